@@ -1,0 +1,45 @@
+import type { Place } from "./files";
+
+/** A change to one file's text that is not yet written. */
+export interface Proposal {
+  place: Place;
+  /** Undefined for a new file. */
+  before: string | undefined;
+  after: string;
+}
+
+export interface Approval {
+  kind: "approval";
+  /** Several only for consecutive edits, which are approved together. */
+  calls: { callId: string; name: string; input: unknown; subject: string }[];
+  /** Why the gate asks. */
+  reason: string;
+  /** Exactly what would happen, where that is not an edit: the whole command, URL or arguments. */
+  detail?: string;
+  /** One for each file. */
+  proposals: Proposal[];
+  /** What Always Allow would do, in words. Without it the choice is not offered. */
+  always?: string;
+}
+
+export interface Question {
+  kind: "question";
+  question: string;
+  choices: string[];
+}
+
+export interface PlanReview {
+  kind: "plan";
+  plan: string;
+}
+
+/** Something that only the user can decide. */
+export type Request = Approval | Question | PlanReview;
+
+export interface Answer {
+  choice: "allow" | "always" | "deny";
+  /** The answer to a question, or the reason for a denial. */
+  text?: string;
+  /** Proposals that the user changed before accepting: the accepted text by URI. */
+  edited?: Record<string, string>;
+}

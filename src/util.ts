@@ -1,0 +1,44 @@
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Keeps the head and tail of a text that is longer than `limit` characters, and says how much is missing. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.floor(limit / 2);
+  const gap = `\n[… ${plural(text.length - 2 * half, "character")} left out …]\n`;
+  return (text.slice(0, half) + gap + text.slice(text.length - half)).toWellFormed();
+}
+
+/** Settles like `work`, or rejects as soon as `signal` aborts, for work that cannot itself be cancelled. */
+export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    else signal.addEventListener("abort", abort, { once: true });
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+export class Emitter<T = void> {
+  private readonly listeners = new Set<(value: T) => void>();
+
+  on(listener: (value: T) => void): { dispose(): void } {
+    this.listeners.add(listener);
+    return { dispose: () => this.listeners.delete(listener) };
+  }
+
+  fire(value: T): void {
+    for (const listener of this.listeners) listener(value);
+  }
+}
