@@ -1,0 +1,4 @@
+import { main } from "./project";
+import { packageExtension } from "./vsix";
+
+main(packageExtension);

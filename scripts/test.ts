@@ -1,0 +1,86 @@
+// npm test, and npm run test:<level> [-- files] [--grep text]. The last line is always "N passed, N failed".
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { tempFolder } from "../test/support/temp";
+import { prepareEditor } from "./editor/prepare";
+import { main, node, ROOT, run } from "./project";
+
+interface Count {
+  passed: number;
+  failed: number;
+}
+
+const total: Count = { passed: 0, failed: 0 };
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { grep: { type: "string", short: "g" }, bail: { type: "boolean" } },
+});
+const [level = "all", ...files] = positionals;
+
+function testFiles(name: string): string[] {
+  const folder = join(ROOT, "test", name);
+  const all = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
+  const paths = all.filter((file) => file.endsWith(".test.ts")).map((file) => join(folder, file));
+  if (files.length === 0) return paths.sort();
+  return files.map((file) => resolve(file)).filter((file) => paths.includes(file));
+}
+
+/** A step that is not a test counts only when it fails. */
+async function step(name: string, body: () => Promise<void>): Promise<boolean> {
+  console.log(`\n== ${name}`);
+  try {
+    await body();
+    return true;
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error);
+    total.failed++;
+    return false;
+  }
+}
+
+async function mocha(name: string, paths: string[]): Promise<Count> {
+  const countFile = join(tempFolder(), "count.json");
+  const flags = [
+    ...(name === "unit" ? [] : ["--timeout=120000"]),
+    ...(values.grep ? ["--grep", values.grep] : []),
+    ...(values.bail ? ["--bail"] : []),
+  ];
+  const args = ["node_modules/mocha/bin/mocha.js", "--reporter=test/support/reporter.ts", ...flags, ...paths];
+  const ok = await run(process.execPath, [...args, `--reporter-option=countFile=${countFile}`]).then(
+    () => true,
+    () => false,
+  );
+  if (!existsSync(countFile)) throw new Error("mocha ended before it had run the tests.");
+  const count: Count = JSON.parse(readFileSync(countFile, "utf8"));
+  return { ...count, failed: Math.max(count.failed, ok ? 0 : 1) };
+}
+
+async function runLevel(name: string): Promise<void> {
+  const paths = testFiles(name);
+  if (paths.length === 0) return;
+  await step(`${name} tests`, async () => {
+    const { passed, failed } =
+      name === "host" ? await (await import("./host-tests")).runHostTests(paths, values) : await mocha(name, paths);
+    total.passed += passed;
+    total.failed += failed;
+  });
+}
+
+main(async () => {
+  const levels = level === "all" ? ["unit", "host", "e2e"] : [level];
+  const unknown = files.find((file) => !levels.flatMap(testFiles).includes(resolve(file)));
+  if (unknown) throw new Error(`${unknown} is not a test file in test/${levels.join(", test/")}.`);
+
+  if (level === "all" && files.length === 0 && !values.grep) {
+    await step("lint", () => node("node_modules/@biomejs/biome/bin/biome", "check", "--error-on-warnings"));
+    await step("types", () => node("node_modules/typescript/bin/tsc"));
+  }
+  const needEditor = levels.filter((name) => name !== "unit" && testFiles(name).length > 0);
+  if (levels.includes("unit")) await runLevel("unit");
+  if (needEditor.length > 0 && (await step("package and install", prepareEditor))) {
+    for (const name of needEditor) await runLevel(name);
+  }
+  console.log(`\n${total.passed} passed, ${total.failed} failed`);
+  process.exit(total.failed > 0 || total.passed === 0 ? 1 : 0);
+});
