@@ -1,6 +1,6 @@
 // Builds dist/: the extension, the library, the terminal front, the SDKs that they share, and the panel.
 import { existsSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -92,12 +92,14 @@ function buildPanel() {
 
 try {
   for (const folder of ["vendor", "webview"]) await rm(`${root}/dist/${folder}`, { recursive: true, force: true });
+  await mkdir(`${root}/dist`, { recursive: true });
   const ours = await Promise.all([
     buildProgram("src/extension.ts", "extension", { external: ["vscode"] }),
     buildProgram("src/index.ts", "index").catch(() => undefined),
     buildProgram("src/cli/main.ts", "cli", { banner: { js: "#!/usr/bin/env node" } }).catch(() => undefined),
     buildPanel(),
   ]);
+  if (!existsSync(`${root}/src/extension.ts`)) await writeFile(`${root}/dist/extension.js`, "");
   const results = [...ours, ...(await Promise.all([...imported].map(buildVendor)))].filter(Boolean);
   const text = await notices(
     root,

@@ -16,6 +16,8 @@ export function freshEnv(extra: Record<string, string> = {}): Record<string, str
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => KEPT.test(name))),
     PATH: folders.filter((folder) => !hasClaude(folder)).join(delimiter),
+    // Otherwise the extension looks for Ollama and LM Studio on their usual ports.
+    ASK_AGENT_LOCAL_SERVERS: "",
     HOME: home,
     USERPROFILE: home,
     ...(process.platform !== "win32" && { SHELL: "/bin/bash" }),

@@ -150,6 +150,7 @@ export async function startEditor(options: EditorOptions = {}) {
       await page.mouse.down();
       await page.mouse.move(box.x + width, box.y + 10, { steps: 2 });
       await page.mouse.up();
+      await page.mouse.move(0, 0);
       await until(async () => Math.abs((await sidebar.boundingBox()).width - width) <= 1);
     },
 
