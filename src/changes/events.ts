@@ -1,18 +1,50 @@
-/** One file going from one snapshot to another. A missing hash means that the file does not exist. */
-export interface FileChange {
-  uri: string;
-  label: string;
-  before?: string;
-  after?: string;
+/** What a file was at one moment. */
+export interface Version {
+  /** The SHA-256 of its bytes, which is also the name of its snapshot. */
+  hash: string;
+  /** Permission bits, where the file system has them. */
+  mode?: number;
+  /** It was a symbolic link, and the bytes are the link's target. */
+  link?: true;
 }
 
-/** What the record of changes stores in a chat's log. */
-export type ChangeEvent = { type: "change"; callId: string; files: FileChange[] };
+/** One file going from one version to another. A missing version means that the file does not exist. */
+export interface FileChange {
+  /** The file itself, with links resolved. */
+  uri: string;
+  /** The name under which the editor had it open, where that differs. */
+  alias?: string;
+  label: string;
+  before?: Version;
+  after?: Version;
+  /** How many levels of folders came into being with it. */
+  newFolders?: number;
+}
+
+/**
+ * What the record of changes stores in a chat's log; every later release must be able to read it. The user's own
+ * changes are not stored: they are whatever lies between one event's `after` and the next one's `before`.
+ * `line` narrows an action to the hunk that starts at that line of `before`, counted from 0.
+ */
+export type ChangeEvent = { type: "change"; files: FileChange[] } & (
+  | { action: "edit"; callId: string }
+  /** `uncovered` says what else the command did that cannot be undone. */
+  | { action: "command"; callId: string; command: string; uncovered?: string[] }
+  | { action: "keep"; line?: number }
+  /**
+   * Takes back all that the agent did after the event `since`, or else what was waiting for review. With `overwrite`
+   * the user gave up conflicting edits. `head` is where the conversation stood, if it was rewound as well.
+   */
+  | { action: "undo"; since?: number; line?: number; overwrite?: true; head?: number }
+  | { action: "redo"; undo: number; overwrite?: true }
+);
+
+export type StoredChange = ChangeEvent & { id: number };
 
 /** The chat's log, as the record of changes sees it. */
 export interface ChangeLog {
   /** Every change event so far, on any branch and from any agent, and the user messages that divide them into turns. */
-  read(): ({ id: number } & (ChangeEvent | { type: "user" }))[];
+  read(): (StoredChange | { type: "user"; id: number })[];
   append(event: ChangeEvent): void;
   /** Tells the model something at its next step. */
   tell(text: string): void;

@@ -1,0 +1,78 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+
+const QUOTA = 2 ** 30;
+
+export function hashOf(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex");
+}
+
+/** One chat's copies of file contents, named by their hash. Past the quota, those unused for longest go. */
+export class Snapshots {
+  /** Sizes by hash, oldest first. */
+  private index: Promise<Map<string, number>> | undefined;
+  private used = 0;
+
+  constructor(
+    private readonly folder: string,
+    private readonly quota = QUOTA,
+  ) {}
+
+  async put(bytes: Uint8Array): Promise<string> {
+    this.index ??= this.load();
+    const sizes = await this.index.catch((error) => {
+      this.index = undefined;
+      throw error;
+    });
+    const hash = hashOf(bytes);
+    if (!sizes.delete(hash)) {
+      // A crash must not leave half a file under the name of the whole.
+      const partial = this.path(`${randomUUID()}.partial`);
+      try {
+        await writeFile(partial, bytes, { mode: 0o600 });
+        await rename(partial, this.path(hash));
+      } catch (error) {
+        await rm(partial, { force: true });
+        throw error;
+      }
+      this.used += bytes.length;
+    }
+    sizes.set(hash, bytes.length);
+    for (const [oldest, size] of sizes) {
+      if (this.used <= this.quota || oldest === hash) break;
+      sizes.delete(oldest);
+      this.used -= size;
+      await rm(this.path(oldest), { force: true });
+    }
+    return hash;
+  }
+
+  /** Undefined if the snapshot is gone or damaged. */
+  async get(hash: string): Promise<Uint8Array | undefined> {
+    const bytes = await readFile(this.path(hash)).catch(() => undefined);
+    return bytes && hashOf(bytes) === hash ? bytes : undefined;
+  }
+
+  path(hash: string): string {
+    return join(this.folder, "snapshots", hash);
+  }
+
+  /** Writes a copy that a person can find by its name, and that the quota leaves alone. Gives its path. */
+  async setAside(label: string, bytes: Uint8Array): Promise<string> {
+    const folder = join(this.folder, "copies", hashOf(bytes).slice(0, 12));
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const path = join(folder, basename(label));
+    await writeFile(path, bytes, { mode: 0o600 });
+    return path;
+  }
+
+  private async load(): Promise<Map<string, number>> {
+    await mkdir(this.path(""), { recursive: true, mode: 0o700 });
+    const names = await readdir(this.path(""));
+    const found = await Promise.all(names.map(async (name) => ({ name, stats: await stat(this.path(name)) })));
+    found.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs);
+    this.used = found.reduce((sum, { stats }) => sum + stats.size, 0);
+    return new Map(found.map(({ name, stats }) => [name, stats.size]));
+  }
+}
