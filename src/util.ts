@@ -18,15 +18,22 @@ export function clip(text: string, limit: number): string {
   return (text.slice(0, half) + gap + text.slice(text.length - half)).toWellFormed();
 }
 
-/** Settles like `work`, or rejects as soon as `signal` aborts, for work that cannot itself be cancelled. */
-export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal): Promise<T> {
+/** Settles like `work`, or rejects `graceMs` after `signal` aborts, for work that cannot itself be cancelled. */
+export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal, graceMs = 0): Promise<T> {
   return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const abort = (): void => {
+      if (graceMs > 0) timer = setTimeout(reject, graceMs, signal.reason);
+      else reject(signal.reason);
+    };
     if (signal.aborted) abort();
     else signal.addEventListener("abort", abort, { once: true });
     Promise.resolve(work)
       .then(resolve, reject)
-      .finally(() => signal.removeEventListener("abort", abort));
+      .finally(() => {
+        clearTimeout(timer);
+        signal.removeEventListener("abort", abort);
+      });
   });
 }
 

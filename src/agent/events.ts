@@ -52,6 +52,11 @@ export interface Attachment {
   seen?: Seen;
 }
 
+export interface UserMessage {
+  text: string;
+  attachments: Attachment[];
+}
+
 export interface Todo {
   content: string;
   status: "pending" | "in_progress" | "completed";
@@ -85,7 +90,7 @@ export interface Result {
 export type EventBody =
   /** Freezes the start of every later request. Earlier thinking and opaque fields are no longer sent. */
   | { type: "epoch"; origin: string; system: string; tools: ToolSpec[]; dropImages?: boolean }
-  | { type: "user"; text: string; attachments: Attachment[] }
+  | ({ type: "user" } & UserMessage)
   /** For the model alone. One with a `key` is not repeated while its text stays the same. */
   | { type: "note"; text: string; key?: string }
   /** For the user alone. */
@@ -96,11 +101,12 @@ export type EventBody =
   | ({ type: "tool_result" } & ToolResult)
   /** What one request used, failed ones too. `context` is the size of the conversation after it, in tokens. */
   | { type: "spent"; usage: Usage; cost: Cost; context?: number }
-  /** Stands in for everything before it. */
-  | { type: "compaction"; summary: string }
+  /** Stands in for everything before the event `keepFrom`, or before itself. It starts an epoch too. */
+  | { type: "compaction"; summary: string; keepFrom?: number }
+  /** The messages that now wait for the agent's next step. */
+  | { type: "queue"; messages: UserMessage[] }
   | { type: "todos"; todos: Todo[] }
   | { type: "mode"; mode: Mode }
-  | { type: "title"; title: string }
   /** Moves the head to its parent. `from` is the head that it left. */
   | { type: "rewind"; from: number }
   /** What a back end needs to go on after a reload. */

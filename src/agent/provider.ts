@@ -10,8 +10,8 @@ export interface ResultPart {
 }
 
 /**
- * Roles alternate, from user to user. No message is empty. Each call is answered in the next message, in order and
- * before its other parts. Blank text occurs only in a block that has `opaque`.
+ * Roles alternate, from user to user (a paused reply may come last). No message is empty. Each call is answered in
+ * the next message, in order and before its other parts. Blank text occurs only in a block that has `opaque`.
  */
 export type Message = { role: "user"; content: (ResultPart | Part)[] } | { role: "assistant"; content: Block[] };
 

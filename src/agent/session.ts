@@ -1,10 +1,11 @@
 import type { Changes } from "../changes/changes";
 import type { Policy } from "../permissions/policy";
 import type { Host } from "../ports";
+import type { Place } from "../ports/files";
 import type { Answer, Request } from "../ports/user";
 import type { Jobs } from "../shell/jobs";
 import type { Hooks } from "./hooks";
-import type { Provider } from "./provider";
+import type { ModelInfo, Provider } from "./provider";
 import type { Tool } from "./tool";
 import type { Thread } from "./transcript";
 
@@ -36,5 +37,14 @@ export interface Session {
   /** Carries out Always Allow. */
   remember(always: string[] | "edits"): Promise<void>;
   /** Appends what has come up since the last step: queued messages, a new mode, a folder's instructions. */
-  catchUp(): Promise<void>;
+  catchUp(thread: Thread, info: ModelInfo): Promise<void>;
+  /** Says that the agent works at this place, so that the instructions of its folders apply. */
+  visit(place: Place): void;
+}
+
+/** A session at work, with the model's limits and the signal that Stop aborts. */
+export interface Run {
+  session: Session;
+  info: ModelInfo;
+  signal: AbortSignal;
 }

@@ -38,8 +38,9 @@ export interface Prepared {
   /** The whole of what the user is asked to approve, where `subject` does not say it all. */
   detail?: string;
   proposals?: Proposal[];
-  /** The name that rules and hooks match, where the tool stands in for another. */
+  /** The name and input that rules and hooks see, where the tool stands in for another. */
   ruleName?: string;
+  ruleInput?: Record<string, unknown>;
   /** `edited` is the text, by URI, that the user accepted in place of this call's proposal. */
   run(edited: Record<string, string>): Promise<ToolOutput | string>;
 }
@@ -76,4 +77,8 @@ export function tool<Schema extends z.ZodType>(definition: ToolDefinition<Schema
 function dropIntegerBounds({ jsonSchema }: { jsonSchema: { minimum?: number; maximum?: number } }): void {
   if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
   if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+}
+
+export function specOf({ name, description, schema }: ToolSpec): ToolSpec {
+  return { name, description, schema };
 }

@@ -1,0 +1,205 @@
+import type { Proposal } from "../ports/user";
+import { abortable, clip, messageOf } from "../util";
+import { admit, approve, Denied, identify, judge, mayRead } from "./approval";
+import { callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
+import type { Run } from "./session";
+import type { Prepared, Tool, ToolContext, ToolOutput } from "./tool";
+import type { Thread } from "./transcript";
+import { outputLimit } from "./window";
+
+const HEARTBEAT_MS = 1000;
+/** How long a stopped tool has to end its process or finish its write. */
+const GRACE_MS = 3000;
+/** Room for the lines that a tool adds when it has cut its output to the limit. */
+const LIMIT_SLACK = 2000;
+const INTERRUPTED = "Interrupted while it was running, so its effect is unknown. Check before you run it again.";
+const NOT_RUN = "Not run: the turn ended first.";
+
+interface Step {
+  call: ToolCall;
+  prepared: Prepared;
+}
+
+/** Takes a reply's calls through the gate, runs them and stores a result for each, also after Stop. */
+export async function runCalls(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
+  const results: ToolResult[] = [];
+  const orderOf = (call: ToolCall | undefined): Tool["order"] =>
+    run.session.tools.find((tool) => tool.name === call?.name)?.order ?? "serial";
+  for (let start = 0, end = 1; start < calls.length; start = end++) {
+    const order = orderOf(calls[start]);
+    while (order !== "serial" && orderOf(calls[end]) === order) end++;
+    const group = calls.slice(start, end);
+    const batches = order === "parallel" ? group.map((call) => [call]) : [group];
+    results.push(...(await Promise.all(batches.map((batch) => runBatch(run, batch)))).flat());
+  }
+  return results;
+}
+
+/** Gives each call of the last reply that has no result one that says so, as every service demands. */
+export function answerOpenCalls(thread: Thread, notRun = NOT_RUN): void {
+  const at = thread.events.findLastIndex((event) => event.type === "assistant");
+  const [reply, ...later] = thread.events.slice(at);
+  if (reply?.type !== "assistant") return;
+  for (const { id: callId, name } of callsOf(reply.content)) {
+    const last = later
+      .filter((event) => event.type === "tool_use" || event.type === "tool_result")
+      .findLast((event) => event.callId === callId);
+    if (last?.type === "tool_result") continue;
+    const content = [textPart(last ? INTERRUPTED : notRun)];
+    thread.append({
+      type: "tool_result",
+      callId,
+      name,
+      subject: last?.subject ?? "",
+      status: "stopped",
+      content,
+      ms: 0,
+    });
+  }
+}
+
+/** One call, or consecutive edits, which are prepared over each other and approved together. */
+async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
+  const { session, signal } = run;
+  const results: ToolResult[] = [];
+  const overlay = new Map<string, Proposal>();
+  const finish = (call: ToolCall, subject: string, outcome: Outcome): void => {
+    const result = { callId: call.id, name: call.name, subject, ...outcome };
+    session.thread.append({ type: "tool_result", ...result });
+    results.push(result);
+  };
+  const fail = (call: ToolCall, subject: string, error: unknown): void => {
+    const status = signal.aborted ? "stopped" : error instanceof Denied ? "denied" : "error";
+    const text = signal.aborted ? NOT_RUN : messageOf(error);
+    finish(call, subject, { status, content: bounded(run, text), ms: 0 });
+  };
+
+  let steps: Step[] = [];
+  const asked: Parameters<typeof approve>[1] = [];
+  for (const call of calls) {
+    let prepared: Prepared | undefined;
+    try {
+      prepared = await prepare(run, call, overlay);
+      const decision = await admit(run, { call, prepared });
+      if (decision.verdict === "ask") asked.push({ call, prepared, decision });
+      for (const proposal of prepared.proposals ?? []) overlay.set(proposal.place.uri, proposal);
+      steps.push({ call, prepared });
+    } catch (error) {
+      fail(call, prepared?.subject ?? guessSubject(call), error);
+    }
+  }
+
+  let edited: Record<string, string> = {};
+  try {
+    if (asked.length > 0) edited = await approve(run, asked);
+  } catch (error) {
+    for (const { call, prepared } of asked) fail(call, prepared.subject, error);
+    steps = steps.filter((step) => !asked.some(({ call }) => call === step.call));
+  }
+
+  for (const step of steps) {
+    // The user changed a file's final text, so it belongs to the last call that touches the file.
+    const own = Object.entries(edited).filter(([uri]) => step.prepared.proposals?.some((p) => p === overlay.get(uri)));
+    try {
+      signal.throwIfAborted();
+      // The mode or the rules may have changed while the user was asked.
+      if (asked.length > 0) judge(session, step);
+      finish(step.call, step.prepared.subject, await execute(run, step, Object.fromEntries(own)));
+    } catch (error) {
+      fail(step.call, step.prepared.subject, error);
+    }
+  }
+  return results;
+}
+
+async function prepare(run: Run, call: ToolCall, overlay: Map<string, Proposal>): Promise<Prepared> {
+  const { session, signal } = run;
+  signal.throwIfAborted();
+  const tool = session.tools.find(({ name }) => name === call.name);
+  if (!tool)
+    throw new Error(`There is no tool ${call.name}. Use: ${session.tools.map(({ name }) => name).join(", ")}.`);
+  if (call.invalid) throw new Error(`Not run: ${call.invalid}`);
+  return abortable(tool.prepare(call.input, contextFor(run, call, overlay)), signal);
+}
+
+function contextFor(run: Run, call: ToolCall, overlay: Map<string, Proposal>): ToolContext {
+  const { session, signal, info } = run;
+  return {
+    session,
+    signal,
+    overlay,
+    callId: call.id,
+    vision: info.vision,
+    outputLimit: outputLimit(info),
+    seen: (uri) => lastSeen(session.thread, uri),
+    mayRead: (place) => mayRead(session, place),
+    progress: (output) => session.thread.show({ type: "tool_progress", callId: call.id, output }),
+    async authorize(effects, detail) {
+      const candidate = { call, prepared: { subject: detail, effects, detail } };
+      const decision = judge(session, candidate);
+      if (decision.verdict === "ask") await approve(run, [{ ...candidate, decision }]);
+    },
+  };
+}
+
+function lastSeen({ events }: Thread, uri: string): string | undefined {
+  for (const event of events.toReversed()) {
+    const sources = event.type === "user" ? event.attachments : event.type === "tool_result" ? [event] : [];
+    const hash = sources.findLast((source) => source.seen?.[uri])?.seen?.[uri];
+    if (hash) return hash;
+  }
+  return undefined;
+}
+
+type Outcome = Omit<ToolResult, "callId" | "name" | "subject">;
+
+async function execute(run: Run, { call, prepared }: Step, edited: Record<string, string>): Promise<Outcome> {
+  const { session, signal } = run;
+  const { thread } = session;
+  const callId = call.id;
+  thread.append({ type: "tool_use", callId, name: call.name, subject: prepared.subject });
+  for (const effect of prepared.effects) if ("place" in effect) session.visit(effect.place);
+
+  const started = performance.now();
+  const heartbeat = setInterval(() => thread.show({ type: "tool_progress", callId, output: "" }), HEARTBEAT_MS);
+  let output: ToolOutput;
+  let status: ToolResult["status"];
+  try {
+    const value = await abortable(prepared.run(edited), signal, GRACE_MS);
+    output = typeof value === "string" ? { content: value } : value;
+    status = output.isError ? "error" : "ok";
+  } catch (error) {
+    output = { content: signal.aborted ? "" : messageOf(error) };
+    status = error instanceof Denied ? "denied" : "error";
+  } finally {
+    clearInterval(heartbeat);
+  }
+  const outcome = { status, content: bounded(run, output.content), diff: output.diff, seen: output.seen };
+  const ms = Math.round(performance.now() - started);
+
+  if (signal.aborted) {
+    // A write that has finished is not in doubt. Any other tool may have returned only because it was stopped.
+    if (status === "ok" && prepared.proposals) return { ...outcome, ms };
+    return { status: "stopped", content: [textPart(INTERRUPTED), ...outcome.content], ms };
+  }
+  if (status === "ok") {
+    const event = { ...identify({ call, prepared }), output: textOf(outcome.content) };
+    // Stop during the hook must not cost the result of a call that has run.
+    const hook = await session.hooks({ name: "PostToolUse", ...event }, signal).catch(() => undefined);
+    for (const text of [hook?.block, hook?.context]) if (text) outcome.content.push(...bounded(run, `Hook: ${text}`));
+  }
+  return { ...outcome, ms };
+}
+
+function bounded({ info }: Run, content: string | Part[]): Part[] {
+  const parts = typeof content === "string" ? [textPart(content)] : content;
+  return parts.map((part) =>
+    part.type === "text" ? textPart(clip(part.text, outputLimit(info) + LIMIT_SLACK)) : part,
+  );
+}
+
+/** For the row of a call that could not be prepared. */
+function guessSubject({ input }: ToolCall): string {
+  const text = [input.file_path, ...Object.values(input)].find((value) => typeof value === "string");
+  return text?.slice(0, 200) ?? "";
+}

@@ -1,0 +1,59 @@
+import { noteOnce } from "../agent/messages";
+import type { Thread } from "../agent/transcript";
+import { locate } from "../changes/text/paths";
+import type { Files, Place } from "../ports/files";
+import { clip } from "../util";
+
+const NAMES = ["AGENTS.md", "CLAUDE.md"];
+
+/** The instruction files of the folders that the agent has worked in, read once for each message of the user. */
+export class Instructions {
+  private readonly folders = new Map<string, Promise<{ label: string; text: string }[]>>();
+
+  constructor(
+    private readonly files: Files,
+    private readonly mayRead: (place: Place) => boolean,
+  ) {
+    for (const root of files.roots()) this.load(root.uri);
+  }
+
+  visit({ uri, relative }: Place): void {
+    if (relative === undefined) return;
+    const root = this.files.roots().find((root) => uri.startsWith(`${root.uri}/`));
+    if (!root) return;
+    let folder = root.uri;
+    for (const name of uri
+      .slice(root.uri.length + 1)
+      .split("/")
+      .slice(0, -1)) {
+      folder += `/${name}`;
+      this.load(folder);
+    }
+  }
+
+  /** They are appended rather than put in the system prompt, so that a change never rewrites what was sent. */
+  async tell(thread: Thread, limit: number): Promise<void> {
+    for (const { label, text } of (await Promise.all(this.folders.values())).flat()) {
+      noteOnce(thread, `instructions:${label}`, `Follow ${label} for work in its folder:\n\n${clip(text, limit)}`);
+    }
+  }
+
+  private load(folder: string): void {
+    if (this.folders.has(folder)) return;
+    const reading = Promise.all(NAMES.map((name) => this.read(`${folder}/${name}`).catch(() => undefined)));
+    // One file is often a link to the other, or a copy.
+    const distinct = reading.then((found) =>
+      found.flatMap((file, index) =>
+        file && found.findIndex((other) => other?.text === file.text) === index ? [file] : [],
+      ),
+    );
+    this.folders.set(folder, distinct);
+  }
+
+  private async read(uri: string): Promise<{ label: string; text: string } | undefined> {
+    if ((await this.files.stat(uri))?.kind !== "file") return undefined;
+    const place = await locate(this.files, uri);
+    const text = this.mayRead(place) ? (await readText(this.files, place)).trim() : "";
+    return text ? { label: place.label, text } : undefined;
+  }
+}

@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import * as vscode from "vscode";
+import type { Chat } from "../chats/chat";
+import { visible } from "../permissions/visible";
+import type { Answer, Approval } from "../ports/user";
+import { plural } from "../util";
+import { showError } from "./log";
+import type { OpenChats } from "./open-chats";
+import type { Panel } from "./panel";
+import type { Proposals } from "./review/proposals";
+
+/** How long the user must have paused before a dialog may take the keyboard. */
+const TYPING_PAUSE_MS = 1500;
+/** A dialog does not scroll on every platform, so anything larger can only be approved where all of it shows. */
+const FITS = { characters: 1000, lines: 16 };
+
+/** Enter and Space press the first button, so it must be one that decides nothing. */
+const REVIEW = { title: "Review" };
+const ALLOW = { title: "Allow" };
+const ALWAYS = { title: "Always Allow" };
+const DENY = { title: "Deny", isCloseAffordance: true };
+
+interface Waiting {
+  chat: Chat;
+  request: Approval & { id: string };
+}
+
+/** What the panel passes to a command. A diff's title bar passes its URI. */
+type Target = { requestId: string; always?: boolean; text?: string } | vscode.Uri | undefined;
+
+/** Shows each approval that a chat waits for in a modal dialog, one at a time. */
+export function registerDialogs(
+  context: vscode.ExtensionContext,
+  { chats, panel, proposals }: { chats: OpenChats; panel: Panel; proposals: Proposals },
+): void {
+  const shown = new Set<string>();
+  let busy = false;
+  let lastKey = 0;
+
+  const waiting = (): Waiting[] =>
+    chats
+      .all()
+      .flatMap((chat) => chat.requests.flatMap((request) => (request.kind === "approval" ? [{ chat, request }] : [])));
+  const find = (id: string | undefined): Waiting | undefined => waiting().find(({ request }) => request.id === id);
+  const typed = (): void => {
+    lastKey = Date.now();
+  };
+
+  async function answer({ chat, request }: Waiting, answer: Answer): Promise<void> {
+    const altered = answer.choice !== "deny" && request.proposals.length > 0;
+    chat.answer(request.id, { ...answer, edited: altered ? await proposals.edited(request.id) : undefined });
+  }
+
+  async function openDiff({ request }: Waiting): Promise<void> {
+    shown.add(request.id);
+    if (request.proposals.length > 0) await proposals.open(request.id, request.proposals);
+    if (!find(request.id)) await proposals.close(request.id);
+  }
+
+  async function pause(): Promise<void> {
+    while (Date.now() < lastKey + TYPING_PAUSE_MS) await sleep(lastKey + TYPING_PAUSE_MS - Date.now());
+  }
+
+  async function present(item: Waiting): Promise<void> {
+    await pause();
+    if (!find(item.request.id)) return;
+    await openDiff(item).catch(showError);
+    await pause();
+    if (!find(item.request.id)) return;
+    const { message, detail, buttons } = dialogFor(item, item.chat !== chats.current);
+    const choice = await vscode.window.showWarningMessage(message, { modal: true, detail }, ...buttons);
+    if (!find(item.request.id)) return;
+    if (choice === REVIEW) await panel.reveal(item.chat, { focus: false });
+    else await answer(item, { choice: choice === ALLOW ? "allow" : choice === ALWAYS ? "always" : "deny" });
+  }
+
+  function update(): void {
+    for (const id of shown) {
+      if (!find(id) && shown.delete(id)) void Promise.resolve(proposals.close(id)).catch(showError);
+    }
+    const next = waiting().find(({ request }) => !shown.has(request.id));
+    if (busy || !next) return;
+    busy = true;
+    present(next)
+      .catch(showError)
+      .finally(() => {
+        busy = false;
+        update();
+      });
+  }
+
+  const command = (
+    name: string,
+    run: (item: Waiting, options: { always?: boolean; text?: string }) => Promise<void>,
+  ): vscode.Disposable =>
+    vscode.commands.registerCommand(name, (target: Target) => {
+      const fromPanel = target && "requestId" in target ? target : undefined;
+      const item = find(fromPanel?.requestId ?? proposals.requestOf(target instanceof vscode.Uri ? target : undefined));
+      return item && run(item, fromPanel ?? {});
+    });
+
+  context.subscriptions.push(
+    chats.changed.on(update),
+    panel.typing.on(typed),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      if (document.isDirty && document === vscode.window.activeTextEditor?.document) typed();
+    }),
+    vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
+      if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) typed();
+    }),
+    chats.each((chat) =>
+      chat.transcript.updates.on((event) => {
+        // Sending a message ends the typing of it.
+        if (event.type === "start" && !event.agent) lastKey = 0;
+      }),
+    ),
+    command("askAgent.allow", (item, { always }) => answer(item, { choice: always ? "always" : "allow" })),
+    command("askAgent.deny", (item, { text }) => answer(item, { choice: "deny", text })),
+    command("askAgent.showRequest", openDiff),
+  );
+}
+
+function dialogFor(
+  { chat, request }: Waiting,
+  nameChat: boolean,
+): { message: string; detail: string; buttons: vscode.MessageItem[] } {
+  const { calls, proposals, reason, always } = request;
+  const files = proposals.map(({ place, before }) => `${place.label}${before === undefined ? " (new)" : ""}`);
+  const what = visible(files.join("\n") || request.detail || calls.map((call) => call.subject).join("\n"));
+  const fits = what.length <= FITS.characters && what.split("\n").length <= FITS.lines;
+  const name = visible(calls[0]?.name ?? "");
+  const action =
+    files.length > 0 ? `change ${plural(files.length, "file")}` : name === "Bash" ? "run a command" : `use ${name}`;
+  const detail = [
+    fits ? what : "This is too long to show here. Choose Review to read all of it.",
+    visible(reason),
+    fits && always && `Always Allow: ${visible(always)}`,
+    nameChat && `Chat: ${visible(chat.title)}`,
+  ];
+  return {
+    message: `Allow Ask Agent to ${action}?`,
+    detail: detail.filter(Boolean).join("\n\n"),
+    buttons: [REVIEW, ...(fits ? [ALLOW] : []), ...(fits && always ? [ALWAYS] : []), DENY],
+  };
+}

@@ -1,0 +1,133 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { Chat, type ChatSetup } from "../chats/chat";
+import { ChatStore } from "../chats/store";
+import { Emitter } from "../util";
+import { showError } from "./log";
+
+const CURRENT = "currentChat";
+
+/** The chats that this window has open. One that is not current, busy or held is closed, so that others can open it. */
+export class OpenChats {
+  readonly store: ChatStore;
+  /** Fires when `current` or `all()` changes, and whenever an open chat's own `changed` fires. */
+  readonly changed = new Emitter();
+  /** Fires for each chat that is opened after the first. */
+  readonly opened = new Emitter<Chat>();
+  /** The chat in the sidebar. */
+  current: Chat;
+
+  private readonly chats = new Map<string, Chat>();
+  private readonly opening = new Map<string, Promise<Chat>>();
+  private readonly holds = new Set<{ chat: Chat }>();
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly setup: ChatSetup,
+  ) {
+    const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri ?? "no folder";
+    const key = createHash("sha256").update(workspace.toString()).digest("hex").slice(0, 16);
+    this.store = new ChatStore(join(context.globalStorageUri.fsPath, "chats", key));
+    this.current = this.add(new Chat(setup, this.store.create()));
+  }
+
+  /** Reopens the chat that was current when the window closed. */
+  async restore(): Promise<void> {
+    const id = this.context.workspaceState.get<string>(CURRENT);
+    if (!id) return;
+    await this.show(id).catch((error) => {
+      // A chat without a message was never written.
+      if (error?.code !== "ENOENT") showError(error);
+    });
+  }
+
+  all(): Chat[] {
+    return [...this.chats.values()];
+  }
+
+  /** The open chat that a command names, or else the current one. */
+  get(id?: string): Chat {
+    return this.chats.get(id ?? "") ?? this.current;
+  }
+
+  /** Calls `listener` for every chat that is open now or opened later. */
+  each(listener: (chat: Chat) => void): vscode.Disposable {
+    this.all().forEach(listener);
+    return this.opened.on(listener);
+  }
+
+  /** Starts an empty chat and makes it current. */
+  create(): Chat {
+    return this.makeCurrent(this.add(new Chat(this.setup, this.store.create())));
+  }
+
+  /** Opens a stored chat and makes it current. */
+  async show(id: string): Promise<Chat> {
+    return this.makeCurrent(await this.open(id));
+  }
+
+  /** Opens a stored chat without making it current. Hold it to keep it open. */
+  async open(id: string): Promise<Chat> {
+    const known = this.chats.get(id) ?? this.opening.get(id);
+    if (known) return known;
+    const opening = this.store.open(id).then((storage) => this.add(new Chat(this.setup, storage)));
+    this.opening.set(id, opening);
+    return opening.finally(() => this.opening.delete(id));
+  }
+
+  /** Keeps a chat open while something other than the sidebar shows it. */
+  hold(chat: Chat): vscode.Disposable {
+    const hold = { chat };
+    this.holds.add(hold);
+    return new vscode.Disposable(() => this.holds.delete(hold));
+  }
+
+  async delete(id: string): Promise<void> {
+    const chat = this.chats.get(id);
+    if (chat) {
+      const closing = this.close(chat);
+      if (chat === this.current) this.create();
+      await closing;
+    }
+    await this.store.delete(id);
+  }
+
+  async closeAll(): Promise<void> {
+    await Promise.all(this.all().map((chat) => chat.close()));
+  }
+
+  private add(chat: Chat): Chat {
+    this.chats.set(chat.id, chat);
+    chat.changed.on(() => {
+      if (chat === this.current && chat.running) this.remember();
+      this.changed.fire();
+    });
+    this.opened.fire(chat);
+    this.changed.fire();
+    return chat;
+  }
+
+  private makeCurrent(chat: Chat): Chat {
+    this.current = chat;
+    this.remember();
+    this.changed.fire();
+    const held = new Set([chat, ...[...this.holds].map((hold) => hold.chat)]);
+    for (const other of this.all()) {
+      const busy = other.running || other.saveError || other.jobs.list().some((job) => job.running);
+      if (!busy && !held.has(other)) this.close(other).catch(showError);
+    }
+    return chat;
+  }
+
+  private remember(): void {
+    const { workspaceState } = this.context;
+    if (workspaceState.get(CURRENT) !== this.current.id) void workspaceState.update(CURRENT, this.current.id);
+  }
+
+  private close(chat: Chat): Promise<void> {
+    this.chats.delete(chat.id);
+    this.changed.fire();
+    return chat.close();
+  }
+}

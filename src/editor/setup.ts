@@ -1,0 +1,36 @@
+import * as vscode from "vscode";
+import { createHooks } from "../agent/hooks";
+import { nativeBackend } from "../backends/native";
+import type { ChatSetup } from "../chats/chat";
+import type { Host } from "../ports";
+import type { ToolSources } from "../tools";
+import { editorFiles } from "./files";
+import type { Models } from "./models";
+import { registerRules } from "./rules";
+import { chatSettings, setting } from "./settings";
+import { editorShell } from "./shell";
+
+/** What every chat in this window runs on. */
+export function editorSetup(context: vscode.ExtensionContext, models: Models, sources: ToolSources): ChatSetup {
+  const rules = registerRules(context);
+  const host: Host = {
+    files: editorFiles(),
+    shell: editorShell(context),
+    trusted: () => vscode.workspace.isTrusted,
+  };
+  return {
+    host,
+    ...sources,
+    settings: () => chatSettings(rules.stored()),
+    backend: async () => nativeBackend(await models.provider()),
+    hooks: (chatId) =>
+      createHooks({
+        commands: setting("hooks"),
+        trusted: host.trusted,
+        shell: host.shell,
+        cwd: host.files.roots()[0]?.path,
+        chatId,
+      }),
+    remember: (added) => rules.add(added),
+  };
+}

@@ -1,0 +1,32 @@
+import type * as vscode from "vscode";
+import { registerCommands } from "./editor/commands";
+import { registerDialogs } from "./editor/dialogs";
+import { log } from "./editor/log";
+import { registerMcp } from "./editor/mcp";
+import { registerModels } from "./editor/models";
+import { OpenChats } from "./editor/open-chats";
+import { registerPanel } from "./editor/panel";
+import { registerProposals } from "./editor/review/proposals";
+import { editorSetup } from "./editor/setup";
+import { registerStatus } from "./editor/status";
+
+let close: (() => Promise<unknown>) | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  context.subscriptions.push(log);
+  const models = registerModels(context);
+  const mcp = registerMcp(context);
+  const proposals = registerProposals(context);
+  const chats = new OpenChats(context, editorSetup(context, models, { mcpTools: (exists) => mcp.tools(exists) }));
+  close = () => Promise.all([chats.closeAll(), mcp.close()]);
+  await chats.restore();
+
+  const panel = registerPanel(context, { chats, models, mcp });
+  registerDialogs(context, { chats, panel, proposals });
+  registerStatus(context, chats, panel);
+  registerCommands(context, chats, panel);
+}
+
+export async function deactivate(): Promise<void> {
+  await close?.();
+}

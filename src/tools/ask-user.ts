@@ -1,0 +1,18 @@
+import * as z from "zod";
+import { tool } from "../agent/tool";
+
+export const askUserTool = tool({
+  name: "AskUser",
+  description: "Asks the user a question that only they can answer. They pick a choice or write their own.",
+  order: "serial",
+  input: z.object({ question: z.string(), choices: z.array(z.string()).optional() }),
+  prepare: ({ question, choices = [] }, { session, signal }) => ({
+    subject: question,
+    effects: [],
+    async run() {
+      const answer = await session.ask({ kind: "question", question, choices }, signal);
+      if (answer.choice !== "deny" && answer.text) return `The user answered: ${answer.text}`;
+      return "There is no answer. Use your judgement, and say what you assumed.";
+    },
+  }),
+});

@@ -1,0 +1,44 @@
+import * as z from "zod";
+import { textOf } from "../agent/events";
+import { runLoop } from "../agent/loop";
+import { specOf, type ToolContext, type ToolOutput, tool } from "../agent/tool";
+import { Thread } from "../agent/transcript";
+
+/** These speak for the chat as a whole, or would let agents nest without end. */
+const MAIN_AGENT_ONLY = ["Task", "TodoWrite", "AskUser", "ExitPlanMode"];
+const ROLE = "You are a sub-agent. Your last message is all that the main agent will see, so make it a full report.";
+
+const input = z.object({
+  description: z.string().describe("A few words"),
+  prompt: z.string().describe("The whole job: it sees nothing else"),
+  tools: z.array(z.string()).optional().describe("Fewer tools than yours"),
+  model: z.string().optional().describe("A cheaper model's id"),
+});
+
+export const taskTool = tool({
+  name: "Task",
+  description: "Gives a self-contained job, such as a wide search, to a sub-agent. Several in one reply run at once.",
+  order: "parallel",
+  input,
+  prepare: (task, context) => ({ subject: task.description, effects: [], run: () => delegate(task, context) }),
+});
+
+/** The child shares the parent's gate, record of changes, cost limit and Stop; only its thread is its own. */
+async function delegate(task: z.output<typeof input>, context: ToolContext): Promise<ToolOutput> {
+  const { session: parent, callId, signal } = context;
+  const provider = task.model ? parent.provider?.withModel(task.model) : parent.provider;
+  if (!provider) throw new Error("Sub-agents are not available with this back end.");
+  const tools = parent.tools.filter(
+    ({ name }) => !MAIN_AGENT_ONLY.includes(name) && (task.tools?.includes(name) ?? true),
+  );
+  const thread = new Thread(parent.thread.transcript, callId);
+  const system = `${parent.thread.last("epoch")?.system}\n\n${ROLE}`;
+  thread.append({ type: "epoch", origin: provider.origin, system, tools: tools.map(specOf) });
+  thread.append({ type: "user", text: task.prompt, attachments: [] });
+
+  const session = { ...parent, thread, tools, provider };
+  const reason = await runLoop({ session, signal, info: await provider.info(signal) }, provider);
+  const report = textOf(thread.last("assistant")?.content ?? []);
+  if (reason === "done") return { content: report };
+  return { content: `The sub-agent ended early (${reason}).\n${report}`, isError: true };
+}
