@@ -7,7 +7,7 @@ import { freshEnv } from "../env";
 import { onFailure } from "../failures";
 import { type Files, tempFolder } from "../temp";
 import { until } from "../until";
-import { startBridge } from "./bridge";
+import { NAME_HELPER, startBridge } from "./bridge";
 import { createProfile } from "./profile";
 import { openWindow } from "./window";
 
@@ -28,6 +28,8 @@ export interface EditorOptions {
   chat?: boolean;
   /** False leaves Ask Agent out, for the benchmark's baseline. */
   askAgent?: boolean;
+  /** Runs in the workbench and in every webview, before their own scripts. */
+  inEveryFrame?: () => void;
 }
 
 export type Editor = Awaited<ReturnType<typeof startEditor>>;
@@ -52,7 +54,8 @@ export async function startEditor(options: EditorOptions = {}) {
   const profile = createProfile(settings, extensions, prepared().editor.kind === "code-server");
   // The editor is killed rather than closed, so its temporary files go where they are removed anyway.
   const env = freshEnv({ TMPDIR: tempFolder(), ...options.env });
-  const window = await openWindow({ profile, open: toOpen(folders), env, trusted, builtins });
+  const initScript = `${NAME_HELPER}(${options.inEveryFrame ?? "() => {}"})();`;
+  const window = await openWindow({ profile, open: toOpen(folders), env, trusted, builtins, initScript });
   const { page } = window;
   page.setDefaultTimeout(25_000);
 

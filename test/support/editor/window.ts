@@ -5,7 +5,6 @@ import { _electron, type Browser, chromium, type Page } from "playwright-core";
 import { commandLine, startServer } from "../../../scripts/editor/launch";
 import { prepared } from "../../../scripts/editor/prepare";
 import { freshEnv } from "../env";
-import { NAME_HELPER } from "./bridge";
 
 export interface WindowOptions {
   profile: string;
@@ -13,6 +12,8 @@ export interface WindowOptions {
   open?: string;
   env: Record<string, string>;
   trusted: boolean;
+  /** Runs in every frame before the frame's own scripts. */
+  initScript: string;
   builtins: string[] | "all";
 }
 
@@ -36,19 +37,20 @@ export function openWindow(options: WindowOptions): Promise<Window> {
   return prepared().editor.kind === "desktop" ? openDesktop(options, flags) : openInBrowser(options, flags);
 }
 
-async function openDesktop({ profile, open, env }: WindowOptions, flags: string[]): Promise<Window> {
+async function openDesktop({ profile, open, env, initScript }: WindowOptions, flags: string[]): Promise<Window> {
   const [executablePath, ...args] = commandLine(prepared().editor, profile);
   args.push(...flags, "--skip-welcome", "--skip-release-notes", "--disable-updates", "--disable-telemetry");
   // Without the second flag the editor would take the developer's variables from a login shell.
   args.push("--use-inmemory-secretstorage", "--force-disable-user-env", LOOPBACK_ONLY, open ?? "--new-window");
   const app = await _electron.launch({ executablePath, args, env });
-  await app.context().addInitScript(NAME_HELPER);
+  await app.context().addInitScript(initScript);
   const page = await app.firstWindow();
   await page.setViewportSize(SIZE);
   return { page, close: () => app.close() };
 }
 
-async function openInBrowser({ profile, open, env, builtins }: WindowOptions, flags: string[]): Promise<Window> {
+async function openInBrowser(options: WindowOptions, flags: string[]): Promise<Window> {
+  const { profile, open, env, builtins, initScript } = options;
   const { editor, browser: executablePath } = prepared();
   if (builtins !== "all") {
     const all = join(editor.folder, "share/code-server/lib/vscode/extensions");
@@ -63,7 +65,7 @@ async function openInBrowser({ profile, open, env, builtins }: WindowOptions, fl
     startServer(editor, profile, ["--auth=none", ...flags], { ...env, EXTENSIONS_GALLERY: "{}" }),
     browser.then((b) => b.newContext({ viewport: SIZE, permissions: ["clipboard-read", "clipboard-write"] })),
   ]);
-  await context.addInitScript(NAME_HELPER);
+  await context.addInitScript(initScript);
   const page = await context.newPage();
   const query = open ? { [open.endsWith(".code-workspace") ? "workspace" : "folder"]: open } : { ew: "true" };
   await page.goto(`${server.url}?${new URLSearchParams(query)}`, { waitUntil: "commit" });
