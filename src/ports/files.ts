@@ -18,22 +18,48 @@ export interface Root {
 }
 
 export interface FileStat {
+  /** A pipe, socket or device is "other". */
   kind: "file" | "folder" | "other";
   size: number;
   mtime: number;
+  readOnly: boolean;
+}
+
+export interface Entry {
+  name: string;
+  /** For a link, the kind of what it leads to. */
+  kind: FileStat["kind"];
+  link: boolean;
+}
+
+/** One encoding. It works on any part of a file, and neither adds nor drops a byte order mark. */
+export interface Codec {
+  name: string;
+  /** What a new file begins with. */
+  mark: Uint8Array;
+  encode(text: string): Promise<Uint8Array>;
+  decode(bytes: Uint8Array): Promise<string>;
 }
 
 export interface Files {
   roots(): Root[];
   stat(uri: string): Promise<FileStat | undefined>;
-  /** Undefined where there is no such file. */
+  /** Empty where there is no such folder. */
+  list(uri: string): Promise<Entry[]>;
+  /** Undefined where there is no such file. Throws for a folder, and for a pipe or device, which might never end. */
   read(uri: string): Promise<Uint8Array | undefined>;
   /** Creates missing folders, keeps the mode and writes through links. */
   write(uri: string, bytes: Uint8Array): Promise<void>;
   remove(uri: string): Promise<void>;
+  /** A whole file's text as the editor would show it, with the line ends as they are. Undefined if it is binary. */
+  decode(uri: string, bytes: Uint8Array): Promise<string | undefined>;
+  /** The encoding in which the editor would save this file. */
+  codec(uri: string): Promise<Codec>;
   /** The text in the editor, if it has changes that are not saved. */
   unsaved(uri: string): string | undefined;
   unsavedUris(): string[];
   /** Changes the editor's text from `before` to `after` without saving. False if it is no longer `before`. */
   editUnsaved(uri: string, before: string, after: string): Promise<boolean>;
+  /** The path of ripgrep, and the encoding to search this folder in if that is not UTF-8. */
+  ripgrep(folderUri: string): Promise<{ program: string; encoding?: string } | undefined>;
 }

@@ -1,0 +1,46 @@
+import { setImmediate } from "node:timers/promises";
+import type { Codec } from "../../ports/files";
+
+/** What a decoder gives for bytes that mean nothing in its encoding. */
+export const UNDECODABLE = "\uFFFD";
+
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+export function hasBytesAt(bytes: Uint8Array, at: number, part: Uint8Array): boolean {
+  return Buffer.compare(bytes.subarray(at, at + part.length), part) === 0;
+}
+
+/** Lets other work run between two passes over a large text. */
+export async function breathe(data: { length: number }): Promise<void> {
+  if (data.length > 1_000_000) await setImmediate();
+}
+
+function unicode(name: string, form: "utf8" | "utf16le", order: (bytes: Buffer) => Buffer = (same) => same): Codec {
+  return {
+    name,
+    mark: order(Buffer.from("\uFEFF", form)),
+    async encode(text) {
+      await breathe(text);
+      return order(Buffer.from(text, form));
+    },
+    async decode(bytes) {
+      await breathe(bytes);
+      return order(asBuffer(bytes)).toString(form);
+    },
+  };
+}
+
+/** The encodings that have a byte order mark. Node has them built in, which saves trips to the editor. */
+export const UNICODE: readonly Codec[] = [
+  unicode("UTF-8", "utf8"),
+  unicode("UTF-16 LE", "utf16le"),
+  unicode("UTF-16 BE", "utf16le", (bytes) => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16()),
+];
+
+export const UTF8: Codec = { ...unicode("UTF-8", "utf8"), mark: new Uint8Array() };
+
+export function markedCodec(bytes: Uint8Array): Codec | undefined {
+  return UNICODE.find((codec) => hasBytesAt(bytes, 0, codec.mark));
+}

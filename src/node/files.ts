@@ -1,0 +1,45 @@
+import * as fs from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
+import { findRipgrep, listOnDisk, requireFile, statOnDisk, unlessMissing } from "../changes/text/disk";
+import { markedCodec, UTF8 } from "../changes/text/encoding";
+import { diskPath, distinctRoots, fileUri } from "../changes/text/paths";
+import type { Files } from "../ports/files";
+
+function pathOf(uri: string): string {
+  const path = diskPath(uri);
+  if (path === undefined) throw new Error(`${uri} is not a file on disk.`);
+  return path;
+}
+
+/** Files without an editor: nothing is unsaved, and text is UTF-8 unless a byte order mark says otherwise. */
+export function nodeFiles(folders: string[]): Files {
+  const paths = folders.map((folder) => resolve(folder));
+  const roots = distinctRoots(paths.map((path) => ({ name: basename(path), uri: fileUri(path), path })));
+  return {
+    roots: () => roots,
+    stat: async (uri) => statOnDisk(pathOf(uri)),
+    list: async (uri) => listOnDisk(pathOf(uri)),
+    async read(uri) {
+      requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
+      return unlessMissing(fs.readFile(pathOf(uri)));
+    },
+    async write(uri, bytes) {
+      requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
+      await fs.mkdir(dirname(pathOf(uri)), { recursive: true });
+      await fs.writeFile(pathOf(uri), bytes);
+    },
+    remove: async (uri) => unlessMissing(fs.unlink(pathOf(uri))),
+    decode(_uri, bytes) {
+      const codec = markedCodec(bytes) ?? UTF8;
+      return codec.decode(bytes.subarray(codec.mark.length));
+    },
+    codec: async () => UTF8,
+    unsaved: () => undefined,
+    unsavedUris: () => [],
+    editUnsaved: async () => false,
+    async ripgrep() {
+      const program = await findRipgrep();
+      return program === undefined ? undefined : { program };
+    },
+  };
+}

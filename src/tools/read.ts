@@ -1,0 +1,132 @@
+import { posix } from "node:path";
+import * as z from "zod";
+import { type Part, type Seen, textPart } from "../agent/events";
+import { tool } from "../agent/tool";
+import { BinaryFile, type Document, hashOf, openDocument } from "../changes/text/document";
+import { lineAt, lineEnd } from "../changes/text/edits";
+import { UNDECODABLE } from "../changes/text/encoding";
+import { checkImage, requireImageSize } from "../changes/text/image";
+import { cellHelp, cellOutputs } from "../changes/text/notebook";
+import { locate } from "../changes/text/paths";
+import type { Files, Place } from "../ports/files";
+import { clip, plural } from "../util";
+
+const PAGE_LINES = 2000;
+
+export interface ReadOptions {
+  vision: boolean;
+  outputLimit: number;
+  offset?: number;
+  limit?: number;
+  column?: number;
+}
+
+export const readTool = tool({
+  name: "Read",
+  description:
+    "Reads a text file, image or notebook. Lines are numbered like cat -n; the number and the one tab after it are " +
+    "not in the file. Unsaved editor text is included. Long files come in pages.",
+  order: "parallel",
+  input: z.object({
+    file_path: z.string().min(1).describe("Absolute, or relative to the workspace"),
+    offset: z.int().min(0).optional().describe("First line, from 1"),
+    limit: z.int().min(1).optional().describe("Number of lines"),
+    column: z.int().min(1).optional().describe("Where to go on in a line that was cut"),
+  }),
+  async prepare({ file_path, ...page }, { session, vision, outputLimit }) {
+    const { files } = session.host;
+    const place = await locate(files, file_path);
+    return {
+      subject: place.label,
+      effects: [{ kind: "read", place }],
+      run: () => readPlace(files, place, { ...page, vision, outputLimit }),
+    };
+  },
+});
+
+/** A file as the model is shown it. The caller has passed the gate. */
+export async function readPlace(
+  files: Files,
+  place: Place,
+  options: ReadOptions,
+): Promise<{ content: Part[]; seen?: Seen }> {
+  if (/\.(png|jpe?g|gif|webp)$/i.test(place.uri)) return { content: [await readImage(files, place, options.vision)] };
+  try {
+    const document = await openDocument(files, place);
+    if (document.state === "missing") throw missingFile(place);
+    const seen = { [place.uri]: await hashOf(document.text) };
+    return { content: [textPart(render(document, options))], seen };
+  } catch (error) {
+    if (error instanceof BinaryFile) return { content: [textPart(error.message)] };
+    throw error;
+  }
+}
+
+export function missingFile(place: Place): Error {
+  return new Error(`${place.label} does not exist. Glob can look for **/${posix.basename(place.real)}.`);
+}
+
+async function readImage(files: Files, place: Place, vision: boolean): Promise<Part> {
+  const stat = await files.stat(place.uri);
+  if (stat && !vision) return textPart(`${place.label} is an image, and this model cannot see images.`);
+  requireImageSize(stat?.size ?? 0, place.label);
+  const bytes = await files.read(place.uri);
+  if (!bytes) throw missingFile(place);
+  return checkImage(bytes, place.label);
+}
+
+export function numbered(line: number, text: string): string {
+  return `${String(line).padStart(6)}\t${text}`;
+}
+
+function render({ text, state, notebook }: Document, options: ReadOptions): string {
+  const outputs = notebook ? cellOutputs(notebook) : [];
+  const outputRoom = outputs.length > 0 ? Math.floor(options.outputLimit / 4) : 0;
+  const { lines, notes } = page(text, options, options.outputLimit - outputRoom);
+  const shown = lines.join("\n");
+  if (state === "unsaved") notes.push("This is the editor's text, with changes that are not saved to disk.");
+  if (shown.includes("\t\t")) notes.push("The first tab after each line number is not part of the line.");
+  if (!notebook && text.includes(UNDECODABLE)) {
+    notes.push(
+      `The file has bytes that could not be decoded, shown as ${UNDECODABLE}. Edits keep them. To read them, the user ` +
+        'must set "files.encoding" to the file\'s real encoding.',
+    );
+  }
+  if (notebook) notes.push(cellHelp(notebook));
+  const printed = outputs
+    .filter(({ cell }) => shown.includes(`%%% cell ${cell}: `))
+    .map(({ cell, text }) => `Output of cell ${cell}:\n${clip(text, 1000)}`);
+  const parts = [shown, notes.map((note) => `[${note}]`).join("\n"), clip(printed.join("\n"), outputRoom)];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** Whole lines while they fit. A line too long for a page of its own is cut, and the rest of the file follows it. */
+function page(text: string, options: ReadOptions, limit: number): { lines: string[]; notes: string[] } {
+  if (text === "") return { lines: [], notes: ["The file is empty."] };
+  const total = lineAt(text, text.length - 1);
+  const first = Math.max(options.offset ?? 1, 1);
+  if (first > total) throw new Error(`The file has only ${plural(total, "line")}, so there is no line ${first}.`);
+  const last = Math.min(total, first + (options.limit ?? PAGE_LINES) - 1);
+  let start = 0;
+  for (let line = 1; line < first; line++) start = lineEnd(text, start) + 1;
+
+  const lines: string[] = [];
+  const notes: string[] = [];
+  // The notes need room too.
+  let room = Math.max(limit - 800, limit / 2);
+  let skip = (options.column ?? 1) - 1;
+  for (let line = first; line <= last; line++, skip = 0) {
+    const end = lineEnd(text, start);
+    const cut = end - start - skip > (line === first ? room : limit / 2);
+    const width = cut ? Math.floor(line === first ? room * 0.75 : 500) : end - start - skip;
+    const rest = ` […line cut at ${skip + width} of ${plural(end - start, "character")}: Read offset=${line} column=${skip + width + 1}]`;
+    const shown = numbered(line, text.slice(start + skip, start + skip + width).toWellFormed() + (cut ? rest : ""));
+    room -= shown.length + 1;
+    if (room < 0 && line > first) break;
+    lines.push(shown);
+    start = end + 1;
+  }
+  const next = first + lines.length;
+  if (next <= total) notes.push(`Lines ${first} to ${next - 1} of ${total}. Go on with offset=${next}.`);
+  return { lines, notes };
+}
