@@ -49,3 +49,8 @@ export class Emitter<T = void> {
     for (const listener of this.listeners) listener(value);
   }
 }
+
+/** Splits what was typed after a slash command at its spaces, except within quotes. */
+export function splitWords(text: string): string[] {
+  return [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
+}
