@@ -14,6 +14,7 @@ const QUIET = {
   "json.schemaDownload.enable": false,
   "npm.fetchOnlinePackageInfo": false,
   "remote.autoForwardPorts": false,
+  "remote.autoForwardPortsSource": "output",
   "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
   "terminal.integrated.gpuAcceleration": "off",
