@@ -1,0 +1,18 @@
+import type { Cost, Usage } from "./events";
+
+/** From the most certain to the least: a sum is as certain as its least certain part. */
+const BASES: Cost["basis"][] = ["free", "reported", "estimated", "unknown"];
+
+export function total(spent: readonly { usage: Usage; cost: Cost }[]): { usage: Usage; cost: Cost } {
+  const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const cost: Cost = { usd: 0, basis: "free" };
+  for (const part of spent) {
+    usage.input += part.usage.input;
+    usage.output += part.usage.output;
+    usage.cacheRead += part.usage.cacheRead;
+    usage.cacheWrite += part.usage.cacheWrite;
+    cost.usd += part.cost.usd;
+    if (BASES.indexOf(part.cost.basis) > BASES.indexOf(cost.basis)) cost.basis = part.cost.basis;
+  }
+  return { usage, cost };
+}

@@ -1,0 +1,69 @@
+import { subscribe } from "node:diagnostics_channel";
+import { ProviderError } from "../agent/provider";
+import { isRecord } from "../util";
+import type { ProviderConfig } from "./config";
+import { HttpError } from "./errors";
+
+/** A local model on a slow machine can take ten minutes to its first byte. */
+const DEFAULT_TIMEOUT_MS = 900_000;
+const TIMEOUT_HEADER = "x-ask-agent-timeout";
+/** The SDKs add headers from the environment whatever the address is, so only these are taken from them. */
+const SDK_HEADERS = ["accept", "content-type", "user-agent", "anthropic-version"];
+
+// Node's fetch gives up after 300 silent seconds. Only a dispatcher can change that, and VS Code swaps any dispatcher
+// for its own, which has the proxy and the certificates. So the limits are set on our requests as they are created.
+subscribe("undici:request:create", (message) => {
+  const request = isRecord(message) ? message.request : undefined;
+  if (!isRecord(request) || !Array.isArray(request.headers)) return;
+  const at = request.headers.indexOf(TIMEOUT_HEADER);
+  if (at < 0) return;
+  const timeout = Number(request.headers.splice(at, 2)[1]);
+  Object.assign(request, { headersTimeout: timeout, bodyTimeout: timeout });
+});
+
+export function timeoutOf(config: ProviderConfig): number {
+  return config.timeout || DEFAULT_TIMEOUT_MS;
+}
+
+/** The base URL without its query, and without the end of a path that `suffix` matches. */
+export function rootOf(config: ProviderConfig, suffix: RegExp): string {
+  const { origin, pathname } = new URL(config.baseUrl);
+  return origin + pathname.replace(/\/$/, "").replace(suffix, "");
+}
+
+/** A fetch that carries this endpoint's key, headers and query, and takes them nowhere else. */
+export function fetchFor(config: ProviderConfig): typeof fetch {
+  const { origin, searchParams } = new URL(config.baseUrl);
+  return async (input, init) => {
+    const url = new URL(String(input));
+    if (url.origin !== origin) throw new ProviderError("setup", `A request for ${origin} was aimed at ${url.origin}.`);
+    for (const [name, value] of searchParams) url.searchParams.set(name, value);
+    const headers = {
+      ...Object.fromEntries([...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name))),
+      ...(config.apiKey && { authorization: `Bearer ${config.apiKey}` }),
+      ...config.headers,
+      [TIMEOUT_HEADER]: String(timeoutOf(config)),
+    };
+    return fetch(url, { ...init, headers, redirect: "manual" });
+  };
+}
+
+/** A GET, or a POST of `body`. A failure throws. */
+export async function call(config: ProviderConfig, url: string, signal: AbortSignal, body?: object): Promise<Response> {
+  const post = body && { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const response = await fetchFor(config)(url, { signal, ...post });
+  if (response.ok) return response;
+  throw new HttpError(await response.text(), response.status, response.headers);
+}
+
+export async function* linesOf(response: Response): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let rest = "";
+  for await (const bytes of response.body ?? []) {
+    const lines = decoder.decode(bytes, { stream: true }).split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    yield* lines;
+  }
+  if (rest) yield rest;
+}

@@ -1,0 +1,62 @@
+import type { ToolSpec } from "../../agent/events";
+import { isRecord } from "../../util";
+import { parseLoosely } from "./json";
+
+/** What models learnt from other agents, without case and punctuation. */
+const TOOL_ALIASES: Record<string, string[]> = {
+  Read: ["readfile", "viewfile", "openfile", "view", "cat"],
+  Write: ["writefile", "writetofile", "createfile"],
+  Edit: ["editfile", "strreplace", "replaceinfile", "searchreplace", "replace"],
+  Glob: ["findfiles", "listfiles", "filesearch"],
+  Grep: ["search", "searchfiles", "grepsearch", "searchcode"],
+  Bash: ["shell", "terminal", "runcommand", "executecommand", "runshellcommand", "runterminalcmd", "exec"],
+};
+
+const ARGUMENT_ALIASES: Record<string, string[]> = {
+  file_path: ["path", "file", "filename", "targetfile"],
+  old_string: ["old", "oldstr", "oldtext", "search"],
+  new_string: ["new", "newstr", "newtext", "replace", "replacement"],
+  content: ["contents", "text", "filetext"],
+  command: ["cmd", "script"],
+  pattern: ["query", "regex", "globpattern"],
+  path: ["dir", "directory", "folder", "filepath"],
+};
+
+const bare = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
+
+/** The one name among `names` that was meant. */
+function meant(given: string, names: string[], aliases: Record<string, string[]>): string | undefined {
+  if (names.includes(given)) return given;
+  const alike = names.filter((name) => bare(name) === bare(given));
+  if (alike.length > 0) return alike.length === 1 ? alike[0] : undefined;
+  return names.find((name) => Object.hasOwn(aliases, name) && aliases[name]?.includes(bare(given)));
+}
+
+export function findTool(given: string, tools: ToolSpec[]): ToolSpec | undefined {
+  const names = tools.map((tool) => tool.name);
+  const name = meant(given.replace(/^(functions?|tools?|default_api)[.:]|<\|.*/gs, ""), names, TOOL_ALIASES);
+  return tools.find((tool) => tool.name === name);
+}
+
+/** Corrects near-miss argument names, and numbers, booleans and lists that came as strings. */
+export function fitArguments(input: Record<string, unknown>, { schema }: ToolSpec): Record<string, unknown> {
+  const properties = isRecord(schema.properties) ? schema.properties : {};
+  const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
+  const free = new Set(Object.keys(properties).filter((name) => !Object.hasOwn(input, name)));
+  const entries = Object.entries(input).flatMap(([given, value]): [string, unknown][] => {
+    const known = Object.hasOwn(properties, given) || Boolean(schema.additionalProperties);
+    const name = known ? given : (meant(given, [...free], ARGUMENT_ALIASES) ?? given);
+    free.delete(name);
+    const property = properties[name];
+    const type = isRecord(property) && typeof property.type === "string" ? property.type : undefined;
+    if (value === null && type && type !== "null" && !required.includes(name)) return [];
+    return [[name, typeof value === "string" && type && type !== "string" ? asType(value, type) : value]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function asType(text: string, type: string): unknown {
+  const value = parseLoosely(type === "boolean" ? text.toLowerCase() : text);
+  const found = Array.isArray(value) ? "array" : typeof value;
+  return value !== null && found === (type === "integer" ? "number" : type) ? value : text;
+}

@@ -1,0 +1,167 @@
+import type { StopReason } from "../../agent/events";
+import { ProviderError } from "../../agent/provider";
+import { clip } from "../../util";
+import { HttpError } from "../errors";
+import { linesOf } from "../http";
+import { isWhole } from "../recovery/json";
+import { type DraftBlock, type DraftCall, usageOf, type WireEvent } from "../wire";
+
+/** What compatible servers send, which is looser than OpenAI's own types. */
+interface Chunk {
+  error?: unknown;
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null; error?: unknown }[];
+  usage?: Counts | null;
+  x_groq?: { usage?: Counts };
+}
+
+interface Delta {
+  content?: string | null;
+  refusal?: string | null;
+  reasoning?: string | null;
+  reasoning_content?: string | null;
+  reasoning_details?: Detail[] | null;
+  tool_calls?: CallDelta[] | null;
+}
+
+interface CallDelta {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: string | object | null };
+  extra_content?: unknown;
+}
+
+interface Counts {
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  total_tokens?: number;
+  prompt_tokens_details?: { cached_tokens?: number | null; cache_write_tokens?: number | null } | null;
+  prompt_cache_hit_tokens?: number;
+  cost?: number;
+  cost_details?: { upstream_inference_cost?: number | null };
+  is_byok?: boolean;
+}
+
+type Detail = { type?: string; index?: number; text?: string; summary?: string };
+type Call = DraftCall & { index?: number };
+
+const STOPS: Record<string, StopReason> = {
+  length: "max_tokens",
+  model_length: "context_full",
+  content_filter: "refusal",
+  insufficient_system_resource: "discarded",
+};
+
+export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
+  const calls: Call[] = [];
+  const fields: { reasoning_content?: string; reasoning_details?: Detail[] } = {};
+  let [text, thinking, refusal, finish] = ["", "", "", ""];
+  let complete = false;
+
+  for await (const chunk of chunksOf(response)) {
+    if (chunk === "done") {
+      complete = true;
+      continue;
+    }
+    const choice = chunk.choices?.[0];
+    const counts = chunk.usage ?? chunk.x_groq?.usage;
+    if (counts) yield usageEvent(counts);
+    const error = chunk.error ?? choice?.error ?? (choice?.finish_reason === "error" && "The model failed.");
+    if (error) throw new HttpError(error);
+    finish = choice?.finish_reason || finish;
+    complete ||= Boolean(finish || choice?.message || (counts && !choice));
+
+    const delta = choice?.delta ?? choice?.message ?? {};
+    if (typeof delta.reasoning_content === "string") {
+      fields.reasoning_content = (fields.reasoning_content ?? "") + delta.reasoning_content;
+    }
+    for (const detail of delta.reasoning_details ?? [])
+      fields.reasoning_details = addDetail(fields.reasoning_details, detail);
+    const thought = delta.reasoning_content || delta.reasoning || "";
+    thinking += thought;
+    text += delta.content ?? "";
+    refusal += delta.refusal ?? "";
+    if (thought) yield { type: "thinking_delta", text: thought };
+    if (delta.content) yield { type: "text_delta", text: delta.content };
+    for (const part of delta.tool_calls ?? []) {
+      const { name } = addToCall(calls, part);
+      if (part.function?.name) yield { type: "call_delta", name };
+    }
+  }
+  if (!complete) return;
+
+  const opaque = Object.keys(fields).length > 0 ? { fields } : undefined;
+  const content: DraftBlock[] = [
+    { type: "thinking", text: thinking, opaque },
+    { type: "text", text },
+    ...calls.map(({ index, ...call }) => call),
+  ];
+  yield { type: "draft", content, stop: refusal ? "refusal" : (STOPS[finish] ?? "done"), detail: refusal || undefined };
+}
+
+/** The events of a stream, or the whole body of a server that ignores `stream`. */
+async function* chunksOf(response: Response): AsyncGenerator<Chunk | "done"> {
+  let body = "";
+  let streamed = false;
+  for await (const line of linesOf(response)) {
+    const [, field, data = ""] = /^(data|error):(.*)/s.exec(line) ?? [];
+    streamed ||= Boolean(field) || line.startsWith(":");
+    if (!streamed) body += line;
+    if (field === "error") throw new HttpError(data.trim());
+    if (data.trim()) yield data.trim() === "[DONE]" ? "done" : JSON.parse(data);
+  }
+  if (streamed || !body.trim()) return;
+  if (/^\s*[[{]/.test(body)) yield* [JSON.parse(body)].flat();
+  else throw new ProviderError("setup", `This is no model's reply. Check the base URL. It began: ${clip(body, 120)}`);
+}
+
+/** Servers leave out, repeat and reuse the index, the id and the name, so no one of them tells calls apart. */
+function addToCall(calls: Call[], delta: CallDelta): Call {
+  const [index, id, name] = [delta.index ?? undefined, delta.id || undefined, delta.function?.name ?? ""];
+  const given = delta.function?.arguments ?? "";
+  const json = typeof given === "string" ? given : JSON.stringify(given);
+  const sameIndex = calls.filter((call) => index === undefined || (call.index ?? index) === index);
+  const known = sameIndex.findLast((call) => id && call.id === id);
+  let call = known ?? sameIndex.at(-1);
+
+  // A call may be sent again whole, or begin with empty braces.
+  if (known && json.startsWith("{") && [json, "{}"].includes(known.json) && isWhole(known.json)) {
+    if (!name || name === known.name) known.json = "";
+  }
+  const restarts = call !== undefined && /^\s*\{/.test(json) && isWhole(call.json);
+  if (!call || restarts || beginsAnother(call, id, name)) {
+    call = { type: "tool_call", name: name || (call?.name ?? ""), json: "" };
+    calls.push(call);
+  }
+  call.id ??= id;
+  call.index ??= index;
+  if (name && name !== call.name) call.name = name.startsWith(call.name) ? name : call.name + name;
+  call.json += json;
+  if (delta.extra_content) call.opaque = { fields: { extra_content: delta.extra_content } };
+  return call;
+}
+
+function beginsAnother(call: Call, id: string | undefined, name: string): boolean {
+  if (!name || !call.name) return false;
+  const otherId = Boolean(id && call.id && id !== call.id);
+  if (call.json === "") return otherId;
+  return name !== call.name || (otherId && isWhole(call.json));
+}
+
+/** A detail's text arrives in pieces, and goes back whole. */
+function addDetail(details: Detail[] | undefined = [], next: Detail): Detail[] {
+  const last = details.at(-1);
+  const key = next.type === "reasoning.text" ? "text" : next.type === "reasoning.summary" ? "summary" : undefined;
+  if (!key || !last || last.type !== next.type || last.index !== next.index) return [...details, next];
+  const given = Object.fromEntries(Object.entries(next).filter(([, value]) => value));
+  return details.with(-1, { ...last, ...given, [key]: (last[key] ?? "") + (next[key] ?? "") });
+}
+
+function usageEvent(counts: Counts): WireEvent {
+  const { prompt_tokens: prompt = 0, prompt_tokens_details: cache, cost } = counts;
+  // Gemini bills thinking as output, but counts it only in the total.
+  const output = Math.max(counts.completion_tokens ?? 0, (counts.total_tokens ?? 0) - prompt);
+  const read = cache?.cached_tokens ?? counts.prompt_cache_hit_tokens;
+  const upstream = counts.is_byok ? (counts.cost_details?.upstream_inference_cost ?? 0) : 0;
+  const usd = typeof cost === "number" ? cost + upstream : undefined;
+  return { type: "usage", usage: usageOf(prompt, output, read, cache?.cache_write_tokens ?? 0), usd };
+}

@@ -1,0 +1,146 @@
+import type OpenAI from "openai";
+import { type Block, callsOf, textOf } from "../../agent/events";
+import type { Message, ModelRequest } from "../../agent/provider";
+import { isRecord } from "../../util";
+import type { ProviderConfig } from "../config";
+import { call } from "../http";
+import { PRESETS } from "../presets";
+import type { Body, Facts, Quirk, Wire } from "../wire";
+import { dataUrl, effortOf, poster, resultText, unlessMissing, without } from "../wire";
+import { readChat } from "./chat-stream";
+import { clientOf, listed, modelsOf } from "./openai-client";
+
+/** LM Studio loads a model with this window unless it is told otherwise. */
+const LM_STUDIO_WINDOW = 4096;
+
+const QUIRKS: Quirk[] = [
+  [/max_completion_tokens/, ({ max_tokens }) => ({ max_tokens: null, max_completion_tokens: max_tokens })],
+  [
+    /reasoning_content.{0,80}(passed back|missing|required)|missing.{0,20}reasoning_content/i,
+    (body) => mapAssistant(body, (message) => ({ reasoning_content: "", ...message })),
+  ],
+  [/reasoning_content/, (body) => mapAssistant(body, ({ reasoning_content, ...message }) => message)],
+  [/function tools.{0,200}reasoning_effort/i, () => ({ reasoning_effort: "none" })],
+  without("reasoning_effort", /reasoning.effort|does not support thinking/i),
+  without("max_tokens"),
+  without("stream_options"),
+  without("cache_control"),
+  without("chat_template_kwargs"),
+];
+
+export function connect(config: ProviderConfig): Wire {
+  const client = clientOf(config);
+  const post = poster(config, QUIRKS);
+  return {
+    assumed: { efforts: ["low", "medium", "high"] },
+    models: (signal) => modelsOf(config, client, signal),
+
+    async describe(signal) {
+      const model = (await listed(client, signal).catch(unlessMissing))?.find(({ id }) => id === config.model);
+      const contextWindow = model?.context_length ?? model?.context_window ?? model?.max_model_len;
+      if (contextWindow) return { contextWindow, vision: model?.architecture?.input_modalities?.includes("image") };
+      if (config.provider === "lmstudio") return describeLmStudio(config, signal);
+      return config.provider === "openai-compatible" && !config.client ? describeLlamaCpp(config, signal) : {};
+    },
+
+    async *stream(request, facts) {
+      const { signal } = request;
+      // The SDK's stream hides `[DONE]`, which is all that tells some servers' finished replies from broken ones.
+      const send = (body: OpenAI.ChatCompletionCreateParamsStreaming): Promise<Response> =>
+        client.chat.completions.create(body, { signal }).asResponse();
+      yield* readChat(await post(paramsOf(request, config, facts), send));
+    },
+  };
+}
+
+async function lookUp<T>(config: ProviderConfig, path: string, signal: AbortSignal): Promise<T | undefined> {
+  const response = await call(config, new URL(path, config.baseUrl).href, signal).catch(unlessMissing);
+  return response?.json().catch(() => undefined);
+}
+
+async function describeLlamaCpp(config: ProviderConfig, signal: AbortSignal): Promise<Partial<Facts>> {
+  type Props = {
+    default_generation_settings?: { n_ctx?: number };
+    modalities?: { vision?: boolean };
+    chat_template_caps?: { supports_tools?: boolean };
+  };
+  const props = await lookUp<Props>(config, "/props", signal);
+  const contextWindow = props?.default_generation_settings?.n_ctx || undefined;
+  return { contextWindow, vision: props?.modalities?.vision, tools: props?.chat_template_caps?.supports_tools };
+}
+
+async function describeLmStudio(config: ProviderConfig, signal: AbortSignal): Promise<Partial<Facts>> {
+  type Model = {
+    key: string;
+    loaded_instances?: { config?: { context_length?: number } }[];
+    capabilities?: { vision?: boolean };
+  };
+  const list = await lookUp<{ models?: Model[] }>(config, "/api/v1/models", signal);
+  const model = list?.models?.find(({ key }) => key === config.model);
+  const contextWindow = model?.loaded_instances?.[0]?.config?.context_length ?? LM_STUDIO_WINDOW;
+  return { contextWindow, vision: model?.capabilities?.vision };
+}
+
+function paramsOf(
+  request: ModelRequest,
+  config: ProviderConfig,
+  facts: Facts,
+): OpenAI.ChatCompletionCreateParamsStreaming {
+  const { system, tools, messages } = request;
+  const { body, thinking } = PRESETS[config.provider];
+  const functions = tools.map(({ name, description, schema }): OpenAI.ChatCompletionTool => {
+    return { type: "function", function: { name, description, parameters: schema } };
+  });
+  return {
+    model: config.model,
+    stream: true,
+    stream_options: { include_usage: true },
+    reasoning_effort: effortOf(config, facts),
+    ...body,
+    ...((config.thinking ?? "auto") !== "auto" && thinking?.(config.thinking === "on")),
+    tools: functions.length > 0 ? functions : undefined,
+    messages: [...(system ? [{ role: "system" as const, content: system }] : []), ...messages.flatMap(messagesOf)],
+  };
+}
+
+function messagesOf(message: Message): OpenAI.ChatCompletionMessageParam[] {
+  if (message.role === "assistant") return [assistantOf(message.content)];
+  const results = message.content
+    .filter((part) => part.type === "tool_result")
+    .map((result) => ({ role: "tool" as const, tool_call_id: result.callId, content: resultText(result) }));
+  // A tool's message holds only text, so its images follow as the user's.
+  const parts = message.content.flatMap((part) =>
+    part.type === "tool_result" ? part.content.filter(({ type }) => type === "image") : [part],
+  );
+  if (parts.length === 0) return results;
+  if (parts.every((part) => part.type === "text")) return [...results, { role: "user", content: textOf(parts) }];
+  const content = parts.map((part) =>
+    part.type === "text" ? part : { type: "image_url" as const, image_url: { url: dataUrl(part) } },
+  );
+  return [...results, { role: "user", content }];
+}
+
+function assistantOf(blocks: Block[]): OpenAI.ChatCompletionAssistantMessageParam {
+  const calls = callsOf(blocks).map((block) => ({
+    id: block.id,
+    type: "function" as const,
+    function: { name: block.name, arguments: JSON.stringify(block.input) },
+    ...fieldsOf(block),
+  }));
+  const thinking = blocks.find((block) => block.type === "thinking" && block.opaque);
+  return {
+    role: "assistant",
+    content: textOf(blocks),
+    tool_calls: calls.length > 0 ? calls : undefined,
+    ...(thinking && fieldsOf(thinking)),
+  };
+}
+
+/** What the server sent with a block and wants back. */
+function fieldsOf({ opaque }: Block): object {
+  return isRecord(opaque) && isRecord(opaque.fields) ? opaque.fields : {};
+}
+
+function mapAssistant(body: Body, change: (message: Body) => Body): Body {
+  return { messages: (body.messages as Body[]).map((one) => (one.role === "assistant" ? change(one) : one)) };
+}

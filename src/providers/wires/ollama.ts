@@ -1,0 +1,164 @@
+import { callsOf, textOf } from "../../agent/events";
+import type { Message, ModelRequest } from "../../agent/provider";
+import { isRecord } from "../../util";
+import type { ProviderConfig } from "../config";
+import { explain, HttpError } from "../errors";
+import { call, linesOf, rootOf } from "../http";
+import type { DraftCall, Facts, Quirk, Wire, WireEvent } from "../wire";
+import { effortOf, poster, resultText, usageOf, without } from "../wire";
+
+interface Line {
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function: { name: string; arguments?: object } }[];
+  };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+}
+
+interface Shown {
+  capabilities?: string[];
+  parameters?: string;
+  model_info?: Record<string, unknown>;
+}
+
+export interface PullProgress {
+  status: string;
+  digest?: string;
+  total?: number;
+  completed?: number;
+}
+
+/** A model's whole trained window often does not fit in memory. */
+const DEFAULT_WINDOW = 32_768;
+
+const QUIRKS: Quirk[] = [[/think value/, () => ({ think: true })], without("think", /does not support thinking/)];
+
+export function connect(config: ProviderConfig): Wire {
+  const post = poster(config, QUIRKS);
+  return {
+    assumed: { contextWindow: DEFAULT_WINDOW },
+
+    async models(signal) {
+      type Tags = { models?: { name: string; details?: { parameter_size?: string } }[] };
+      const { models }: Tags = await (await ask(config, "tags", signal)).json();
+      return (models ?? []).map(({ name, details }) => ({ id: name, detail: details?.parameter_size }));
+    },
+
+    async describe(signal) {
+      const shown: Shown = await (await ask(config, "show", signal, { model: config.model })).json();
+      const { capabilities = ["tools"], parameters = "", model_info: info = {} } = shown;
+      const trained = Number(info[`${info["general.architecture"]}.context_length`]) || Number.POSITIVE_INFINITY;
+      const { options } = config.extraBody ?? {};
+      const given = [
+        isRecord(options) && options.num_ctx,
+        config.contextWindow,
+        /^num_ctx +(\d+)/m.exec(parameters)?.[1],
+      ];
+      const thinks = capabilities.includes("thinking");
+      return {
+        // Ollama would lower a window beyond the trained one without a word.
+        fixedWindow: Math.min(trained, Number(given.find(Boolean) ?? DEFAULT_WINDOW)),
+        vision: capabilities.includes("vision"),
+        tools: capabilities.includes("tools"),
+        thinking: thinks ? ["think"] : [],
+        efforts: thinks ? ["low", "medium", "high"] : [],
+      };
+    },
+
+    async *stream(request, facts) {
+      yield* read(await post(bodyOf(request, config, facts), (body) => ask(config, "chat", request.signal, body)));
+    },
+  };
+}
+
+/** Downloads a model into the server's store. */
+export async function* pull(config: ProviderConfig, model: string, signal: AbortSignal): AsyncGenerator<PullProgress> {
+  try {
+    for await (const progress of objectsOf<PullProgress>(await ask(config, "pull", signal, { model }))) {
+      if (progress.status === "success") return;
+      yield progress;
+    }
+    throw new HttpError("The download ended before it was complete.");
+  } catch (error) {
+    signal.throwIfAborted();
+    throw explain(error, config);
+  }
+}
+
+function ask(config: ProviderConfig, path: string, signal: AbortSignal, body?: object): Promise<Response> {
+  return call(config, `${rootOf(config, /\/(v1|api|api\/chat)$/)}/api/${path}`, signal, body);
+}
+
+async function* objectsOf<T>(response: Response): AsyncGenerator<T> {
+  for await (const line of linesOf(response)) {
+    if (!line.trim()) continue;
+    const object = JSON.parse(line);
+    if (object.error) throw new HttpError(object.error);
+    yield object;
+  }
+}
+
+function bodyOf({ system, tools, messages }: ModelRequest, config: ProviderConfig, facts: Facts): object {
+  const think = config.thinking === "off" ? false : (effortOf(config, facts) ?? true);
+  return {
+    model: config.model,
+    stream: true,
+    think: facts.thinking.length > 0 ? think : undefined,
+    // By default Ollama drops what does not fit, and a changed window makes it load the model again.
+    truncate: false,
+    shift: false,
+    options: { num_ctx: facts.contextWindow },
+    tools: tools.map(({ name, description, schema }) => {
+      return { type: "function", function: { name, description, parameters: schema } };
+    }),
+    messages: [...(system ? [{ role: "system", content: system }] : []), ...messages.flatMap(messagesOf)],
+  };
+}
+
+function messagesOf(message: Message): object[] {
+  if (message.role === "assistant") {
+    const thinking = message.content.map((block) => (block.type === "thinking" ? block.text : "")).join("");
+    const tool_calls = callsOf(message.content).map(({ id, name, input }) => ({
+      id,
+      function: { name, arguments: input },
+    }));
+    return [{ role: "assistant", content: textOf(message.content), thinking, tool_calls }];
+  }
+  const results = message.content
+    .filter((part) => part.type === "tool_result")
+    .map((result) => ({
+      role: "tool",
+      tool_call_id: result.callId,
+      tool_name: result.name,
+      content: resultText(result),
+    }));
+  const content = textOf(message.content.filter((part) => part.type === "text"));
+  const images = message.content
+    .flatMap((part) => (part.type === "tool_result" ? part.content : [part]))
+    .flatMap((part) => (part.type === "image" ? [part.data] : []));
+  return content || images.length > 0 ? [...results, { role: "user", content, images }] : results;
+}
+
+async function* read(response: Response): AsyncGenerator<WireEvent> {
+  const thinking = { type: "thinking" as const, text: "" };
+  const text = { type: "text" as const, text: "" };
+  const calls: DraftCall[] = [];
+  for await (const { message = {}, ...line } of objectsOf<Line>(response)) {
+    thinking.text += message.thinking ?? "";
+    text.text += message.content ?? "";
+    if (message.thinking) yield { type: "thinking_delta", text: message.thinking };
+    if (message.content) yield { type: "text_delta", text: message.content };
+    for (const { id, function: called } of message.tool_calls ?? []) {
+      calls.push({ type: "tool_call", id, name: called.name, json: JSON.stringify(called.arguments ?? {}) });
+      yield { type: "call_delta", name: called.name };
+    }
+    if (!line.done) continue;
+    yield { type: "usage", usage: usageOf(line.prompt_eval_count, line.eval_count) };
+    const stop = line.done_reason === "length" ? "max_tokens" : "done";
+    yield { type: "draft", content: [thinking, text, ...calls], stop };
+  }
+}

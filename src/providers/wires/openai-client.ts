@@ -1,0 +1,44 @@
+import OpenAI from "openai";
+import type { ProviderConfig } from "../config";
+import { fetchFor, rootOf, timeoutOf } from "../http";
+import { PRESETS } from "../presets";
+import type { ModelEntry } from "../wire";
+
+/** Servers each name the size of the window in their own way. */
+export interface Listed {
+  id: string;
+  context_length?: number;
+  context_window?: number;
+  max_model_len?: number;
+  architecture?: { input_modalities?: string[] };
+}
+
+const NOT_FOR_CHAT =
+  /embed|rerank|whisper|tts|transcribe|moderation|dall-e|realtime|gpt-(audio|image)|sora|imagen|veo-/;
+
+export function clientOf(config: ProviderConfig): OpenAI {
+  const timeout = config.timeout ? { timeout: config.timeout } : {};
+  if (config.client) return (config.client as OpenAI).withOptions({ maxRetries: 0, ...timeout });
+  const root = rootOf(config, /\/(chat\/completions|responses)$/);
+  return new OpenAI({
+    baseURL: new URL(root).pathname === "/" ? `${root}/v1` : root,
+    // Our fetch adds the real key, if the server has one.
+    apiKey: "unused",
+    fetch: fetchFor(config),
+    timeout: timeoutOf(config),
+    maxRetries: 0,
+    logLevel: "off",
+  });
+}
+
+export async function listed(client: OpenAI, signal: AbortSignal): Promise<Listed[]> {
+  const answer = await client.get<{ data?: Listed[] } | Listed[]>("/models", { signal });
+  return Array.isArray(answer) ? answer : (answer.data ?? []);
+}
+
+export async function modelsOf(config: ProviderConfig, client: OpenAI, signal: AbortSignal): Promise<ModelEntry[]> {
+  const { keyCheck } = PRESETS[config.provider];
+  const [models] = await Promise.all([listed(client, signal), keyCheck && client.get(keyCheck, { signal })]);
+  const ids = models.map(({ id }) => id.replace(/^models\//, "")).filter((id) => !NOT_FOR_CHAT.test(id));
+  return ids.sort().map((id) => ({ id }));
+}

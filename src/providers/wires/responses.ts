@@ -1,0 +1,141 @@
+import type { Responses } from "openai/resources/responses/responses";
+import type { Block, Part } from "../../agent/events";
+import type { Message, ModelRequest } from "../../agent/provider";
+import { isRecord } from "../../util";
+import { EFFORTS, type ProviderConfig } from "../config";
+import { HttpError } from "../errors";
+import type { DraftBlock, Facts, Quirk, Wire, WireEvent } from "../wire";
+import { dataUrl, effortOf, poster, resultText, usageOf, without } from "../wire";
+import { clientOf, modelsOf } from "./openai-client";
+
+/** No API says what a model supports, so its refusals do. */
+const QUIRKS: Quirk[] = [
+  [/reasoning\.summary|reasoning summaries/, () => ({ reasoning: { summary: null } })],
+  [/'max' is not supported/, () => ({ reasoning: { effort: "xhigh" } })],
+  [/'xhigh' is not supported/, () => ({ reasoning: { effort: "high" } })],
+  [/reasoning\.effort/, () => ({ reasoning: { effort: null } })],
+  without("include", /Encrypted content is not supported/),
+  without("reasoning", /parameter: 'reasoning'/),
+  without("prompt_cache_key"),
+];
+
+export function connect(config: ProviderConfig): Wire {
+  const client = clientOf(config);
+  const post = poster(config, QUIRKS);
+  return {
+    assumed: { efforts: [...EFFORTS] },
+    models: (signal) => modelsOf(config, client, signal),
+    describe: async () => ({}),
+    async *stream(request, facts) {
+      const { signal } = request;
+      yield* read(await post(paramsOf(request, config, facts), (body) => client.responses.create(body, { signal })));
+    },
+  };
+}
+
+function paramsOf(
+  request: ModelRequest,
+  config: ProviderConfig,
+  facts: Facts,
+): Responses.ResponseCreateParamsStreaming {
+  return {
+    model: config.model,
+    stream: true,
+    store: false,
+    include: ["reasoning.encrypted_content"],
+    reasoning: { summary: "auto", effort: config.thinking === "off" ? "none" : effortOf(config, facts) },
+    prompt_cache_key: request.chatId.slice(0, 64),
+    instructions: request.system,
+    tools: request.tools.map(({ name, description, schema }) => {
+      return { type: "function", name, description, parameters: schema, strict: false };
+    }),
+    input: request.messages.flatMap(itemsOf),
+  };
+}
+
+function itemsOf(message: Message): Responses.ResponseInputItem[] {
+  if (message.role === "assistant") return message.content.flatMap(itemOf);
+  const results = message.content
+    .filter((part) => part.type === "tool_result")
+    .map((result): Responses.ResponseInputItem => {
+      const pictured = result.content.some((part) => part.type === "image");
+      const output = pictured ? result.content.map(partOf) : resultText(result);
+      return { type: "function_call_output", call_id: result.callId, output };
+    });
+  const content = message.content.filter((part) => part.type !== "tool_result").map(partOf);
+  return content.length > 0 ? [...results, { role: "user", content }] : results;
+}
+
+function partOf(part: Part): Responses.ResponseInputText | Responses.ResponseInputImage {
+  if (part.type === "text") return { type: "input_text", text: part.text };
+  return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
+}
+
+function itemOf(block: Block): Responses.ResponseInputItem[] {
+  const opaque = isRecord(block.opaque) ? block.opaque : {};
+  if (block.type === "thinking") return opaque.item ? [opaque.item as Responses.ResponseReasoningItem] : [];
+  if (block.type === "text") {
+    return [{ role: "assistant", content: block.text, phase: opaque.phase as Responses.EasyInputMessage["phase"] }];
+  }
+  return [{ type: "function_call", call_id: block.id, name: block.name, arguments: JSON.stringify(block.input) }];
+}
+
+async function* read(events: AsyncIterable<Responses.ResponseStreamEvent>): AsyncGenerator<WireEvent> {
+  const content: DraftBlock[] = [];
+  let refusal: string | undefined;
+  for await (const event of events) {
+    switch (event.type) {
+      case "response.output_text.delta":
+        yield { type: "text_delta", text: event.delta };
+        break;
+      case "response.reasoning_summary_text.delta":
+      case "response.reasoning_text.delta":
+        yield { type: "thinking_delta", text: event.delta };
+        break;
+      case "response.reasoning_summary_part.added":
+        if (event.summary_index > 0) yield { type: "thinking_delta", text: "\n\n" };
+        break;
+      case "response.refusal.done":
+        refusal = event.refusal;
+        break;
+      case "response.output_item.added":
+        if (event.item.type === "function_call") yield { type: "call_delta", name: event.item.name };
+        break;
+      case "response.output_item.done":
+        content.push(...draftsOf(event.item));
+        break;
+      case "error":
+        throw new HttpError(event);
+      case "response.failed":
+      case "response.incomplete":
+      case "response.completed": {
+        const { usage, error, incomplete_details } = event.response;
+        const { cached_tokens, cache_write_tokens } = usage?.input_tokens_details ?? {};
+        if (usage) {
+          yield {
+            type: "usage",
+            usage: usageOf(usage.input_tokens, usage.output_tokens, cached_tokens, cache_write_tokens),
+          };
+        }
+        if (event.type === "response.failed") throw new HttpError(error ?? "The response failed.");
+        const refused = refusal !== undefined || incomplete_details?.reason === "content_filter";
+        const stop = refused ? "refusal" : event.type === "response.incomplete" ? "max_tokens" : "done";
+        yield { type: "draft", content, stop, detail: refusal };
+      }
+    }
+  }
+}
+
+function draftsOf(item: Responses.ResponseOutputItem): DraftBlock[] {
+  if (item.type === "function_call") {
+    return [{ type: "tool_call", id: item.call_id, name: item.name, json: item.arguments }];
+  }
+  if (item.type === "reasoning") {
+    const text = [...item.summary, ...(item.content ?? [])].map((part) => part.text).join("\n\n");
+    // Nothing is stored, so an item without its content would be looked up in vain.
+    return [{ type: "thinking", text, opaque: item.encrypted_content ? { item } : undefined }];
+  }
+  if (item.type !== "message") return [];
+  const text = item.content.map((part) => (part.type === "output_text" ? part.text : "")).join("");
+  return text.trim() ? [{ type: "text", text, opaque: item.phase ? { phase: item.phase } : undefined }] : [];
+}
