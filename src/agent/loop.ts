@@ -4,6 +4,7 @@ import { answerOpenCalls, runCalls } from "./calls";
 import { compact } from "./compaction";
 import { total } from "./cost";
 import { callsOf, type EndReason, type StopReason, type ToolCall } from "./events";
+import { newErrors } from "./findings";
 import { toMessages } from "./messages";
 import { type Failure, type Provider, ProviderError, type Reply } from "./provider";
 import { REPEATS_NOTED, REPEATS_STOPPED, Repeats } from "./repeats";
@@ -77,7 +78,7 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
 /** Before a turn may end: errors that its edits caused, and the Stop hooks. True if the model has been told to go on. */
 export async function hasMoreToDo({ session, signal }: Run, again: boolean): Promise<boolean> {
   if (session.thread.agent) return false;
-  const errors = await session.host.language?.newErrors({ settle: true, signal });
+  const errors = await newErrors({ session, signal }, true);
   const text = errors ?? (await session.hooks({ name: "Stop", again }, signal)).block;
   if (text) session.thread.append({ type: "note", text });
   return Boolean(text);
@@ -93,7 +94,7 @@ async function isStuck(run: Run, calls: ToolCall[], repeats: Repeats): Promise<b
   const { session, signal } = run;
   const count = repeats.add(calls, await runCalls(run, calls));
   signal.throwIfAborted();
-  const errors = await session.host.language?.newErrors({ settle: false, signal });
+  const errors = await newErrors(run, false);
   if (errors) session.thread.append({ type: "note", text: errors });
   if (count === REPEATS_NOTED) {
     const text = `You have made the same call ${count} times with the same result. Try another way, or tell the user what blocks you.`;

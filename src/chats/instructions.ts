@@ -1,5 +1,6 @@
 import { noteOnce } from "../agent/messages";
 import type { Thread } from "../agent/transcript";
+import { openDocument } from "../changes/text/document";
 import { locate } from "../changes/text/paths";
 import type { Files, Place } from "../ports/files";
 import { clip } from "../util";
@@ -53,7 +54,7 @@ export class Instructions {
   private async read(uri: string): Promise<{ label: string; text: string } | undefined> {
     if ((await this.files.stat(uri))?.kind !== "file") return undefined;
     const place = await locate(this.files, uri);
-    const text = this.mayRead(place) ? (await readText(this.files, place)).trim() : "";
+    const text = this.mayRead(place) ? (await openDocument(this.files, place)).text.trim() : "";
     return text ? { label: place.label, text } : undefined;
   }
 }

@@ -5,6 +5,7 @@ import type { ChatSetup } from "../chats/chat";
 import type { Host } from "../ports";
 import type { ToolSources } from "../tools";
 import { editorFiles } from "./files";
+import { editorLanguage } from "./language";
 import type { Models } from "./models";
 import { registerRules } from "./rules";
 import { chatSettings, setting } from "./settings";
@@ -13,8 +14,10 @@ import { editorShell } from "./shell";
 /** What every chat in this window runs on. */
 export function editorSetup(context: vscode.ExtensionContext, models: Models, sources: ToolSources): ChatSetup {
   const rules = registerRules(context);
+  const files = editorFiles();
   const host: Host = {
-    files: editorFiles(),
+    files,
+    language: editorLanguage(files),
     shell: editorShell(context),
     trusted: () => vscode.workspace.isTrusted,
   };

@@ -5,12 +5,14 @@ import type { Host } from "../ports";
 import { isRecord } from "../util";
 import { askUserTool } from "./ask-user";
 import { bashTool } from "./bash";
+import { codeTool } from "./code";
 import { editTool } from "./edit";
 import { globTool } from "./glob";
 import { grepTool } from "./grep";
 import { jobTool } from "./jobs";
 import { planTool } from "./plan";
 import { readTool } from "./read";
+import { renameTool } from "./rename";
 import { taskTool } from "./task";
 import { todoTool } from "./todo";
 import { webFetchTool } from "./web-fetch";
@@ -25,6 +27,8 @@ const BUILT_IN: { tool: Tool; essential?: true; harmless?: true; needsLanguage?:
   { tool: grepTool, essential: true, harmless: true },
   { tool: bashTool, essential: true },
   { tool: jobTool, essential: true },
+  { tool: codeTool, needsLanguage: true },
+  { tool: renameTool, needsLanguage: true },
   { tool: webFetchTool },
   { tool: taskTool, harmless: true },
   { tool: todoTool, harmless: true },
@@ -35,8 +39,7 @@ const BUILT_IN: { tool: Tool; essential?: true; harmless?: true; needsLanguage?:
 export interface ToolSources {
   /** The caller's own tools. */
   tools?(): Tool[];
-  /** The tools of MCP servers. Many may stand behind one, so it is told which names may exist. */
-  mcpTools?(exists: (name: string) => boolean): Promise<Tool[]>;
+  mcpTools?(): Promise<Tool[]>;
 }
 
 export async function chooseTools(host: Host, settings: RunSettings, sources: ToolSources): Promise<Tool[]> {
@@ -44,8 +47,8 @@ export async function chooseTools(host: Host, settings: RunSettings, sources: To
   const exists = (name: string): boolean => toolExists(name, settings.allowedTools, settings.disallowedTools);
   const own = BUILT_IN.filter((entry) => (trusted || entry.harmless) && (host.language || !entry.needsLanguage));
   const custom = (trusted && sources.tools?.()) || [];
-  const remote = (trusted && (await sources.mcpTools?.(exists))) || [];
-  const tools = [...[...own.map(({ tool }) => tool), ...custom].filter(({ name }) => exists(name)), ...remote];
+  const remote = (trusted && (await sources.mcpTools?.())) || [];
+  const tools = [...own.map(({ tool }) => tool), ...custom, ...remote].filter(({ name }) => exists(name));
   // Services reject two tools of one name. The caller's own replaces a built-in one.
   return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }

@@ -3,7 +3,7 @@ import type { FileStat, Files, Place } from "../../ports/files";
 import { requireFile } from "./disk";
 import { applyEdits, type TextEdit, withNewlines } from "./edits";
 import { breathe } from "./encoding";
-import { cellEdits, cellText, EMPTY_NOTEBOOK, type Notebook, parseNotebook } from "./notebook";
+import { cellEdits, cellText, EMPTY_NOTEBOOK, headingsOf, type Notebook, parseNotebook } from "./notebook";
 import { decodeFile, splice, type TextFile, textFile } from "./splice";
 
 export const MAX_FILE_MB = 100;
@@ -50,6 +50,9 @@ function withFile({ place, state, stat }: Pick<Document, "place" | "state" | "st
 export async function editDocument(files: Files, document: Document, edits: readonly TextEdit[]): Promise<Document> {
   const { file, notebook, place, text } = document;
   const cells = (): string => withNewlines(applyEdits(text, edits));
+  if (notebook && document.state === "unsaved" && headingsOf(cells()) !== headingsOf(text)) {
+    throw new Error(`${place.label} has unsaved changes. Cells can be added, moved or deleted once the user saves it.`);
+  }
   if (notebook) return withFile(document, await splice(files, file, cellEdits(file.text, notebook, cells())));
   const blank = file.text === "" ? parseNotebook(place.uri, EMPTY_NOTEBOOK) : undefined;
   if (blank && !cells().trimStart().startsWith("{")) {

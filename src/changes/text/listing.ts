@@ -6,7 +6,7 @@ import { ripgrepIn, SKIPPED_FOLDERS } from "./ripgrep";
 
 export const MAX_LISTED = 500_000;
 /** Later ones overrule earlier ones, as in ripgrep. */
-const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore"];
+export const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore"];
 
 /**
  * The paths from `folder` of the files below it, in no order and at most MAX_LISTED. Ignore files are respected, and
@@ -17,27 +17,30 @@ export async function listFiles(host: Host, folder: Place, signal: AbortSignal):
   if (!ripgrep) return walk(host.files, folder, signal);
   const paths: string[] = [];
   let rest = "";
-  const take = (output: string): boolean => {
+  for await (const output of ripgrep.run(["--files"], signal)) {
     const names = (rest + output).split("\0");
     rest = names.pop() ?? "";
-    return paths.push(...names) < MAX_LISTED;
-  };
-  await ripgrep.run(["--files"], take, signal);
+    if (paths.push(...names) >= MAX_LISTED) break;
+  }
   return paths;
 }
 
 /** The rules of one folder's ignore files. `prefix` is that folder's path from the root, with a last slash. */
-type Scope = { prefix: string; rules: Ignore };
+export type Scope = { prefix: string; rules: Ignore };
+
+export function scopeOf(prefix: string, text: string): Scope {
+  return { prefix, rules: ignore({ ignorecase: false }).add(text) };
+}
 
 async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<string[]> {
   const above = folder.relative ? folder.relative.split("/") : [];
   const start = above.map((name) => `${name}/`).join("");
   const paths: string[] = [];
 
-  async function scopeOf(uri: string, prefix: string, names: string[]): Promise<Scope[]> {
+  async function scopesIn(uri: string, prefix: string, names: string[]): Promise<Scope[]> {
     const contents = await Promise.all(names.map((name) => files.read(uriBelow(uri, name)).catch(() => undefined)));
     const texts = contents.flatMap((bytes) => (bytes ? [new TextDecoder().decode(bytes)] : []));
-    return texts.length > 0 ? [{ prefix, rules: ignore({ ignorecase: false }).add(texts.join("\n")) }] : [];
+    return texts.length > 0 ? [scopeOf(prefix, texts.join("\n"))] : [];
   }
 
   async function visit(path: string, outer: Scope[]): Promise<void> {
@@ -45,7 +48,7 @@ async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<s
     const uri = uriBelow(folder.uri, path);
     const entries = await files.list(uri).catch(() => []);
     const present = IGNORE_FILES.filter((file) => entries.some(({ name }) => name === file.split("/")[0]));
-    const scopes = [...(await scopeOf(uri, start + path, present)), ...outer];
+    const scopes = [...(await scopesIn(uri, start + path, present)), ...outer];
     for (const { name, kind, link } of entries) {
       if (link || kind === "other" || SKIPPED_FOLDERS.includes(name) || paths.length >= MAX_LISTED) continue;
       const child = path + name + (kind === "folder" ? "/" : "");
@@ -59,7 +62,7 @@ async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<s
   for (const depth of above.keys()) {
     const prefix = above.slice(0, depth).map((name) => `${name}/`);
     outer.unshift(
-      ...(await scopeOf(uriBelow(folder.uri, "../".repeat(above.length - depth)), prefix.join(""), IGNORE_FILES)),
+      ...(await scopesIn(uriBelow(folder.uri, "../".repeat(above.length - depth)), prefix.join(""), IGNORE_FILES)),
     );
   }
   // Whoever names an ignored folder wants to see into it.
@@ -68,7 +71,7 @@ async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<s
 }
 
 /** The innermost ignore file that has something to say decides. */
-function isIgnored(scopes: Scope[], path: string): boolean {
+export function isIgnored(scopes: Scope[], path: string): boolean {
   for (const { prefix, rules } of scopes) {
     const inner = path.slice(prefix.length);
     const verdict = ignore.isPathValid(inner) ? rules.test(inner) : undefined;

@@ -46,6 +46,10 @@ export function cellText(notebook: Notebook): string {
     .join("");
 }
 
+export function headingsOf(text: string): string | undefined {
+  return text.match(/^%%%+ (cell \d+|new): \w+$/gm)?.join();
+}
+
 export function cellHelp(notebook: Notebook): string {
   const fence = fenceOf(notebook);
   return (

@@ -7,8 +7,8 @@ import { diskPath } from "./paths";
 export const SKIPPED_FOLDERS = [".git", "node_modules"];
 
 export interface Ripgrep {
-  /** Hands the output on in pieces until `take` returns false. `input` is searched in place of files. */
-  run(args: string[], take: (output: string) => boolean, signal: AbortSignal, input?: string): Promise<void>;
+  /** The output in pieces. The process ends when the caller stops reading. `input` is what it gets on stdin. */
+  run(args: string[], signal: AbortSignal, input?: string): AsyncIterable<string>;
 }
 
 /** Undefined where ripgrep is missing, cannot see the folder, or may not start because the workspace is untrusted. */
@@ -22,21 +22,29 @@ export async function ripgrepIn(host: Host, folder: Pick<Place, "uri">): Promise
   const { HOME, USERPROFILE, XDG_CONFIG_HOME, SystemRoot } = process.env;
   const env = { HOME, USERPROFILE, XDG_CONFIG_HOME, SystemRoot };
 
-  const run: Ripgrep["run"] = (args, take, signal, input) =>
-    new Promise((resolve, reject) => {
+  return {
+    async *run(args, signal, input) {
       const encoding = found.encoding && input === undefined ? [`--encoding=${found.encoding}`] : [];
       const child = spawn(found.program, [...common, ...encoding, ...args], { cwd, env, signal, windowsHide: true });
       let complaint = "";
-      child.on("error", (error) => reject(signal.aborted ? signal.reason : error));
-      // Code 2 with nothing to say means that some file could not be opened, which fails no search.
-      child.on("close", (code) => (code === 2 && complaint ? reject(new Error(complaint.trim())) : resolve()));
-      child.stdin.on("error", () => {}).end(input);
+      const closed = new Promise<number | null>((resolve) => child.on("close", resolve));
+      child.on("error", (error) => {
+        complaint = error.message;
+      });
       child.stderr.setEncoding("utf8").on("data", (text: string) => {
         complaint = (complaint + text).slice(0, 2000);
       });
-      child.stdout.setEncoding("utf8").on("data", (text: string) => {
-        if (!child.killed && !take(text)) child.kill();
-      });
-    });
-  return { run };
+      // It may stop reading early, and then says why on stderr.
+      child.stdin.on("error", () => {}).end(input);
+      try {
+        yield* child.stdout.setEncoding("utf8");
+        const code = await closed;
+        signal.throwIfAborted();
+        // A failure with nothing to say means that some file could not be opened, which spoils no search.
+        if (code !== 0 && code !== 1 && complaint) throw new Error(complaint.trim());
+      } finally {
+        child.kill();
+      }
+    },
+  };
 }

@@ -1,0 +1,156 @@
+import { setTimeout as delay } from "node:timers/promises";
+import * as vscode from "vscode";
+import { changedLines, lineAt, linesOf, withNewlines } from "../../changes/text/edits";
+import type { Files } from "../../ports/files";
+import type { Finding } from "../../ports/language";
+import { abortable } from "../../util";
+import { tabsOf } from "../files/encoding";
+import {
+  currentDocument,
+  nextEvent,
+  type Problem,
+  problemAt,
+  startServices,
+  typeScriptErrors,
+  withTab,
+} from "./services";
+
+const MAX_FILES = 20;
+const MAX_CHARACTERS = 1_000_000;
+/** The longest that a service may take to publish, and that the end of a turn waits for all of them. */
+const PUBLISH_MS = 4000;
+const SETTLE_MS = 20_000;
+
+/** Languages whose services let a whole wait pass in silence. Nothing waits for them again until they speak. */
+const silent = new Set<string>();
+
+/** The errors in a file. With `changed`, a service that publishes by itself is given time to do so. */
+export async function errorsIn(
+  document: vscode.TextDocument,
+  changed: boolean,
+  onSilent: () => void = () => {},
+): Promise<Problem[]> {
+  const uri = document.uri.toString();
+  const names = ({ uris }: vscode.DiagnosticChangeEvent): boolean => uris.some((other) => other.toString() === uri);
+  if (!(await startServices(document))) return published(document);
+  const direct = await typeScriptErrors(document);
+  if (direct) return [...direct, ...published(document, "ts")];
+  if (!changed) return published(document);
+  if (silent.has(document.languageId)) onSilent();
+  const spoken = nextEvent(vscode.languages.onDidChangeDiagnostics, names, PUBLISH_MS);
+  return withTab(document, async () => {
+    if (await spoken) silent.delete(document.languageId);
+    else silent.add(document.languageId);
+    return published(document);
+  });
+}
+
+function published(document: vscode.TextDocument, except?: string): Problem[] {
+  return vscode.languages
+    .getDiagnostics(document.uri)
+    .filter(({ severity, source }) => severity === vscode.DiagnosticSeverity.Error && (!except || source !== except))
+    .map(({ range, message }) => problemAt(document, range, message));
+}
+
+interface Watched {
+  /** Its text before the first edit. Undefined for a file that is only open beside the edited ones. */
+  before?: string;
+  /** Its errors from before, and those reported since. Undefined if no service had looked at it. */
+  known: Problem[] | undefined;
+  /** Edited since it was last looked at. */
+  changed: boolean;
+  /** What the user types into a file beside the edited ones is not the agent's doing. */
+  version?: number;
+}
+
+/** The errors that one chat's edits cause, from its first edit until its turn may end. */
+export class ErrorWatch {
+  private readonly watched = new Map<string, Watched>();
+  /** The look that began after the latest edit. */
+  private look: Promise<unknown> | undefined;
+  private readonly found = new Map<string, { problems: Problem[]; text: string }>();
+
+  constructor(private readonly files: Files) {
+    const shown = vscode.workspace.textDocuments.filter(({ uri }) => tabsOf(uri.toString()).length > 0);
+    for (const document of shown.slice(-MAX_FILES)) {
+      const { version, uri } = document;
+      this.watched.set(uri.toString(), { known: published(document), changed: false, version });
+    }
+  }
+
+  edited(uri: string, before: string): void {
+    if (before.length > MAX_CHARACTERS) return;
+    const earlier = this.watched.get(uri);
+    this.watched.delete(uri);
+    this.watched.set(uri, { before: earlier?.before ?? before, known: earlier?.known, changed: true });
+    this.look = undefined;
+    this.found.clear();
+  }
+
+  async newErrors(settle: boolean, signal: AbortSignal): Promise<Finding[]> {
+    this.look ??= this.start();
+    if (settle) await abortable(Promise.race([this.look, delay(SETTLE_MS, undefined, { ref: false })]), signal);
+    const findings = [...this.found].flatMap(([uri, { problems, text }]) => {
+      const file = this.watched.get(uri);
+      if (!file) return [];
+      const fresh = file.known ? without(problems, file.known) : causedBy(problems, file.before ?? "", text);
+      file.known = problems;
+      return fresh.map(({ line, message }) => ({ uri, line, text: message }));
+    });
+    this.found.clear();
+    return findings;
+  }
+
+  private start(): Promise<unknown> {
+    const looks = [...this.watched].slice(-2 * MAX_FILES).map(
+      ([uri, file]) =>
+        new Promise<void>((release) => {
+          const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
+          if (file.before === undefined && open?.version !== file.version) return release();
+          const { changed } = file;
+          file.changed = false;
+          Promise.resolve(changed || !open ? currentDocument(this.files, uri) : open)
+            .then(async (document) => {
+              const problems = await errorsIn(document, changed, release);
+              if (this.look === look) this.found.set(uri, { problems, text: withNewlines(document.getText()) });
+              else file.changed ||= changed;
+            })
+            // The file may be gone by now, and feedback is no reason to fail a turn.
+            .then(release, () => release());
+        }),
+    );
+    const look = Promise.all(looks);
+    return look;
+  }
+}
+
+/** An error that has moved, or whose line was reworded, is still the same error. */
+function without(problems: Problem[], known: Problem[]): Problem[] {
+  const unpaired = [...known];
+  const pair = (same: (old: Problem) => boolean): boolean => {
+    const index = unpaired.findIndex(same);
+    return index >= 0 && unpaired.splice(index, 1).length > 0;
+  };
+  return problems
+    .filter(({ message, source }) => !pair((old) => old.message === message && old.source === source))
+    .filter(({ message }) => !pair((old) => old.message === message));
+}
+
+/** With no earlier errors to compare with: those on changed lines, and those about a name that the old lines had. */
+function causedBy(problems: Problem[], before: string, after: string): Problem[] {
+  if (problems.length === 0) return [];
+  const wordsOf = (text: string): string[] => text.match(/[\p{L}_$][\p{L}\d_$]*/gu) ?? [];
+  const edits = changedLines(after, before);
+  const names = new Set(edits.flatMap(({ text }) => wordsOf(text)));
+  const ranges = edits.map(({ start, end }) => {
+    const first = lineAt(after, start) - 1;
+    return { first, end: first + linesOf(after.slice(start, end)).length };
+  });
+  return problems.filter(({ line, marked, source }) => {
+    if (ranges.some(({ first, end }) => line >= first && line < end)) return true;
+    // An unclosed bracket is reported far away, on punctuation or on nothing.
+    if (!/[\p{L}\d"'`]/u.test(marked)) return true;
+    const called = wordsOf(source).filter((word) => source.includes(`${word}(`));
+    return [...wordsOf(marked), ...called].some((word) => names.has(word));
+  });
+}

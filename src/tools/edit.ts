@@ -1,0 +1,91 @@
+import * as z from "zod";
+import { tool } from "../agent/tool";
+import type { Document } from "../changes/text/document";
+import { lineAt, type TextEdit, withNewlines } from "../changes/text/edits";
+import { UNDECODABLE } from "../changes/text/encoding";
+import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../changes/text/match";
+import { locate } from "../changes/text/paths";
+import { plural } from "../util";
+import { refusePlaceholder } from "./placeholder";
+import { type Knowledge, type Plan, propose } from "./propose";
+import { missingFile } from "./read";
+
+interface Replacement {
+  old: string;
+  text: string;
+  all: boolean;
+}
+
+export const editTool = tool({
+  name: "Edit",
+  description:
+    "Replaces old_string, which must occur exactly once, with new_string in a file that you have Read. Copy it " +
+    "exactly, without line numbers, with just enough lines to be unique. Send related edits in one reply.",
+  order: "edit",
+  input: z.object({
+    file_path: z.string().min(1),
+    old_string: z.string(),
+    new_string: z.string(),
+    replace_all: z.boolean().optional().describe("Replace every occurrence"),
+  }),
+  async prepare(input, context) {
+    const place = await locate(context.session.host.files, input.file_path);
+    const [old, text] = [withNewlines(input.old_string), withNewlines(input.new_string)];
+    if (old === text) throw new Error("old_string and new_string are the same, apart from any line ends.");
+    const replacement = { old, text, all: input.replace_all ?? false };
+    return propose(context, place.label, [
+      { place, plan: (document, knowledge) => plan(document, knowledge, replacement) },
+    ]);
+  },
+});
+
+function plan(document: Document, knowledge: Knowledge, { old, text, all }: Replacement): Plan {
+  const { label } = document.place;
+  if (old === "" && document.text === "") return { edits: [{ start: 0, end: 0, text }], report: `Wrote ${label}.` };
+  if (document.state === "missing") throw missingFile(document.place);
+  if (knowledge === "none") throw new Error(`Read ${label} before you edit it.`);
+  if (old === "") throw new Error("old_string is empty. To insert text, replace a neighbouring line with both.");
+  refusePlaceholder(old, text);
+
+  const exact = exactMatches(document.text, old, all ? old.length : 1);
+  const loose = exact.length === 0 ? looseMatch(document.text, old, text) : undefined;
+  const edits = loose?.edits ?? exact.map((start) => ({ start, end: start + old.length, text }));
+  const [first] = edits;
+  const changed = `${label} has changed since you read it. Read it again.`;
+  if (!first) throw new Error(`${miss(document, old)}${knowledge === "stale" ? `\n${changed}` : ""}`);
+  // What someone else has typed since could be among several matches, or be the very thing that a loose one ignores.
+  if (knowledge === "stale" && (loose || edits.length > 1 || splitsWord(document.text, first)))
+    throw new Error(changed);
+  if (edits.length > 1 && (loose || !all)) {
+    const lines = edits.slice(0, 5).map(({ start }) => lineAt(document.text, start));
+    throw new Error(
+      `old_string fits more than one place in ${label} (lines ${lines.join(", ")}${edits.length > 5 ? ", …" : ""}). ` +
+        (loose ? "None is exact: copy it from Read, with its whitespace." : "Add lines around it, or set replace_all."),
+    );
+  }
+  if (edits.length > MAX_MATCHES) throw new Error(`The limit is ${plural(MAX_MATCHES, "replacement")}. Use a command.`);
+  if (all && old[0] !== text[0] && edits.some(({ start }) => maybeTrailByte(document.text, start))) {
+    throw new Error(
+      `A match directly follows ${UNDECODABLE}, so it may be the second half of a character that was not decoded. ` +
+        'Nothing was changed. Edit each place by itself, or ask the user to set "files.encoding".',
+    );
+  }
+  const where =
+    edits.length > 1 ? `in ${plural(edits.length, "place")}` : `at line ${lineAt(document.text, first.start)}`;
+  return { edits, report: `Edited ${label} ${where}${loose ? `, where it matched apart from ${loose.ignored}` : ""}.` };
+}
+
+function miss({ place, text }: Document, old: string): string {
+  const nearest = nearestLines(text, old);
+  const hint = nearest ? `The nearest lines, with · for a space and → for a tab:\n${nearest}` : "Nothing is like it.";
+  return `old_string is not in ${place.label}. ${hint}`;
+}
+
+function splitsWord(text: string, { start, end }: TextEdit): boolean {
+  return [start, end].some((at) => at > 0 && /^\w\w$/.test(text.slice(at - 1, at + 1)));
+}
+
+/** In Shift-JIS, GBK and Big5 a character's second byte can be one of these. */
+function maybeTrailByte(text: string, at: number): boolean {
+  return text[at - 1] === UNDECODABLE && /[@-~]/.test(text.charAt(at));
+}

@@ -1,0 +1,181 @@
+import { posix } from "node:path";
+import type { ToolContext } from "../agent/tool";
+import { openDocument } from "../changes/text/document";
+import { withNewlines } from "../changes/text/edits";
+import { listFiles } from "../changes/text/listing";
+import { locate, placeBelow, uriBelow } from "../changes/text/paths";
+import { type Ripgrep, ripgrepIn } from "../changes/text/ripgrep";
+import type { Place } from "../ports/files";
+import { messageOf, pacer, plural } from "../util";
+import { type Area, matching, positionsOf } from "./search";
+
+export const MAX_WIDTH = 500;
+const MAX_HITS = 20_000;
+const MAX_SECONDS = 60;
+const READ_AT_ONCE = 32;
+
+export interface Query {
+  pattern: string;
+  mode: "content" | "files_with_matches" | "count";
+  ignoreCase: boolean;
+  before: number;
+  after: number;
+}
+
+/** A line that matches, or with no `column` one around it. Outside the content mode, `text` is a file's count. */
+export interface Hit {
+  line: number;
+  column?: number;
+  text: string;
+}
+
+export interface Found {
+  /** By label. */
+  files: Map<string, Hit[]>;
+  incomplete?: string;
+}
+
+/** One search of one area. A file that is withheld leaves no trace in it, not even in a count. */
+interface Scan {
+  context: ToolContext;
+  query: Query;
+  signal: AbortSignal;
+  /** Of these paths below the area, those that the glob names and that may be shown. */
+  admit(paths: string[]): Promise<Map<string, Place>>;
+  /** False once there are enough. */
+  add(place: Place, hits: Hit[]): boolean;
+}
+
+export async function scan(context: ToolContext, area: Area & { isFile: boolean }, query: Query): Promise<Found> {
+  const { host } = context.session;
+  const { place, isFile } = area;
+  const found: Found = { files: new Map() };
+  const timeout = AbortSignal.timeout(MAX_SECONDS * 1000);
+  const pause = pacer();
+  let count = 0;
+  const work: Scan = {
+    context,
+    query,
+    signal: AbortSignal.any([context.signal, timeout]),
+    async admit(paths) {
+      if (isFile) return new Map(paths.map((path) => [path, place]));
+      const admitted = new Map<string, Place>();
+      for (const path of await matching(area.glob, paths)) {
+        const file = placeBelow(place, path);
+        // A folder outside the workspace has been approved by now, but not the secrets in it.
+        if (context.mayRead({ ...file, relative: file.relative ?? path })) admitted.set(path, file);
+        await pause();
+      }
+      return admitted;
+    },
+    add({ label }, hits) {
+      if (hits.length > 0) found.files.set(label, (found.files.get(label) ?? []).concat(hits.slice(0, MAX_HITS)));
+      count += hits.length;
+      if (count >= MAX_HITS) found.incomplete = `[Stopped after ${plural(MAX_HITS, "result")}. Narrow the search.]`;
+      return count < MAX_HITS;
+    },
+  };
+
+  try {
+    const ripgrep = await ripgrepIn(host, isFile ? { uri: uriBelow(place.uri, "..") } : place);
+    const name = posix.basename(place.label === "." ? place.real : place.label);
+    if (ripgrep) await withRipgrep(work, ripgrep, place, isFile ? name : undefined);
+    else await withoutRipgrep(work, isFile ? [name] : await listFiles(host, place, work.signal));
+  } catch (error) {
+    if (!timeout.aborted || context.signal.aborted) throw error;
+    found.incomplete = `[Stopped after ${MAX_SECONDS} seconds. Narrow the search with path or glob.]`;
+  }
+  return found;
+}
+
+async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: string | undefined): Promise<void> {
+  const { files } = work.context.session.host;
+  const { pattern, mode, ignoreCase, before, after } = work.query;
+  const content = ["--line-number", "--column", `--max-columns=${MAX_WIDTH + 1}`, "--max-columns-preview"];
+  const args = [
+    ...(mode === "content" ? [...content, `-B${before}`, `-A${after}`, "--no-context-separator"] : ["--count"]),
+    ...["--with-filename", "--crlf", "--engine=auto", ignoreCase ? "--ignore-case" : "--case-sensitive"],
+    `--regexp=${pattern}`,
+    "--",
+  ];
+
+  const unsaved = new Map<string, string>();
+  for (const uri of files.unsavedUris()) {
+    const { real } = await locate(files, uri);
+    const path = file ?? posix.relative(area.real, real);
+    if (file ? real === area.real : !path.startsWith("../")) unsaved.set(path, withNewlines(files.unsaved(uri) ?? ""));
+  }
+  for (const [path, place] of await work.admit([...unsaved.keys()])) {
+    const parse = parser(mode);
+    const output = ripgrep.run([...args, "-"], work.signal, unsaved.get(path));
+    for await (const piece of output) if (!work.add(place, [...parse(piece).values()].flat())) return;
+  }
+
+  const parse = parser(mode);
+  for await (const piece of ripgrep.run([...args, `./${file ?? ""}`], work.signal)) {
+    const hits = parse(piece);
+    for (const [path, place] of await work.admit([...hits.keys()].filter((path) => !unsaved.has(path)))) {
+      if (!work.add(place, hits.get(path) ?? [])) return;
+    }
+  }
+}
+
+/** Reads records of the form path, NUL, rest of the line. A name may hold line feeds, so the NUL is found first. */
+function parser(mode: Query["mode"]): (output: string) => Map<string, Hit[]> {
+  let rest = "";
+  return (output) => {
+    const files = new Map<string, Hit[]>();
+    const records = /([^\0]*)\0(\d+)(?::(\d+):|-)?([^\n]*)\n/y;
+    const text = rest + output;
+    let end = 0;
+    for (let record = records.exec(text); record; record = records.exec(text)) {
+      end = records.lastIndex;
+      const [, name = "", number = "", column, line = ""] = record;
+      // Remarks about binary files are lines without a NUL, and so end up before the next name.
+      const path = name.replace(/^(\.\/.*: (WARNING|binary file).*\n)*\.\//, "");
+      const hit = { line: Number(number), column: column ? Number(column) : undefined, text: line.replace(/\r$/, "") };
+      if (!files.has(path)) files.set(path, []);
+      files.get(path)?.push(mode === "content" ? hit : { line: 0, text: number });
+    }
+    rest = text.slice(end);
+    return files;
+  };
+}
+
+async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
+  const { files } = work.context.session.host;
+  const pattern = compile(work.query);
+  for (let start = 0; start < paths.length; start += READ_AT_ONCE) {
+    work.signal.throwIfAborted();
+    const places = [...(await work.admit(paths.slice(start, start + READ_AT_ONCE))).values()];
+    const documents = await Promise.all(places.map((place) => openDocument(files, place).catch(() => undefined)));
+    for (const document of documents) {
+      if (document?.text && !work.add(document.place, await hitsIn(document.text, pattern, work.query))) return;
+    }
+  }
+}
+
+function compile({ pattern, ignoreCase }: Query): RegExp {
+  const source = pattern.replace(/^\(\?i\)/, "");
+  try {
+    return new RegExp(source, (ignoreCase || source !== pattern ? "i" : "") + (/\\p\{/i.test(source) ? "u" : ""));
+  } catch (error) {
+    throw new Error(`${messageOf(error)}. Escape the characters that are meant literally.`);
+  }
+}
+
+async function hitsIn(text: string, pattern: RegExp, { mode, before, after }: Query): Promise<Hit[]> {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const positions = await positionsOf(pattern, lines);
+  const matches = [...positions.keys()].filter((index) => positions[index] !== -1);
+  if (mode !== "content") return matches.length > 0 ? [{ line: 0, text: String(matches.length) }] : [];
+  const hits: Hit[] = [];
+  for (const match of matches.slice(0, MAX_HITS)) {
+    const last = Math.min(match + after, lines.length - 1);
+    for (let index = Math.max(match - before, hits.at(-1)?.line ?? 0); index <= last; index++) {
+      const position = positions[index] ?? -1;
+      hits.push({ line: index + 1, column: position < 0 ? undefined : position + 1, text: lines[index] ?? "" });
+    }
+  }
+  return hits;
+}

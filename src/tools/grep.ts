@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { type ToolContext, tool } from "../agent/tool";
+import { plural } from "../util";
+import { type Found, type Hit, MAX_WIDTH, type Query, scan } from "./grep-scan";
+import { areasOf, existing, fitting } from "./search";
+
+const DEFAULT_LIMIT = 200;
+const lines = z.int().min(0).optional();
+
+const input = z.object({
+  pattern: z.string().min(1),
+  path: z.string().optional().describe("File or folder; default: the workspace"),
+  glob: z.string().optional().describe("Only such files, e.g. *.{ts,tsx}"),
+  output_mode: z.enum(["content", "files_with_matches", "count"]).optional(),
+  "-i": z.boolean().optional().describe("Ignore case"),
+  "-C": lines.describe("Lines around each match"),
+  "-A": lines,
+  "-B": lines,
+  head_limit: lines,
+  offset: lines,
+});
+
+export const grepTool = tool({
+  name: "Grep",
+  description:
+    "Searches files line by line for a regular expression and gives path:line:text. Ignored, binary and secret " +
+    "files are left out. Escape ( [ { . to match them literally.",
+  order: "parallel",
+  input,
+  async prepare(args, context) {
+    const { pattern, path, glob, output_mode: mode = "content" } = args;
+    const { files } = context.session.host;
+    const areas = await areasOf(files, path, glob);
+    const around = (own: number | undefined): number =>
+      mode === "content" ? Math.min(own ?? args["-C"] ?? 0, 200) : 0;
+    const query: Query = {
+      pattern,
+      mode,
+      ignoreCase: !!args["-i"],
+      before: around(args["-B"]),
+      after: around(args["-A"]),
+    };
+    return {
+      subject: [pattern, [path, glob].filter(Boolean).join(" ")].filter(Boolean).join(" in "),
+      effects: areas.map(({ place }) => ({ kind: "read", place })),
+      async run() {
+        const found = await Promise.all((await existing(files, areas, path)).map((area) => scan(context, area, query)));
+        return report(found, query, args, context);
+      },
+    };
+  },
+});
+
+function report(found: Found[], query: Query, args: z.output<typeof input>, { outputLimit }: ToolContext): string {
+  const files = found.flatMap((part) => [...part.files]).sort(([a], [b]) => (a < b ? -1 : 1));
+  const all = files.flatMap(([label, hits]) => {
+    if (query.mode === "content") return hits.flatMap((hit, index) => contentLines(label, hit, hits[index - 1], query));
+    return query.mode === "count" ? `${label}:${hits[0]?.text}` : label;
+  });
+  const offset = args.offset ?? 0;
+  const shown = fitting(all.slice(offset, offset + (args.head_limit || DEFAULT_LIMIT)), outputLimit);
+  const next = offset + shown.length;
+  const notes = [...new Set(found.flatMap(({ incomplete }) => incomplete ?? []))];
+  if (all.length === 0) notes.unshift("No matches.");
+  else if (shown.length === 0) notes.unshift(`There are only ${plural(all.length, "result line")}.`);
+  else if (next < all.length) notes.unshift(`[${next} of ${plural(all.length, "line")}. Go on with offset=${next}.]`);
+  return [...shown, ...notes].join("\n");
+}
+
+function contentLines(label: string, hit: Hit, previous: Hit | undefined, query: Query): string[] {
+  const { line, column, text } = hit;
+  const sign = column === undefined ? "-" : ":";
+  const more = column === undefined ? "" : ` […line cut: Read offset=${line} column=${Math.max(1, column - 100)}]`;
+  const shown = text.length > MAX_WIDTH ? text.slice(0, MAX_WIDTH).toWellFormed() + (more || "…") : text;
+  const gap = query.before + query.after > 0 && previous && previous.line < line - 1;
+  return [...(gap ? ["--"] : []), `${label}${sign}${line}${sign}${shown}`];
+}

@@ -1,0 +1,142 @@
+import type { Seen } from "../agent/events";
+import type { Prepared, ToolContext, ToolOutput } from "../agent/tool";
+import type { FileEdit } from "../changes/changes";
+import { type Document, editDocument, hashOf, openDocument, replaceText } from "../changes/text/document";
+import { type TextEdit, withNewlines } from "../changes/text/edits";
+import { unifiedDiff } from "../changes/text/patch";
+import { locate } from "../changes/text/paths";
+import type { Place } from "../ports/files";
+import { clip } from "../util";
+
+// What Edit, Write and Rename share: working a change out for approval, and again if the file has moved on since.
+
+/** How the text that the model last saw compares with the file. */
+export type Knowledge = "current" | "stale" | "none";
+
+export interface Plan {
+  edits: TextEdit[];
+  /** What the model is told once they are made. */
+  report: string;
+}
+
+export interface Intent {
+  place: Place;
+  /** Works on the document as it is now. Throws if the change cannot be made to it. */
+  plan(document: Document, knowledge: Knowledge): Plan;
+  /** The model cannot work out the resulting text, so it does not count as read. */
+  unseen?: boolean;
+}
+
+interface Draft {
+  before: Document;
+  after: Document;
+  knowledge: Knowledge;
+  report: string;
+  /** `before` holds earlier edits of the same reply, which were not yet written. */
+  chained?: boolean;
+}
+
+export async function propose(context: ToolContext, subject: string, intents: Intent[]): Promise<Prepared> {
+  const drafts = await Promise.all(intents.map(async (intent) => ({ intent, ...(await firstDraft(context, intent)) })));
+  return {
+    subject,
+    effects: intents.map(({ place }) => ({ kind: "write", place })),
+    proposals: drafts.map(({ before, after }) => ({
+      place: before.place,
+      before: before.state === "missing" ? undefined : before.text,
+      after: after.text,
+    })),
+    async run(edited) {
+      const finals = drafts.map(({ intent, ...draft }) => finalDraft(context, intent, draft, edited[intent.place.uri]));
+      return write(context, await Promise.all(finals));
+    },
+  };
+}
+
+async function firstDraft(context: ToolContext, intent: Intent): Promise<Draft> {
+  const { files } = context.session.host;
+  const { uri } = intent.place;
+  const opened = await openDocument(files, intent.place);
+  const seen = context.seen(uri);
+  const pending = context.overlay.get(uri);
+  let knowledge: Knowledge = opened.text === "" && seen === undefined ? "current" : "none";
+  if (seen !== undefined) knowledge = seen === (await hashOf(opened.text)) ? "current" : "stale";
+  if (!pending) return draft(context, intent, opened, knowledge);
+  const before = await replaceText(files, opened, pending.after);
+  if (before.state !== "missing") return { ...(await draft(context, intent, before, knowledge)), chained: true };
+  return { ...(await draft(context, intent, { ...before, state: "saved" }, "current")), chained: true };
+}
+
+async function draft(context: ToolContext, intent: Intent, before: Document, knowledge: Knowledge): Promise<Draft> {
+  if (before.stat?.readOnly)
+    throw new Error(`${intent.place.label} is read-only. Ask the user whether to change that.`);
+  const { edits, report } = intent.plan(before, knowledge);
+  const after = await editDocument(context.session.host.files, before, edits);
+  return { before, after, knowledge: intent.unseen ? "none" : knowledge, report };
+}
+
+/** The approved draft if the file is as it was, with what the user altered in the proposal. */
+async function finalDraft(
+  context: ToolContext,
+  intent: Intent,
+  approved: Draft,
+  edited: string | undefined,
+): Promise<Draft> {
+  const { files } = context.session.host;
+  const { uri, label, real } = intent.place;
+  const [place, stat] = await Promise.all([locate(files, uri), files.stat(uri)]);
+  if (place.real !== real) throw new Error(`${label} now leads to another file. Nothing was changed.`);
+  const { before } = approved;
+  // A quick look is enough here, since the write compares the bytes themselves.
+  const untouched =
+    !approved.chained &&
+    before.state !== "unsaved" &&
+    files.unsaved(uri) === undefined &&
+    JSON.stringify(stat) === JSON.stringify(before.stat);
+  const now = untouched ? before : await openDocument(files, place);
+  const moved = now.text !== before.text;
+
+  const accepted = edited === undefined ? approved.after.text : withNewlines(edited);
+  const altered = accepted !== approved.after.text;
+  const alteration = altered ? clip(unifiedDiff(label, approved.after.text, accepted), context.outputLimit / 2) : "";
+  if (altered && moved) {
+    throw new Error(
+      `${label} changed while the user was altering your proposal, so nothing was written. Read it again and make ` +
+        `your edit with their alteration:\n${alteration}`,
+    );
+  }
+  const knowledge = moved && approved.knowledge === "current" ? "stale" : approved.knowledge;
+  const result = untouched ? approved : await draft(context, intent, now, knowledge);
+  if (!altered) return result;
+  const report = `${result.report}\nThe user altered your proposal before accepting it. Keep this:\n${alteration}`;
+  return { ...result, after: await replaceText(files, result.after, accepted), report };
+}
+
+async function write({ session, callId, signal }: ToolContext, drafts: Draft[]): Promise<ToolOutput> {
+  signal.throwIfAborted();
+  const changed = drafts.filter(
+    ({ before, after }) => before.state === "missing" || before.file.raw !== after.file.raw,
+  );
+  const edits = changed.map(({ before: { place, state, file }, after }): FileEdit => {
+    if (state === "unsaved") return { place, unsaved: true, before: file.raw, after: after.file.raw };
+    return { place, before: file.bytes, after: after.file.bytes };
+  });
+  if (edits.length > 0) await session.changes.write(callId, edits);
+
+  const seen: Seen = {};
+  const lines: string[] = [];
+  for (const { before, after, knowledge, report } of drafts) {
+    const { uri, label } = before.place;
+    session.host.language?.edited(session.chatId, uri, before.file.text);
+    lines.push(report);
+    if (knowledge === "current") seen[uri] = await hashOf(after.text);
+    if (knowledge === "stale") lines.push("The file has other changes since you read it, which were kept.");
+    if (before.state !== "unsaved") continue;
+    const text = `${label} has unsaved changes, so it was edited in the editor and not saved. Commands see the old file on disk until it is saved.`;
+    lines.push(text);
+    const told = session.thread.events.findLast((event) => event.type === "notice" || event.type === "user");
+    if (told?.text !== text) session.thread.append({ type: "notice", text });
+  }
+  const diff = changed.map(({ before, after }) => unifiedDiff(before.place.label, before.text, after.text)).join("");
+  return { content: lines.join("\n"), diff: diff || undefined, seen };
+}
