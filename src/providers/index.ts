@@ -19,6 +19,7 @@ export interface ModelProvider extends Provider {
   models(signal: AbortSignal): Promise<ModelEntry[]>;
 }
 
+type Endpoint = Pick<ModelProvider, "info" | "models" | "stream"> & { format: Format };
 type Connect = (config: ProviderConfig) => Promise<Wire>;
 
 const LOOK_UP_MS = 5000;
@@ -71,7 +72,7 @@ export function createProvider(config: ProviderConfig, connect: Connect = load):
 }
 
 /** One wire format, with what is known of the model, and failures put into words. */
-function endpoint(config: ProviderConfig, connect: Connect) {
+function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
   let loading: Promise<Wire> | undefined;
   let asking: Promise<Facts> | undefined;
   let known: Facts | undefined;

@@ -46,15 +46,17 @@ export type Body = Record<string, unknown>;
 /** The words of a refusal, and the fields that avoid it. */
 export type Quirk = [words: RegExp, fix: (body: Body) => Body];
 
+type Poster = <Sent extends object, T>(wanted: Sent, post: (body: Sent) => PromiseLike<T>) => Promise<T>;
+
 /** Adds the user's own fields to each request, and mends it from then on when a server refuses an optional field. */
-export function poster(config: ProviderConfig, quirks: Quirk[]) {
+export function poster(config: ProviderConfig, quirks: Quirk[]): Poster {
   const known = new Set<Quirk>();
-  return async <Sent extends object, T>(wanted: Sent, post: (body: Sent) => PromiseLike<T>): Promise<T> => {
+  return async (wanted, post) => {
     for (;;) {
       const body = [...known].reduce((sum, [, fix]) => merge(sum, fix(sum)), merge(wanted as Body, config.extraBody));
       const applied = new Set(known);
       try {
-        return await post(body as Sent);
+        return await post(body as typeof wanted);
       } catch (error) {
         if (statusOf(error) !== 400 && statusOf(error) !== 422) throw error;
         const helps = (fix: Quirk[1]): boolean => JSON.stringify(merge(body, fix(body))) !== JSON.stringify(body);

@@ -1,0 +1,193 @@
+import * as vscode from "vscode";
+import { ProviderError } from "../../agent/provider";
+import { originOf } from "../../providers/config";
+import { nameOf } from "../../providers/errors";
+import { PRESETS, PROVIDER_IDS } from "../../providers/presets";
+import { messageOf } from "../../util";
+import { plainText } from "../log";
+import { setting } from "../settings";
+import { type ModelChoice, NEVER, type Server, saveSetting } from "./choice";
+
+type Item = vscode.QuickPickItem & { run?(): Promise<unknown> };
+
+/** Where Ollama and LM Studio are looked for. The variable holds pairs such as `ollama=URL,lmstudio=URL`. */
+export function localServers(): Server[] {
+  const given = process.env.ASK_AGENT_LOCAL_SERVERS?.split(",");
+  return (["ollama", "lmstudio"] as const).flatMap((provider) => {
+    const pair = given?.find((entry) => entry.startsWith(`${provider}=`));
+    const baseUrl = given ? pair?.slice(provider.length + 1) : PRESETS[provider].baseUrl;
+    return baseUrl ? [{ provider, baseUrl }] : [];
+  });
+}
+
+export async function selectModel(choice: ModelChoice): Promise<void> {
+  const server = await chosenServer(choice);
+  await (server ? pickModel(choice, server) : chooseProvider(choice));
+}
+
+export async function pickModel(choice: ModelChoice, server: Server): Promise<void> {
+  const chosen = await chosenServer(choice);
+  const inUse = chosen?.baseUrl === server.baseUrl ? chosen.model : undefined;
+  const first = inUse || PRESETS[server.provider].model;
+  const { provider } = await choice.at(server);
+  const typed = async (): Promise<void> => {
+    const id = await input({ title: `A model of ${nameOf(server)}`, prompt: "The model's id", value: inUse });
+    if (id) await choice.save(server, id);
+  };
+  const listed = provider.models(NEVER).then(
+    (models): Item[] =>
+      models
+        .toSorted((a, b) => Number(b.id === first) - Number(a.id === first))
+        .map(({ id, label = id, detail }) => ({
+          label,
+          description: [detail, id === inUse && "in use"].filter(Boolean).join(" · "),
+          run: () => choice.save(server, id),
+        })),
+    (error): Item[] => [
+      {
+        label: isAuth(error) ? "$(key) Set the API key…" : "$(refresh) Try again",
+        detail: messageOf(error),
+        run: () => (isAuth(error) ? askKey(choice, server) : pickModel(choice, server)),
+      },
+    ],
+  );
+  const more: Item[] = [
+    { label: "", kind: vscode.QuickPickItemKind.Separator },
+    ...(server.provider === "ollama" ? [{ label: "Download a model…", run: () => pullModel(choice, server) }] : []),
+    { label: "Enter a model id…", alwaysShow: true, run: typed },
+    { label: "Another provider…", alwaysShow: true, run: () => chooseProvider(choice) },
+  ];
+  await pick(
+    `Models of ${nameOf(server)}`,
+    listed.then((models) => [...models, ...more]),
+  );
+}
+
+export async function chooseProvider(choice: ModelChoice): Promise<void> {
+  const items = serverItems(async (server) => {
+    const lacksKey = await choice.at(server).then(() => false, isAuth);
+    await (lacksKey ? askKey(choice, server) : pickModel(choice, server));
+  });
+  const editor = { provider: "vscode" as const, baseUrl: "" };
+  await pick("Providers", [
+    ...items,
+    { label: "VS Code", description: "Copilot and other extensions' models", run: () => pickModel(choice, editor) },
+    { label: "Claude Code", description: "Your installed claude program", run: () => choice.save("claude-code", "") },
+  ]);
+}
+
+export async function setApiKey(choice: ModelChoice): Promise<void> {
+  const chosen = await chosenServer(choice);
+  const others = serverItems((server) => askKey(choice, server));
+  const inUse = chosen?.baseUrl && { label: nameOf(chosen), description: "in use", run: () => askKey(choice, chosen) };
+  await pick("Whose API key is it?", inUse ? [inUse, ...others.filter(({ label }) => label !== inUse.label)] : others);
+}
+
+/** Takes a key, checks it with the server, and stores it. */
+async function askKey(choice: ModelChoice, server: Server, refusal?: string): Promise<void> {
+  const { keyPage, model } = PRESETS[server.provider];
+  const about = `It is sent only to ${originOf(server.baseUrl)}. Leave it empty to remove the stored key.`;
+  const prompt = refusal ? plainText(refusal) : about;
+  const placeHolder = keyPage && `Get one at ${keyPage}`;
+  const key = await input({ title: `API key for ${nameOf(server)}`, prompt, placeHolder, password: true });
+  if (key === undefined) return;
+  if (!key) return choice.saveKey(server.baseUrl, "");
+
+  const check = async (): Promise<unknown> => (await choice.at(server, key)).provider.models(NEVER);
+  const options = { location: vscode.ProgressLocation.Notification, title: "Checking the key" };
+  const failure = await vscode.window.withProgress(options, () =>
+    check().then(
+      () => undefined,
+      (error) => error,
+    ),
+  );
+  if (isAuth(failure)) return askKey(choice, server, messageOf(failure));
+
+  const chosen = await chosenServer(choice);
+  const configured = setting("provider") === server.provider && !chosen ? setting<string>("model") : "";
+  const kept = chosen?.baseUrl === server.baseUrl ? chosen.model : configured;
+  await choice.saveKey(server.baseUrl, key);
+  await choice.save(server, kept || model || "");
+  // A key that could not be checked is kept, and the list says why.
+  if (!kept || failure) await pickModel(choice, server);
+}
+
+export async function selectEffort(choice: ModelChoice): Promise<void> {
+  const { provider } = await choice.current();
+  const { efforts } = await provider.info(NEVER);
+  if (efforts.length === 0) throw new Error(`${provider.model} gives no choice of effort.`);
+  const items = ["auto", ...efforts].map((effort) => ({
+    label: effort,
+    description: effort === setting("effort") ? "in use" : undefined,
+    run: () => saveSetting("effort", effort),
+  }));
+  await pick(`How hard ${provider.model} works`, items);
+}
+
+export async function pullModel(choice: ModelChoice, given?: Server): Promise<void> {
+  const server = [given, await chosenServer(choice), ...localServers()].find((one) => one?.provider === "ollama");
+  if (!server) throw new Error("There is no Ollama to download to. Choose it with Select Model first.");
+  const prompt = "A name from ollama.com/search. Take a model with tools that fits your memory.";
+  const model = await input({ title: `Download to ${nameOf(server)}`, prompt, value: "qwen3:8b" });
+  if (!model) return;
+
+  const [{ config }, { pull }] = await Promise.all([choice.at(server), import("../../providers/wires/ollama")]);
+  const title = plainText(`Downloading ${model}`);
+  const stop = new AbortController();
+  const download = async (progress: vscode.Progress<object>, token: vscode.CancellationToken): Promise<void> => {
+    token.onCancellationRequested(() => stop.abort());
+    let [largest, shown] = [0, 0];
+    for await (const { total = 0, completed = 0 } of pull(config, model, stop.signal)) {
+      // The weights are one layer, and dwarf the others.
+      largest = Math.max(largest, total);
+      const percent = total === largest ? Math.floor((100 * completed) / total) : 0;
+      if (!(percent > shown)) continue;
+      progress.report({ increment: percent - shown, message: `${percent}% of ${(total / 1e9).toFixed(1)} GB` });
+      shown = percent;
+    }
+    await choice.save(server, model);
+  };
+  try {
+    await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Notification, title, cancellable: true },
+      download,
+    );
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+  }
+}
+
+/** Each provider at its own address, so that a key goes where its label says. Others are asked for theirs. */
+function serverItems(use: (server: Server) => Promise<void>): Item[] {
+  return PROVIDER_IDS.filter((provider) => provider !== "vscode").map((provider) => {
+    const { label, keyPage, baseUrl: home } = PRESETS[provider];
+    if (keyPage && home) return { label, description: new URL(home).host, run: () => use({ provider, baseUrl: home }) };
+    const run = async (): Promise<void> => {
+      const baseUrl = await input({
+        title: `Address of ${label}`,
+        value: localServers().find((server) => server.provider === provider)?.baseUrl,
+        placeHolder: home ?? "http://localhost:8080/v1",
+        validateInput: (text) => (originOf(text) ? undefined : "Give an address that starts with http:// or https://."),
+      });
+      if (baseUrl) await use({ provider, baseUrl });
+    };
+    return { label, description: home ? "On your own machine" : "llama.cpp, vLLM, a gateway", run };
+  });
+}
+
+async function chosenServer(choice: ModelChoice): Promise<(Server & { model: string }) | undefined> {
+  return (await choice.current().catch(() => undefined))?.config;
+}
+
+async function pick(title: string, items: Item[] | Promise<Item[]>): Promise<void> {
+  await (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.run?.();
+}
+
+/** It stays open while the user fetches a key or a name from another window. */
+async function input(options: vscode.InputBoxOptions): Promise<string | undefined> {
+  return (await vscode.window.showInputBox({ ...options, ignoreFocusOut: true }))?.trim();
+}
+
+function isAuth(error: unknown): boolean {
+  return error instanceof ProviderError && error.kind === "auth";
+}
