@@ -54,3 +54,30 @@ export class Emitter<T = void> {
 export function splitWords(text: string): string[] {
   return [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
 }
+
+/** For a long loop: awaiting the returned function in every round lets other work run every few milliseconds. */
+export function pacer(): () => Promise<void> | undefined {
+  let since = performance.now();
+  const rest = async (): Promise<void> => {
+    await new Promise((resolve) => setImmediate(resolve));
+    since = performance.now();
+  };
+  return () => (performance.now() - since > 8 ? rest() : undefined);
+}
+
+/** Gives a function that runs jobs one after another, in the order in which they come. */
+export function oneAtATime(): <T>(job: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (job) => {
+    const result = last.then(job);
+    last = result.catch(() => {});
+    return result;
+  };
+}
+
+/** JSON with one line for each field of the outer object, which is short enough for a dialog. */
+export function jsonByLine(value: unknown): string {
+  const fields = isRecord(value) ? Object.entries(value) : [];
+  if (fields.length === 0) return JSON.stringify(value);
+  return `{\n${fields.map(([key, field]) => `  ${JSON.stringify(key)}: ${JSON.stringify(field)}`).join(",\n")}\n}`;
+}
