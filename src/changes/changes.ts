@@ -1,76 +1,293 @@
 import type { Host } from "../ports";
-import type { Place } from "../ports/files";
-import { Emitter } from "../util";
-import type { ChangeLog, FileChange } from "./events";
+import { Emitter, oneAtATime, plural } from "../util";
+import { CommandWatch, LIMITS } from "./commands";
+import type { ChangeEvent, ChangeLog } from "./events";
+import { History, isKeepAll } from "./history";
+import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
 import { Snapshots } from "./snapshots";
+import { currentState } from "./state";
+import { type Choice, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
+import {
+  exclusively,
+  type FileEdit,
+  isUnsavedNotebook,
+  prepareWrite,
+  storeVersion,
+  type Write,
+  writeAll,
+} from "./write";
 
-export type FileEdit =
-  | { place: Place; unsaved?: false; before: Uint8Array | undefined; after: Uint8Array | undefined }
-  | { place: Place; unsaved: true; before: string; after: string };
-
-export interface ChangedFile {
-  uri: string;
-  label: string;
-  status: "created" | "changed" | "deleted";
-  added: number;
-  removed: number;
-  /** It has no lines to count: it is binary, very large or a link, or only its mode changed. */
-  whole: boolean;
-  /** It changed while this command ran. */
-  command?: string;
-}
+export type { ChangedFile, FileEdit };
 
 export interface Summary {
   /** The files that wait for review. */
   files: ChangedFile[];
-  /** Sentences on what commands of the latest turn did that cannot be undone. */
+  /** Sentences on what happened in the latest turn that cannot be undone. */
   uncovered: string[];
-  /** Once a command has run: one sentence on what undo never covers. */
+  /** Once a command has run: what undo never covers. */
   limits?: string;
   canUndo: boolean;
   canRedo: boolean;
 }
 
-export class Changes {
-  readonly changed = new Emitter();
-  private readonly snapshots: Snapshots;
+/** Is shown what would happen, and again if that has changed by the time of its answer. Undefined cancels. */
+export type Confirm = (preview: Preview) => Promise<Choice | undefined>;
 
-  constructor(private readonly options: { host: Host; folder: string; log: ChangeLog }) {
-    this.snapshots = new Snapshots(options.folder);
+export interface Done {
+  preview: Preview;
+  /** Where there was a conflict: the paths of the versions that were not chosen. */
+  copies: string[];
+}
+
+/** A burst of edits or keystrokes is counted once. */
+const RECOUNT_DELAY_MS = 100;
+const NAMED_FILES = 20;
+
+/** One chat's changes to files: the way to make them, and to review, keep, undo and redo them. */
+export class Changes {
+  /** Fires when `summary()` or a file's review may have changed. */
+  readonly changed = new Emitter();
+
+  private readonly log: ChangeLog;
+  private readonly sources: Sources;
+  private readonly commands: CommandWatch;
+  private readonly counted = new Map<string, { file?: ChangedFile; undoable: boolean }>();
+  private readonly stale: Set<string>;
+  private readonly counting = oneAtATime();
+  private timer: NodeJS.Timeout | undefined;
+  private ranCommand = false;
+
+  /** `quota` is the most bytes of snapshots to keep in `folder`. */
+  constructor({ host, folder, log, quota }: { host: Host; folder: string; log: ChangeLog; quota?: number }) {
+    const snapshots = new Snapshots(folder, quota);
+    this.log = log;
+    this.sources = { files: host.files, snapshots, history: new History(log, snapshots) };
+    this.commands = new CommandWatch(host, snapshots);
+    this.stale = new Set(this.sources.history.files().keys());
   }
 
-  async write(callId: string, edits: FileEdit[]): Promise<void> {
-    const { files } = this.options.host;
-    const changes: FileChange[] = [];
-    for (const edit of edits) {
-      const { uri, label } = edit.place;
-      const stale = new Error(`${label} has changed since this edit was prepared. Read it again.`);
-      const [before, after] = await Promise.all(
-        [edit.before, edit.after].map(async (side) =>
-          side === undefined ? undefined : { hash: await this.snapshots.put(Buffer.from(side)) },
-        ),
-      );
-      if (edit.unsaved) {
-        if (!(await files.editUnsaved(uri, edit.before, edit.after))) throw stale;
-      } else {
-        const now = await files.read(uri);
-        const same = now && edit.before ? Buffer.compare(now, edit.before) === 0 : now === edit.before;
-        if (!same || files.unsaved(uri) !== undefined) throw stale;
-        await (edit.after ? files.write(uri, edit.after) : files.remove(uri));
+  /** Changes all of the files or none. Throws if one is no longer `before`. */
+  write(callId: string, edits: FileEdit[]): Promise<void> {
+    const { files, snapshots } = this.sources;
+    return exclusively(async () => {
+      const writes: Write[] = [];
+      for (const edit of edits) writes.push(await prepareWrite(files, edit));
+      const changes = await writeAll(files, snapshots, writes);
+      const notebooks = writes.filter(({ uri, from }) => isUnsavedNotebook(uri, from));
+      const uncovered = notebooks.map(({ label }) => `${label} was edited while unsaved: use the notebook's own Undo.`);
+      const recorded = changes.filter(({ uri }) => !notebooks.some((notebook) => notebook.uri === uri));
+      this.record({
+        type: "change",
+        action: "agent",
+        callId,
+        files: recorded,
+        ...(uncovered.length > 0 && { uncovered }),
+      });
+    });
+  }
+
+  /** Records what changes in the workspace while a command runs, also if it fails or is stopped. */
+  async aroundCommand<T>(callId: string, command: string, run: () => Promise<T>): Promise<T> {
+    const finish = await this.commands.begin();
+    try {
+      return await run();
+    } finally {
+      const { files, uncovered } = await finish(command);
+      if (!this.ranCommand) this.changed.fire();
+      this.ranCommand = true;
+      if (files.length + uncovered.length > 0) {
+        this.record({
+          type: "change",
+          action: "agent",
+          callId,
+          command,
+          files,
+          ...(uncovered.length > 0 && { uncovered }),
+        });
       }
-      changes.push({ uri, label, before, after });
     }
-    this.options.log.append({ type: "change", action: "edit", callId, files: changes });
+  }
+
+  /** Uses the wait for the model to get ready for a command. */
+  warm(): void {
+    this.commands.warm();
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.commands.close();
+  }
+
+  /** Answers at once from the last count. If that is out of date it counts again, and then fires `changed`. */
+  summary(): Summary {
+    const { history } = this.sources;
+    if (this.stale.size > 0) this.timer ??= setTimeout(() => void this.count(), RECOUNT_DELAY_MS).unref();
+    const counted = [...this.counted.values()];
+    const ranCommand = this.ranCommand || history.agentChanges(0).some((event) => event.command);
+    return {
+      files: counted.flatMap(({ file }) => file ?? []),
+      uncovered: history.agentChanges(history.lastMessage()).flatMap((event) => event.uncovered ?? []),
+      limits: ranCommand ? LIMITS : undefined,
+      canUndo: counted.some(({ undoable }) => undoable) && history.turns().length > 0,
+      canRedo: history.lastUndo() !== undefined,
+    };
+  }
+
+  /** The summary as it is now. */
+  async count(): Promise<Summary> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    await this.counting(async () => {
+      const uris = [...this.stale];
+      this.stale.clear();
+      const all = this.sources.history.files();
+      for (const uri of uris) {
+        // A file that cannot be read has nothing to show. Undo tells why.
+        const { review, undoable = true } = (await reviewFile(this.sources, all.get(uri) ?? []).catch(() => {})) ?? {};
+        this.counted.set(uri, { file: review && briefly(review), undoable });
+      }
+      if (uris.length > 0) this.changed.fire();
+    });
+    return this.summary();
+  }
+
+  /** Whether the record knows this file. */
+  has(uri: string): boolean {
+    return this.counted.has(uri) || this.stale.has(uri);
+  }
+
+  /** Says that a file, or any below a folder, may have changed in the editor or on disk. */
+  touched(uri: string): void {
+    const known = [...this.counted.keys()].filter((other) => other === uri || other.startsWith(`${uri}/`));
+    for (const other of known) this.stale.add(other);
+    if (known.length > 0) this.changed.fire();
+  }
+
+  /** Undefined if nothing in the file waits for review. */
+  async review(uri: string): Promise<FileReview | undefined> {
+    return (await reviewFile(this.sources, this.sources.history.files().get(uri) ?? [])).review;
+  }
+
+  /** Ends the review of what is selected. Undoing its turn still takes it back. */
+  keep({ uri, hunk }: Selection): Promise<void> {
+    const { files, history, snapshots } = this.sources;
+    return exclusively(async () => {
+      const open = [...history.files()].flatMap(([other, entries]) => {
+        const last = entries.at(-1);
+        return last && (uri ?? other) === other && !isKeepAll(last.event) ? { uri: other, label: last.file.label } : [];
+      });
+      const [file] = open;
+      if (!file) return;
+      if (!hunk) return this.record({ type: "change", action: "keep", files: open });
+      const state = await currentState(files, file.uri);
+      const line = findHunk((await history.weave(history.files().get(file.uri) ?? [], state)).weave, hunk);
+      if (line === undefined) return;
+      const version = await storeVersion(snapshots, state);
+      this.record({ type: "change", action: "keep", line, files: [{ ...file, before: version, after: version }] });
+    });
+  }
+
+  /**
+   * Takes back what is selected, or all since an event, or the last turn that changed something. `rewind` is called
+   * once the files are written, and gives the head of the conversation that it left. Undefined if cancelled.
+   */
+  undo(
+    scope: Selection | { since: number } | "last turn",
+    confirm: Confirm,
+    rewind?: () => number,
+  ): Promise<Done | undefined> {
+    const plan = (): Promise<Plan> => (scope === "last turn" ? this.planLastTurn() : makePlan(this.sources, scope));
+    return this.confirmed(plan, confirm, ({ preview, files: [first] }, outcome) => {
+      const head = rewind?.();
+      if (!first && head === undefined) return;
+      this.record({ type: "change", action: "undo", since: preview.since, line: first?.line, head, ...outcome });
+      if (head !== undefined) return;
+      const what = first?.line === undefined ? "your changes to" : `your change at line ${first.line + 1} of`;
+      const rest =
+        preview.files.some(({ conflict }) => conflict) && !outcome.overwrite
+          ? ", except where they had edited the same lines"
+          : "";
+      this.log.tell(
+        `The user undid ${what} ${namesOf(preview)}${rest}. Do not make them again unless asked. Read a file again before you edit it.`,
+      );
+    });
+  }
+
+  /** Notes, for Redo, that the conversation left `head` for a point before the event `since`, and no file with it. */
+  rewound(since: number, head: number): void {
+    const files = this.sources.history.agentChanges(since).flatMap((event) => event.files);
+    this.record({ type: "change", action: "undo", files: [], head });
+    if (files.length > 0)
+      this.log.tell(
+        `The user rewound the conversation. These files may still have changes that were made after this point: ${namesOf({ files })}.`,
+      );
+  }
+
+  /** What Redo would take back, and whether the conversation is part of that. */
+  redoable(): { conversation: boolean } | undefined {
+    const undo = this.sources.history.lastUndo();
+    return undo && { conversation: undo.head !== undefined };
+  }
+
+  /** Takes back the latest undo. If that rewound the conversation, `rewind` is called with the head to return to. */
+  async redo(confirm: Confirm, rewind?: (head: number) => void): Promise<Done | undefined> {
+    const undo = this.sources.history.lastUndo();
+    if (!undo) return undefined;
+    return this.confirmed(
+      () => makePlan(this.sources, { redo: undo.id }),
+      confirm,
+      ({ preview }, outcome) => {
+        if (undo.head !== undefined) rewind?.(undo.head);
+        this.record({ type: "change", action: "redo", undo: undo.id, ...outcome });
+        if (undo.head !== undefined || preview.files.length === 0) return;
+        this.log.tell(`The user brought back your undone changes to ${namesOf(preview)}.`);
+      },
+    );
+  }
+
+  private async planLastTurn(): Promise<Plan> {
+    for (const since of this.sources.history.turns()) {
+      const plan = await makePlan(this.sources, { since });
+      if (plan.files.length > 0 || plan.skipped) return plan;
+    }
+    return { files: [], skipped: false, preview: { files: [], uncovered: [] } };
+  }
+
+  /** The agent and the user may go on while a question is open, so the plan that is written is always a new one. */
+  private async confirmed(
+    plan: () => Promise<Plan>,
+    confirm: Confirm,
+    written: (plan: Plan, outcome: Pick<Extract<ChangeEvent, { action: "undo" }>, "files" | "overwrite">) => void,
+  ): Promise<Done | undefined> {
+    let { preview } = await plan();
+    for (;;) {
+      const choice = await confirm(preview);
+      if (!choice) return undefined;
+      const done = await exclusively(async () => {
+        const [shown, fresh] = [preview, await plan()];
+        preview = fresh.preview;
+        if (JSON.stringify(preview) !== JSON.stringify(shown)) return undefined;
+        const { changes, copies } = await carryOut(this.sources, fresh, choice);
+        written(fresh, { files: changes, overwrite: choice === "overwrite" || undefined });
+        return { preview, copies };
+      });
+      if (done) return done;
+    }
+  }
+
+  private record(event: ChangeEvent): void {
+    this.log.append(event);
+    for (const { uri } of event.files) this.stale.add(uri);
     this.changed.fire();
   }
+}
 
-  aroundCommand<T>(_callId: string, _command: string, run: () => Promise<T>): Promise<T> {
-    return run();
-  }
+function briefly({ uri, label, status, added, removed, whole, command }: FileReview): ChangedFile {
+  return { uri, label, status, added, removed, whole, command };
+}
 
-  warm(): void {}
-
-  summary(): Summary {
-    return { files: [], uncovered: [], canUndo: false, canRedo: false };
-  }
+function namesOf({ files }: { files: { label: string }[] }): string {
+  const labels = [...new Set(files.map(({ label }) => label))];
+  const more = labels.length - NAMED_FILES;
+  return labels.slice(0, NAMED_FILES).join(", ") + (more > 0 ? ` and ${plural(more, "more file")}` : "");
 }

@@ -12,8 +12,6 @@ export interface Version {
 export interface FileChange {
   /** The file itself, with links resolved. */
   uri: string;
-  /** The name under which the editor had it open, where that differs. */
-  alias?: string;
   label: string;
   before?: Version;
   after?: Version;
@@ -26,10 +24,13 @@ export interface FileChange {
  * changes are not stored: they are whatever lies between one event's `after` and the next one's `before`.
  * `line` narrows an action to the hunk that starts at that line of `before`, counted from 0.
  */
-export type ChangeEvent = { type: "change"; files: FileChange[] } & (
-  | { action: "edit"; callId: string }
-  /** `uncovered` says what else the command did that cannot be undone. */
-  | { action: "command"; callId: string; command: string; uncovered?: string[] }
+export type ChangeEvent = {
+  type: "change";
+  files: FileChange[];
+} & /** An edit, or else what changed while `command` ran. `uncovered` says what else happened that cannot be undone. */
+(
+  | { action: "agent"; callId: string; command?: string; uncovered?: string[] }
+  /** Without a `line`, its files have no versions. */
   | { action: "keep"; line?: number }
   /**
    * Takes back all that the agent did after the event `since`, or else what was waiting for review. With `overwrite`

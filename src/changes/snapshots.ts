@@ -1,11 +1,19 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { pacer } from "../util";
 
 const QUOTA = 2 ** 30;
+const SLICE = 2 ** 20;
 
-export function hashOf(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex");
+export async function digest(bytes: Uint8Array): Promise<string> {
+  const hash = createHash("sha256");
+  const pause = pacer();
+  for (let start = 0; start < bytes.length; start += SLICE) {
+    hash.update(bytes.subarray(start, start + SLICE));
+    await pause();
+  }
+  return hash.digest("hex");
 }
 
 /** One chat's copies of file contents, named by their hash. Past the quota, those unused for longest go. */
@@ -25,7 +33,7 @@ export class Snapshots {
       this.index = undefined;
       throw error;
     });
-    const hash = hashOf(bytes);
+    const hash = await digest(bytes);
     if (!sizes.delete(hash)) {
       // A crash must not leave half a file under the name of the whole.
       const partial = this.path(`${randomUUID()}.partial`);
@@ -51,7 +59,7 @@ export class Snapshots {
   /** Undefined if the snapshot is gone or damaged. */
   async get(hash: string): Promise<Uint8Array | undefined> {
     const bytes = await readFile(this.path(hash)).catch(() => undefined);
-    return bytes && hashOf(bytes) === hash ? bytes : undefined;
+    return bytes && (await digest(bytes)) === hash ? bytes : undefined;
   }
 
   path(hash: string): string {
@@ -60,7 +68,7 @@ export class Snapshots {
 
   /** Writes a copy that a person can find by its name, and that the quota leaves alone. Gives its path. */
   async setAside(label: string, bytes: Uint8Array): Promise<string> {
-    const folder = join(this.folder, "copies", hashOf(bytes).slice(0, 12));
+    const folder = join(this.folder, "copies", (await digest(bytes)).slice(0, 12));
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const path = join(folder, basename(label));
     await writeFile(path, bytes, { mode: 0o600 });

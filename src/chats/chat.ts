@@ -187,6 +187,7 @@ export class Chat {
   /** Ends the turn, the jobs and the back end. */
   async close(): Promise<void> {
     await Promise.all([this.stop(), this.jobs.stopAll()]);
+    this.changes.close();
     await this.backend?.close?.();
     await this.storage.close?.();
   }
@@ -303,9 +304,9 @@ export class Chat {
   private changeLog(): ChangeLog {
     return {
       read: () =>
-        this.transcript.events.filter(
-          (event) => event.type === "change" || (event.type === "user" && !event.agent),
-        ) as never,
+        this.transcript.events.flatMap((event) =>
+          event.type === "change" || (event.type === "user" && !event.agent) ? [event] : [],
+        ),
       append: (event) => this.thread.append(event),
       tell: (text) => {
         this.notes.push(text);

@@ -1,0 +1,97 @@
+import type { Files } from "../ports/files";
+import { isText, joinContent } from "./content";
+import { commandAmong, type Entry, type History, isKeepAll } from "./history";
+import { after, baselineOf, type Hunk, hunksOf, isPending, timesOf } from "./hunks";
+import type { Snapshots } from "./snapshots";
+import { currentState, savedState } from "./state";
+import { allOf, type Content, contentOf, sameTexts, type Weave } from "./weave";
+import { isUnsavedNotebook } from "./write";
+
+/** What review and undo work with. */
+export interface Sources {
+  files: Files;
+  history: History;
+  snapshots: Snapshots;
+}
+
+export interface ChangedFile {
+  uri: string;
+  label: string;
+  status: "created" | "changed" | "deleted";
+  added: number;
+  removed: number;
+  /** It has no lines to count: it is binary, very large, a notebook or a link, or only its mode changed. */
+  whole: boolean;
+  /** It changed while this command ran. */
+  command?: string;
+}
+
+/** One file that waits for review. */
+export interface FileReview extends ChangedFile {
+  hunks: (Hunk & { command?: string })[];
+  /** Whether its hunks can be kept and undone one by one. */
+  divisible: boolean;
+  /** The file without what waits for review. */
+  baseline(): Promise<Uint8Array | undefined>;
+  /** The removed lines of all hunks in order, decoded and without their ends. */
+  removedLines(): Promise<string[]>;
+}
+
+/** `undoable` says whether anything of the agent's is left in the file, kept or not. */
+export async function reviewFile(
+  { files, history, snapshots }: Sources,
+  entries: readonly Entry[],
+): Promise<{ review?: FileReview; undoable: boolean }> {
+  const last = entries.at(-1);
+  if (!last || isKeepAll(last.event)) return { undoable: true };
+  const { uri, label } = last.file;
+  const current = await currentState(files, uri);
+  const { weave } = await history.weave(
+    entries,
+    isUnsavedNotebook(uri, current) ? await savedState(files, uri) : current,
+  );
+  const [now, baseline] = [contentOf(weave), baselineOf(weave)];
+  const sameForm = sameTexts(now.form, baseline.form);
+  // Lines that the agent removed do not wait for review in a file that the user has deleted since.
+  if (
+    sameTexts(allOf(now), allOf(baseline)) ||
+    (sameForm && !isText(now) && (!current || sameTexts(now.mode, baseline.mode)))
+  ) {
+    return { undoable: timesOf(weave, after(0)).length > 0 };
+  }
+
+  const hunks = hunksOf(weave).map((hunk) => ({ ...hunk, command: commandAmong(entries, hunk.events) }));
+  const removed = hunks.flatMap((hunk) => hunk.removed);
+  const bytesOf = async (content: Content): Promise<Uint8Array | undefined> =>
+    (await joinContent(content, snapshots, current))?.bytes;
+  const review: FileReview = {
+    uri,
+    label,
+    status: statusOf(baseline, now),
+    added: hunks.reduce((sum, hunk) => sum + hunk.added.length, 0),
+    removed: removed.length,
+    whole: hunks.length === 0,
+    command: commandAmong(entries, timesOf(weave, isPending)),
+    hunks,
+    divisible: sameForm && hunks.length > 0,
+    baseline: () => bytesOf(baseline),
+    async removedLines() {
+      const bytes = removed.length > 0 ? await bytesOf({ ...baseline, lines: removed }) : undefined;
+      return (bytes && (await files.decode(uri, bytes))?.split(/\r\n?|\n/)) ?? [];
+    },
+  };
+  return { review, undoable: true };
+}
+
+export function statusOf(before: Content, after: Content): ChangedFile["status"] {
+  if (before.form.length === after.form.length) return "changed";
+  return before.form.length === 0 ? "created" : "deleted";
+}
+
+/** Where a hunk starts now. Typing may have moved it since it was shown; undefined if it is no longer the same. */
+export function findHunk(weave: Weave, shown: Hunk): number | undefined {
+  return hunksOf(weave)
+    .filter((hunk) => sameTexts(hunk.added, shown.added) && sameTexts(hunk.removed, shown.removed))
+    .map((hunk) => hunk.line)
+    .sort((a, b) => Math.abs(a - shown.line) - Math.abs(b - shown.line))[0];
+}

@@ -1,0 +1,111 @@
+import * as fs from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import type { Codec, Files, Place } from "../ports/files";
+import { realPath, unlessMissing } from "./text/disk";
+import { MAX_FILE_MB } from "./text/document";
+import { markedCodec, UTF8 } from "./text/encoding";
+import { diskPath, fileUri } from "./text/paths";
+
+/** All that is stored of a file and put back. A file that does not exist has no state. */
+export interface FileState {
+  bytes: Uint8Array;
+  mode?: number;
+  /** It is a symbolic link, and the bytes are its target. */
+  link?: true;
+  /** The editor's text, if that is not saved. The bytes are then what saving it would write. */
+  unsaved?: { text: string; codec: Codec };
+}
+
+/** The one name of a file in the record, whichever link it was reached through. */
+export function recordedUri(place: Place): string {
+  return diskPath(place.uri) === undefined ? place.uri : fileUri(place.real);
+}
+
+export function sameBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
+  return a && b ? Buffer.compare(a, b) === 0 : a === b;
+}
+
+export function sameState(a: FileState | undefined, b: FileState | undefined): boolean {
+  return sameBytes(a?.bytes, b?.bytes) && a?.link === b?.link && a?.mode === b?.mode;
+}
+
+/** The file as the user sees it: unsaved text comes before the disk. */
+export async function currentState(files: Files, uri: string): Promise<FileState | undefined> {
+  const saved = await savedState(files, uri);
+  const text = saved?.link ? undefined : files.unsaved(uri);
+  if (text === undefined) return saved;
+  const marked = saved && markedCodec(saved.bytes);
+  const set = marked ?? (await files.codec(uri));
+  // A file that has no byte order mark gains none, whatever the setting says.
+  const codec = !marked && set.mark.length > 0 ? UTF8 : set;
+  return unsavedState(text, codec, saved?.mode);
+}
+
+export async function unsavedState(text: string, codec: Codec, mode: number | undefined): Promise<FileState> {
+  return { bytes: Buffer.concat([codec.mark, await codec.encode(text)]), mode, unsaved: { text, codec } };
+}
+
+/** Follows no link: whatever lies behind one is another file. */
+export async function savedState(files: Files, uri: string): Promise<FileState | undefined> {
+  const path = diskPath(uri);
+  if (path === undefined) {
+    const bytes = (await files.stat(uri))?.kind === "file" ? await files.read(uri) : undefined;
+    return bytes && { bytes };
+  }
+  const stats = await unlessMissing(fs.lstat(path));
+  if (!stats || !(await isDirect(path, stats.isSymbolicLink()))) return undefined;
+  if (stats.isSymbolicLink()) return { bytes: await fs.readlink(path, "buffer"), link: true };
+  if (!stats.isFile()) return undefined;
+  if (stats.size > MAX_FILE_MB * 2 ** 20) throw new Error(`it is larger than ${MAX_FILE_MB} MB`);
+  return { bytes: await fs.readFile(path), mode: stats.mode & 0o7777 };
+}
+
+/** Takes a file from one state to another. One that is unsaved stays so. */
+export async function changeState(
+  files: Files,
+  uri: string,
+  from: FileState | undefined,
+  to: FileState | undefined,
+): Promise<void> {
+  if (from?.unsaved) {
+    const done = to?.unsaved && (await files.editUnsaved(uri, from.unsaved.text, to.unsaved.text));
+    if (!done) throw new Error("its text changed in the editor at that very moment");
+    return;
+  }
+  const path = diskPath(uri);
+  if (path === undefined) return to ? files.write(uri, to.bytes) : files.remove(uri);
+  if (!from && !(await isDirect(path, false))) throw new Error("its path now leads to another file");
+  // The editor cannot delete a link that leads nowhere.
+  if (from?.link) await fs.unlink(path);
+  else if (from && (!to || to.link)) await files.remove(uri);
+  if (to?.link) {
+    await fs.mkdir(dirname(path), { recursive: true });
+    await fs.symlink(Buffer.from(to.bytes), path);
+  } else if (to) {
+    if (from?.link || !sameBytes(from?.bytes, to.bytes)) await files.write(uri, to.bytes);
+    if (to.mode !== undefined && to.mode !== from?.mode) await fs.chmod(path, to.mode);
+  }
+}
+
+/** How many levels of folders are missing above a file. */
+export async function missingFolders(uri: string): Promise<number> {
+  const path = diskPath(uri);
+  if (path === undefined || dirname(path) === path) return 0;
+  const folder = dirname(path);
+  const exists = (await unlessMissing(fs.lstat(folder)))?.isDirectory() && (await isDirect(folder, false));
+  return exists ? 0 : 1 + (await missingFolders(fileUri(folder)));
+}
+
+/** Removes that many levels of folders above a file, as far as they are empty. */
+export async function removeEmptyFolders(uri: string, levels: number): Promise<void> {
+  const path = diskPath(uri);
+  if (path === undefined || levels === 0) return;
+  await fs.rmdir(dirname(path)).catch(() => {});
+  await removeEmptyFolders(fileUri(dirname(path)), levels - 1);
+}
+
+/** False if the path passes through a link, or names a file that is spelled in another case. */
+async function isDirect(path: string, isLink: boolean): Promise<boolean> {
+  const real = isLink ? join(await realPath(dirname(path)), basename(path)) : await realPath(path);
+  return fileUri(real) === fileUri(path);
+}
