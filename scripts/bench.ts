@@ -1,7 +1,8 @@
-// npm run bench [-- steps | wide] [--runs n] [--grep text] [--profile]. It prints Markdown tables.
+// npm run bench. It prints Markdown tables for docs/performance.md.
 import { parseArgs } from "node:util";
 import { machine } from "../test/bench/measure";
 import { benchSteps } from "../test/bench/steps";
+import { benchWide } from "../test/bench/wide";
 import { prepareEditor } from "./editor/prepare";
 import { main } from "./project";
 
@@ -11,8 +12,11 @@ main(async () => {
     options: { runs: { type: "string", default: "3" }, grep: { type: "string" }, profile: { type: "boolean" } },
   });
   const options = { ...values, runs: Number(values.runs) };
+  const bench = { steps: benchSteps, wide: benchWide }[positionals[0] ?? "steps"];
+  if (!bench || !(options.runs >= 1))
+    throw new Error("Usage: npm run bench -- [wide] [--runs n] [--grep text] [--profile]");
   console.log(machine());
   await prepareEditor();
-  await benchSteps(options);
-  process.exit(0);
+  await bench(options);
+  process.exit();
 });

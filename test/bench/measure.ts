@@ -31,6 +31,18 @@ export function machine(): string {
 
 export const fileName = (index: number) => `dir${Math.floor(index / 100)}/file${index}.txt`;
 
+export const markdown = (turn) => `## Finding ${turn}
+
+The **next** file is \`${fileName(turn)}\`, for two reasons:
+
+- it follows the last one
+- it has not been read
+
+\`\`\`ts
+const turn = ${turn};
+\`\`\`
+`;
+
 /** A committed git repository of text files, each with one line that holds `needle<index>;`. */
 export function repository(count: number, lines: number): string {
   const folder = tempFolder();

@@ -8,8 +8,9 @@ import { type Editor, startEditor } from "../support/editor";
 import { bundleExtension } from "../support/editor/extension";
 import { call, hold, type ModelServer, modelServer } from "../support/model-server";
 import { until } from "../support/until";
-import { fileName, median, now, percentile, printTable, profiled, range, repository, round } from "./measure";
+import { fileName, markdown, median, now, percentile, printTable, profiled, range, repository, round } from "./measure";
 import { idle, inPanel, keepTimes, watchFor } from "./page";
+import { openingTimes } from "./stored";
 
 const TOOLS = ["Grep", "Read", "Edit", "Bash"];
 
@@ -23,18 +24,6 @@ const ROWS = [
   ["Workbench shown to chat usable", "usable", "ms", 1.2, 0],
   ["Extension host memory after 32 steps", "memory", "MB", 1, 60],
 ];
-
-const markdown = (turn) => `## Finding ${turn}
-
-The **next** file is \`${fileName(turn)}\`, for two reasons:
-
-- it follows the last one
-- it has not been read
-
-\`\`\`ts
-const turn = ${turn};
-\`\`\`
-`;
 
 /** Sends a message, plays the replies, and gives how long the extension took before each request. */
 async function converse(editor: Editor, model: ModelServer, replies): Promise<number[]> {
@@ -123,6 +112,7 @@ async function measure(baseline: string | undefined, profile: boolean) {
       memory: (await editor.evaluate(() => process.memoryUsage.rss())) / 1e6,
       ...(await phase("150 turns", () => longChat(editor, model))),
       ...(await phase("200 deltas", () => stream(editor, model))),
+      ...(!baseline && (await phase("opening", () => openingTimes(editor, model)))),
     };
   } catch (error) {
     console.log(`Screenshot: ${await editor.screenshot("failed-bench")}`);
@@ -157,11 +147,14 @@ export async function benchSteps({ runs, profile }): Promise<void> {
     const figures = [`${round(base)} ${unit}`, `${round(value)} ${unit}`, (value / base).toFixed(2)];
     return [label, ...figures, target, met(value, base * factor + extra)];
   });
+  const [brief, huge] = ["openBrief", "openHuge"].map((key) => median(ours.map((result) => result[key])));
+  const opening = [`${round(brief)} ms with 50`, `${round(huge)} ms`, (huge / brief).toFixed(2)];
   const [request, vsix] = [ours[0].bytes / 1e3, statSync(VSIX).size / 1e6];
   printTable(
     ["", "Baseline", "Ask Agent", "Ratio", "Target", "Met"],
     [
       ...rows,
+      ["Opening a chat of 5,000 messages", ...opening, "2 × a chat of 50", met(huge, brief * 2)],
       ["First request, default tools", "", `${request.toFixed(1)} KB`, "", "10 KB", met(request, 10)],
       ["VSIX", "", `${vsix.toFixed(2)} MB`, "", "1.5 MB", met(vsix, 1.5)],
     ],
