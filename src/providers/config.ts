@@ -1,4 +1,5 @@
 import { ProviderError } from "../agent/provider";
+import { isRecord } from "../util";
 import { type Format, PRESETS, PROVIDER_IDS, type ProviderId } from "./presets";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
@@ -64,7 +65,7 @@ export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: 
   const atHome = origin === originOf(preset.baseUrl);
   const families = [provider, ...PROVIDER_IDS].filter((id) => originOf(addressOf(id, env)) === origin);
   const variable = (suffix: string): string | undefined =>
-    families.map((id) => env[`${PRESETS[id].env}_${suffix}`]?.trim()).find(Boolean);
+    families.map((id) => PRESETS[id].env && env[`${PRESETS[id].env}_${suffix}`]?.trim()).find(Boolean);
 
   const chosen = options.provider === provider;
   const keys = [storedKeys[origin], variable("API_KEY") ?? variable("AUTH_TOKEN")];
@@ -77,16 +78,14 @@ export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: 
   }
 
   const model = options.model || variable("MODEL") || preset.model || "";
-  const config = { ...common, model, baseUrl, apiKey, fallback: atHome ? undefined : preset.fallback };
-  config.headers = headersOf(variable, preset.format === "anthropic" && !atHome ? apiKey : undefined);
-  if (!families.includes("anthropic")) return config;
-
-  if (preset.format === "chat" && !env.ANTHROPIC_API_FORMAT) config.fallback = "anthropic";
-  if (env.ANTHROPIC_NUM_CTX) {
+  const undecided = families.includes("anthropic") && preset.format === "chat" && !env.ANTHROPIC_API_FORMAT;
+  const fallback = atHome ? undefined : undecided ? "anthropic" : preset.fallback;
+  const gateway = !atHome && (undecided || preset.format === "anthropic");
+  const headers = headersOf(variable, gateway ? apiKey : undefined);
+  const config: ProviderConfig = { ...common, model, baseUrl, apiKey, fallback, headers };
+  if (families.includes("anthropic") && env.ANTHROPIC_NUM_CTX) {
     config.contextWindow ||= checkedCount("ANTHROPIC_NUM_CTX", Number(env.ANTHROPIC_NUM_CTX));
-    if (origin !== originOf(PRESETS.anthropic.baseUrl)) {
-      config.extraBody = { options: { num_ctx: config.contextWindow }, ...options.extraBody };
-    }
+    if (!atHome) config.extraBody = { options: { num_ctx: config.contextWindow }, ...options.extraBody };
   }
   return config;
 }
@@ -191,6 +190,7 @@ function checkOptions(options: ProviderOptions): void {
     throw new ProviderError("setup", `Unknown ${name} "${options[name]}". Use one of: ${allowed.join(", ")}.`);
   }
   for (const name of ["contextWindow", "timeout", "retries"] as const) checkedCount(name, options[name] ?? 0);
+  if (!isRecord(options.extraBody ?? {})) throw new ProviderError("setup", "extraBody must be an object of fields.");
   for (const [model, price] of Object.entries(options.prices ?? {})) {
     const rates = [price?.input, price?.output, price?.cacheRead ?? 0, price?.cacheWrite ?? 0];
     if (rates.every((rate) => Number.isFinite(rate) && rate >= 0)) continue;

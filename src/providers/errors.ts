@@ -16,12 +16,12 @@ export class HttpError extends Error {
 
 /** Services name most of these faults only in words. The first match counts. */
 const BY_WORDS: [Failure, RegExp][] = [
+  ["dropped", /tool_use_failed|(error parsing|failed to parse) tool call/i],
   ["billing", /insufficient_quota|credit balance|insufficient (balance|credits)|billing_error/i],
   ["auth", /api key not valid|pass a valid api key|api_key_invalid|authentication_error/i],
   ["overflow", /(prompt|input) (is )?too (long|large)|context.(length|size|window|limit)|maximum number of tokens/i],
   ["thinking", /signature|`(redacted_)?thinking` block|encrypted.content|type 'reasoning'|different conversation/i],
   ["image", /image|multimodal|\bvision\b/i],
-  ["dropped", /tool_use_failed|(error parsing|failed to parse) tool call/i],
   ["model", /model_not_found|model.{0,120}(not found|does not exist|not loaded)|(unknown|invalid|no) models?\b/i],
 ];
 
@@ -55,10 +55,6 @@ export function statusOf(error: unknown): number | undefined {
 /** All that the server sent with an error, codes included. */
 export function wordsOf(error: unknown): string {
   return `${messageOf(error)} ${isRecord(error) ? (JSON.stringify(error.error) ?? "") : ""}`.slice(0, 4000);
-}
-
-export function cutOff(): ProviderError {
-  return new ProviderError("dropped", "The reply ended before it was complete.");
 }
 
 /** The provider's name, or the host where that says more. */

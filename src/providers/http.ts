@@ -8,7 +8,7 @@ import { HttpError } from "./errors";
 const DEFAULT_TIMEOUT_MS = 900_000;
 const TIMEOUT_HEADER = "x-ask-agent-timeout";
 /** The SDKs add headers from the environment whatever the address is, so only these are taken from them. */
-const SDK_HEADERS = ["accept", "content-type", "user-agent", "anthropic-version"];
+const SDK_HEADERS = ["accept", "content-type", "anthropic-version"];
 
 // Node's fetch gives up after 300 silent seconds. Only a dispatcher can change that, and VS Code swaps any dispatcher
 // for its own, which has the proxy and the certificates. So the limits are set on our requests as they are created.
@@ -40,6 +40,7 @@ export function fetchFor(config: ProviderConfig): typeof fetch {
     for (const [name, value] of searchParams) url.searchParams.set(name, value);
     const headers = {
       ...Object.fromEntries([...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name))),
+      "user-agent": "ask-agent",
       ...(config.apiKey && { authorization: `Bearer ${config.apiKey}` }),
       ...config.headers,
       [TIMEOUT_HEADER]: String(timeoutOf(config)),
@@ -54,6 +55,13 @@ export async function call(config: ProviderConfig, url: string, signal: AbortSig
   const response = await fetchFor(config)(url, { signal, ...post });
   if (response.ok) return response;
   throw new HttpError(await response.text(), response.status, response.headers);
+}
+
+/** Asks for something that only some servers have. A caller's own client keeps its key to itself, so it is not asked. */
+export async function lookUp<T>(config: ProviderConfig, path: string, signal: AbortSignal): Promise<T | undefined> {
+  if (config.client) return undefined;
+  const answer = call(config, new URL(path, config.baseUrl).href, signal);
+  return answer.then((response) => response.json()).catch(() => undefined);
 }
 
 export async function* linesOf(response: Response): AsyncGenerator<string> {

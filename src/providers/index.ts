@@ -1,14 +1,11 @@
-import { textOf, type Usage } from "../agent/events";
 import { type ModelRequest, type Provider, ProviderError, type ProviderEvent } from "../agent/provider";
 import { abortable } from "../util";
 import type { ProviderConfig } from "./config";
-import { cutOff, explain, nameOf, statusOf } from "./errors";
+import { explain, nameOf, statusOf } from "./errors";
 import type { Format } from "./presets";
-import { costOf, listedWindow } from "./prices";
-import { recover } from "./recovery";
-import { TagFilter } from "./recovery/tags";
-import { toolsAsText } from "./recovery/text-calls";
-import type { Draft, Facts, ModelEntry, Wire } from "./wire";
+import { listedWindow } from "./prices";
+import { relay } from "./relay";
+import type { Facts, ModelEntry, Wire } from "./wire";
 
 export { type Effort, type Price, type ProviderConfig, type ProviderOptions, resolveProvider } from "./config";
 export { KEY_VARIABLES, type ProviderId } from "./presets";
@@ -24,7 +21,6 @@ type Connect = (config: ProviderConfig) => Promise<Wire>;
 
 const LOOK_UP_MS = 5000;
 const LIST_MS = 20_000;
-const CHARS_PER_TOKEN = 4;
 const UNKNOWN_MODEL: Facts = { contextWindow: 128_000, vision: true, tools: true, efforts: [], thinking: [] };
 
 const WIRES: Record<Format, () => Promise<{ connect(config: ProviderConfig): Wire }>> = {
@@ -131,57 +127,4 @@ function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
   }
 
   return { format: config.format, info, models, stream };
-}
-
-/** Passes a wire's events on, with their cost, and with the reply made fit for the loop. */
-async function* relay(
-  wire: Wire,
-  request: ModelRequest,
-  config: ProviderConfig,
-  facts: Facts,
-): AsyncGenerator<ProviderEvent> {
-  // These models never put calls or thinking in their text, which has to go back unchanged.
-  const exact = config.format === "responses" || (config.format === "anthropic" && config.model.includes("claude"));
-  const tags = exact ? undefined : new TagFilter();
-  let counted: Usage | undefined;
-  let written = 0;
-  let draft: Draft | undefined;
-  let failure: unknown = cutOff();
-  try {
-    for await (const event of wire.stream(facts.tools ? request : toolsAsText(request), facts)) {
-      if (event.type === "draft") draft = event;
-      else if (event.type === "usage") {
-        counted = event.usage;
-        yield { type: "usage", usage: counted, cost: costOf(config, counted, event.usd) };
-      } else {
-        written += event.type === "call_delta" ? event.name.length : event.text.length;
-        if (tags && event.type === "text_delta") yield* tags.push(event.text);
-        else yield event;
-      }
-    }
-  } catch (error) {
-    failure = error;
-  }
-
-  // What a broken or stopped stream used is billed too, and some servers never count.
-  if (written > 0 && (!counted || !draft)) {
-    const usage = counted ?? { input: estimate(request), output: 0, cacheRead: 0, cacheWrite: 0 };
-    const guess = { ...usage, output: Math.max(usage.output, Math.ceil(written / CHARS_PER_TOKEN)) };
-    if (guess.output > (counted?.output ?? 0)) yield { type: "usage", usage: guess, cost: costOf(config, guess) };
-  }
-  request.signal.throwIfAborted();
-  if (!draft) throw failure;
-
-  const reply = recover(draft, request.tools, !exact);
-  const text = textOf(reply.content);
-  const heldBack = tags && text.startsWith(tags.shown) ? text.slice(tags.shown.length) : "";
-  if (heldBack) yield { type: "text_delta", text: heldBack };
-  yield { type: "reply", ...reply };
-}
-
-function estimate({ system, tools, messages }: ModelRequest): number {
-  const json = JSON.stringify([tools, messages], (key, value) =>
-    key === "opaque" || value?.type === "image" ? 0 : value,
-  );
-  return Math.ceil((system.length + json.length) / CHARS_PER_TOKEN);
 }

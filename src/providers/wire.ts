@@ -14,6 +14,8 @@ export interface Facts extends ModelInfo {
   maxOutput?: number;
   /** A window that outranks the setting, since the server would give no other. */
   fixedWindow?: number;
+  /** The server drops what does not fit, and does not say so. */
+  truncates?: boolean;
 }
 
 export interface ModelEntry {

@@ -46,6 +46,8 @@ export interface Options {
   contextWindow?: number;
   /** What it enforces, if that is less. */
   contextLimit?: number;
+  /** Another loopback address, which the editor does not exempt from its proxy. */
+  host?: string;
   tls?: { key: string; cert: string };
 }
 
@@ -116,7 +118,12 @@ async function play(response: ServerResponse, format: Format, sent: Sent, reply:
 
 /** A scripted model on loopback that speaks every wire format, and refuses what the real services refuse. */
 export async function modelServer(options: Options = {}) {
-  const { model = "claude-opus-5-6", key = "made-up-test-key", contextWindow = 1_000_000 } = options;
+  const {
+    model = "claude-opus-5-6",
+    key = "made-up-test-key",
+    contextWindow = 1_000_000,
+    host = "127.0.0.1",
+  } = options;
   const arrivals = new EventEmitter();
   let steps: Step[] = [];
   let standing: Step | undefined;
@@ -179,9 +186,9 @@ export async function modelServer(options: Options = {}) {
     const chunks: Buffer[] = [];
     for await (const chunk of request) chunks.push(chunk);
     const raw = Buffer.concat(chunks).toString();
-    const path = (request.url ?? "").split("?")[0];
+    const [path, query] = (request.url ?? "").split("?");
     const { headers } = request;
-    api.seen.push({ path, headers });
+    api.seen.push({ path, query, headers });
     if (api.routes[path]) return api.routes[path](response, raw ? JSON.parse(raw) : undefined);
     const name = PATHS[path];
     const format = FORMATS[name ?? (path.startsWith("/api/") ? "ollama" : "anthropic")];
@@ -199,8 +206,8 @@ export async function modelServer(options: Options = {}) {
   const listener = (request, response) => serve(request, response).catch(() => response.destroy());
   const server = options.tls ? createTlsServer(options.tls, listener) : createServer(listener);
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `${options.tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await once(server.listen(0, host), "listening");
+  const url = `${options.tls ? "https" : "http"}://${host}:${(server.address() as AddressInfo).port}`;
 
   const api = {
     url,
@@ -220,7 +227,7 @@ export async function modelServer(options: Options = {}) {
     overflows: 0,
     contextLimit: options.contextLimit ?? Number.POSITIVE_INFINITY,
     /** Every HTTP request of any kind. */
-    seen: [] as { path: string; headers: IncomingHttpHeaders }[],
+    seen: [] as { path: string; query?: string; headers: IncomingHttpHeaders }[],
     /** Handlers by path, which replace the server's own. */
     routes: {} as Record<string, (response: ServerResponse, body: Json) => unknown>,
     get last(): Sent {
@@ -245,6 +252,7 @@ export async function modelServer(options: Options = {}) {
       Object.assign(api, { requests: [], rejected: [], seen: [], routes: {}, overflows: 0 });
     },
     async close(): Promise<void> {
+      if (!server.listening) return;
       const closed = once(server.close(), "close");
       server.closeAllConnections();
       await closed;

@@ -44,7 +44,7 @@ function parseCalls(text: string, tools: ToolSpec[]): DraftCall[] | undefined {
     WRAPPING.lastIndex = at;
     at += WRAPPING.exec(text)?.[0].length ?? 0;
     if (at === text.length) return calls.length > 0 ? calls : undefined;
-    const found = text.startsWith("<function=", at) ? xmlCall(text, at) : jsonCalls(text, at);
+    const found = jsonCalls(text, at) ?? xmlCall(text, at) ?? pairsCall(text, at);
     if (!found?.calls.every((call) => findTool(call.name, tools))) return undefined;
     calls.push(...found.calls);
     at = found.end;
@@ -71,13 +71,24 @@ function jsonCalls(text: string, start: number): Found {
 /** `<function=Read><parameter=file_path>a</parameter></function>`, or JSON in place of the parameters. */
 function xmlCall(text: string, start: number): Found {
   const [open, close] = [text.indexOf(">", start), text.indexOf("</function>", start)];
-  if (close < open) return undefined;
+  if (!text.startsWith("<function=", start) || close < open) return undefined;
   const [inline = "", ...parameters] = text.slice(open + 1, close).split("<parameter=");
   const entries = parameters.map((piece) => /^([\w-]+)>\n?(.*?)\n?<\/parameter>$/s.exec(piece.trimEnd())?.slice(1));
   if (open < 0 || !entries.every((entry) => entry !== undefined)) return undefined;
   const json = inline.trim() || JSON.stringify(Object.fromEntries(entries));
   const name = text.slice(start + "<function=".length, open);
   return { calls: [{ type: "tool_call", name, json }], end: close + "</function>".length };
+}
+
+/** GLM's form: `<tool_call>Read<arg_key>file_path</arg_key><arg_value>a</arg_value></tool_call>`. */
+function pairsCall(text: string, start: number): Found {
+  const end = text.indexOf("</tool_call>", start);
+  const [name = "", ...pairs] = text.slice(start, end).split("<arg_key>");
+  const entries = pairs.map((piece) =>
+    /^([\w-]+)<\/arg_key>\s*<arg_value>(.*)<\/arg_value>$/s.exec(piece.trimEnd())?.slice(1),
+  );
+  if (end < 0 || !entries.every((entry) => entry !== undefined)) return undefined;
+  return { calls: [{ type: "tool_call", name: name.trim(), json: JSON.stringify(Object.fromEntries(entries)) }], end };
 }
 
 /** The same request for a model whose server takes no tools: they, their calls and their results become text. */

@@ -6,6 +6,7 @@ import { EFFORTS, type ProviderConfig } from "../config";
 import { fetchFor, rootOf, timeoutOf } from "../http";
 import type { Draft, DraftBlock, Facts, Quirk, Wire, WireEvent } from "../wire";
 import { effortOf, poster, unlessMissing, without } from "../wire";
+import { describeIfOllama } from "./ollama";
 
 type Params = Anthropic.MessageCreateParamsStreaming;
 
@@ -65,6 +66,7 @@ export function connect(config: ProviderConfig): Wire {
     async describe(signal) {
       const model = await client.models.retrieve(config.model, null, { ...options, signal }).catch(unlessMissing);
       const limits = { contextWindow: model?.max_input_tokens ?? undefined, maxOutput: model?.max_tokens ?? undefined };
+      if (!limits.contextWindow && !config.model.includes("claude")) return describeIfOllama(config, signal);
       if (!model?.capabilities?.thinking) return limits;
       const { effort, thinking, image_input } = model.capabilities;
       return {
@@ -184,7 +186,7 @@ async function* read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>): As
       if (event.type === "message_delta") end = endOf(event.delta);
       if (!counts) continue;
       usage = {
-        input: counts.input_tokens ?? usage.input,
+        input: counts.input_tokens || usage.input,
         output: counts.output_tokens ?? usage.output,
         cacheRead: counts.cache_read_input_tokens ?? usage.cacheRead,
         cacheWrite: counts.cache_creation_input_tokens ?? usage.cacheWrite,

@@ -1,6 +1,6 @@
 import type { StopReason } from "../../agent/events";
 import { ProviderError } from "../../agent/provider";
-import { clip } from "../../util";
+import { clip, isRecord } from "../../util";
 import { HttpError } from "../errors";
 import { linesOf } from "../http";
 import { isWhole } from "../recovery/json";
@@ -66,7 +66,8 @@ export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
     const counts = chunk.usage ?? chunk.x_groq?.usage;
     if (counts) yield usageEvent(counts);
     const error = chunk.error ?? choice?.error ?? (choice?.finish_reason === "error" && "The model failed.");
-    if (error) throw new HttpError(error);
+    // The status was 200, and the real one may be in the error.
+    if (error) throw new HttpError(error, isRecord(error) && typeof error.code === "number" ? error.code : undefined);
     finish = choice?.finish_reason || finish;
     complete ||= Boolean(finish || choice?.message || (counts && !choice));
 
@@ -124,9 +125,8 @@ function addToCall(calls: Call[], delta: CallDelta): Call {
   let call = known ?? sameIndex.at(-1);
 
   // A call may be sent again whole, or begin with empty braces.
-  if (known && json.startsWith("{") && [json, "{}"].includes(known.json) && isWhole(known.json)) {
-    if (!name || name === known.name) known.json = "";
-  }
+  const same = !name || (known !== undefined && name === known.name);
+  if (call && same && json.startsWith("{") && [json, "{}"].includes(call.json) && isWhole(call.json)) call.json = "";
   const restarts = call !== undefined && /^\s*\{/.test(json) && isWhole(call.json);
   if (!call || restarts || beginsAnother(call, id, name)) {
     call = { type: "tool_call", name: name || (call?.name ?? ""), json: "" };

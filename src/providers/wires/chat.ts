@@ -3,11 +3,12 @@ import { type Block, callsOf, textOf } from "../../agent/events";
 import type { Message, ModelRequest } from "../../agent/provider";
 import { isRecord } from "../../util";
 import type { ProviderConfig } from "../config";
-import { call } from "../http";
+import { lookUp } from "../http";
 import { PRESETS } from "../presets";
 import type { Body, Facts, Quirk, Wire } from "../wire";
 import { dataUrl, effortOf, poster, resultText, unlessMissing, without } from "../wire";
 import { readChat } from "./chat-stream";
+import { describeIfOllama } from "./ollama";
 import { clientOf, listed, modelsOf } from "./openai-client";
 
 /** LM Studio loads a model with this window unless it is told otherwise. */
@@ -40,7 +41,9 @@ export function connect(config: ProviderConfig): Wire {
       const contextWindow = model?.context_length ?? model?.context_window ?? model?.max_model_len;
       if (contextWindow) return { contextWindow, vision: model?.architecture?.input_modalities?.includes("image") };
       if (config.provider === "lmstudio") return describeLmStudio(config, signal);
-      return config.provider === "openai-compatible" && !config.client ? describeLlamaCpp(config, signal) : {};
+      if (config.provider !== "openai-compatible") return {};
+      const said = await Promise.all([describeLlamaCpp(config, signal), describeIfOllama(config, signal)]);
+      return { ...said[0], ...said[1] };
     },
 
     async *stream(request, facts) {
@@ -51,11 +54,6 @@ export function connect(config: ProviderConfig): Wire {
       yield* readChat(await post(paramsOf(request, config, facts), send));
     },
   };
-}
-
-async function lookUp<T>(config: ProviderConfig, path: string, signal: AbortSignal): Promise<T | undefined> {
-  const response = await call(config, new URL(path, config.baseUrl).href, signal).catch(unlessMissing);
-  return response?.json().catch(() => undefined);
 }
 
 async function describeLlamaCpp(config: ProviderConfig, signal: AbortSignal): Promise<Partial<Facts>> {

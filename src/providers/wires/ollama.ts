@@ -3,7 +3,7 @@ import type { Message, ModelRequest } from "../../agent/provider";
 import { isRecord } from "../../util";
 import type { ProviderConfig } from "../config";
 import { explain, HttpError } from "../errors";
-import { call, linesOf, rootOf } from "../http";
+import { call, linesOf, lookUp, rootOf } from "../http";
 import type { DraftCall, Facts, Quirk, Wire, WireEvent } from "../wire";
 import { effortOf, poster, resultText, usageOf, without } from "../wire";
 
@@ -34,6 +34,8 @@ export interface PullProgress {
 
 /** A model's whole trained window often does not fit in memory. */
 const DEFAULT_WINDOW = 32_768;
+/** What Ollama takes by itself, with less than 24 GiB of video memory. */
+const SERVER_DEFAULT_WINDOW = 4096;
 
 const QUIRKS: Quirk[] = [[/think value/, () => ({ think: true })], without("think", /does not support thinking/)];
 
@@ -49,30 +51,46 @@ export function connect(config: ProviderConfig): Wire {
     },
 
     async describe(signal) {
-      const shown: Shown = await (await ask(config, "show", signal, { model: config.model })).json();
-      const { capabilities = ["tools"], parameters = "", model_info: info = {} } = shown;
-      const trained = Number(info[`${info["general.architecture"]}.context_length`]) || Number.POSITIVE_INFINITY;
+      const { facts, trained, own } = await show(config, signal);
       const { options } = config.extraBody ?? {};
-      const given = [
-        isRecord(options) && options.num_ctx,
-        config.contextWindow,
-        /^num_ctx +(\d+)/m.exec(parameters)?.[1],
-      ];
-      const thinks = capabilities.includes("thinking");
-      return {
-        // Ollama would lower a window beyond the trained one without a word.
-        fixedWindow: Math.min(trained, Number(given.find(Boolean) ?? DEFAULT_WINDOW)),
-        vision: capabilities.includes("vision"),
-        tools: capabilities.includes("tools"),
-        thinking: thinks ? ["think"] : [],
-        efforts: thinks ? ["low", "medium", "high"] : [],
-      };
+      const wanted = Number(isRecord(options) && options.num_ctx) || config.contextWindow || own || DEFAULT_WINDOW;
+      // Ollama would lower a window beyond the trained one without a word.
+      return { ...facts, fixedWindow: Math.min(trained, wanted) };
     },
 
     async *stream(request, facts) {
       yield* read(await post(bodyOf(request, config, facts), (body) => ask(config, "chat", request.signal, body)));
     },
   };
+}
+
+async function show(
+  config: ProviderConfig,
+  signal: AbortSignal,
+): Promise<{ facts: Partial<Facts>; trained: number; own: number }> {
+  const shown: Shown = await (await ask(config, "show", signal, { model: config.model })).json();
+  const { capabilities = ["tools"], parameters = "", model_info: info = {} } = shown;
+  const thinks = capabilities.includes("thinking");
+  return {
+    facts: {
+      vision: capabilities.includes("vision"),
+      tools: capabilities.includes("tools"),
+      thinking: thinks ? ["enabled", "disabled"] : [],
+      efforts: thinks ? ["low", "medium", "high"] : [],
+    },
+    trained: Number(info[`${info["general.architecture"]}.context_length`]) || Number.POSITIVE_INFINITY,
+    own: Number(/^num_ctx +(\d+)/m.exec(parameters)?.[1]),
+  };
+}
+
+/** What is known of a server that speaks another format, if it turns out to be Ollama. There the window is not ours to set. */
+export async function describeIfOllama(config: ProviderConfig, signal: AbortSignal): Promise<Partial<Facts>> {
+  type Running = { models?: { name: string; context_length?: number }[] };
+  const running = await lookUp<Running>(config, "/api/ps", signal);
+  if (!Array.isArray(running?.models)) return {};
+  const { facts, own } = await show(config, signal);
+  const loaded = running.models.find(({ name }) => [config.model, `${config.model}:latest`].includes(name));
+  return { ...facts, contextWindow: own || loaded?.context_length || SERVER_DEFAULT_WINDOW, truncates: true };
 }
 
 /** Downloads a model into the server's store. */

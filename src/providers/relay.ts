@@ -1,0 +1,76 @@
+import { textOf, type Usage } from "../agent/events";
+import { type ModelRequest, ProviderError, type ProviderEvent } from "../agent/provider";
+import type { ProviderConfig } from "./config";
+import { costOf } from "./prices";
+import { recover } from "./recovery";
+import { TagFilter } from "./recovery/tags";
+import { toolsAsText } from "./recovery/text-calls";
+import type { Draft, Facts, Wire } from "./wire";
+
+const CHARS_PER_TOKEN = 4;
+
+/** Passes a wire's events on, with their cost, and with the reply made fit for the loop. */
+export async function* relay(
+  wire: Wire,
+  request: ModelRequest,
+  config: ProviderConfig,
+  facts: Facts,
+): AsyncGenerator<ProviderEvent> {
+  // These models never put calls or thinking in their text, which has to go back unchanged.
+  const exact = config.format === "responses" || (config.format === "anthropic" && config.model.includes("claude"));
+  const tags = exact ? undefined : new TagFilter();
+  const sent = facts.tools ? request : toolsAsText(request);
+  let counted: Usage | undefined;
+  let written = 0;
+  let draft: Draft | undefined;
+  let failure: unknown;
+  try {
+    for await (const event of wire.stream(sent, facts)) {
+      if (event.type === "draft") draft = event;
+      else if (event.type === "usage") {
+        counted = event.usage;
+        yield { type: "usage", usage: counted, cost: costOf(config, counted, event.usd) };
+      } else {
+        written += event.type === "call_delta" ? event.name.length : event.text.length;
+        if (tags && event.type === "text_delta") yield* tags.push(event.text);
+        else yield event;
+      }
+    }
+  } catch (error) {
+    failure = error;
+  }
+
+  // What a broken or stopped stream used is billed too, and some servers never count.
+  const output = Math.ceil(written / CHARS_PER_TOKEN);
+  if (output > (counted?.output ?? 0) && !(counted && draft)) {
+    const usage = { ...(counted ?? { input: estimate(sent), cacheRead: 0, cacheWrite: 0 }), output };
+    yield { type: "usage", usage, cost: costOf(config, usage) };
+  }
+  request.signal.throwIfAborted();
+  if (!draft) throw failure ?? new ProviderError("dropped", "The reply ended before it was complete.");
+
+  const reply = recover(counted ? judged(draft, counted, sent, facts) : draft, request.tools, !exact);
+  const text = textOf(reply.content);
+  const heldBack = tags && text.startsWith(tags.shown) ? text.slice(tags.shown.length) : "";
+  if (heldBack) yield { type: "text_delta", text: heldBack };
+  yield { type: "reply", ...reply };
+}
+
+/** Local servers do not say when the window was full, but their counts show it. */
+function judged(draft: Draft, usage: Usage, sent: ModelRequest, facts: Facts): Draft {
+  const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
+  const expected = facts.truncates ? estimate(sent) : 0;
+  if (expected > 2000 && prompt < expected * 0.4) {
+    const fix = 'Use the provider "ollama", which sets the size of the window.';
+    throw new ProviderError("overflow", `Ollama read only ${prompt} of about ${expected} tokens of the chat. ${fix}`);
+  }
+  const full = draft.stop === "max_tokens" && prompt + usage.output >= facts.contextWindow && prompt > usage.output;
+  return full ? { ...draft, stop: "context_full" } : draft;
+}
+
+function estimate({ system, tools, messages }: ModelRequest): number {
+  const json = JSON.stringify([tools, messages], (key, value) =>
+    key === "opaque" || value?.type === "image" || value?.type === "thinking" ? 0 : value,
+  );
+  return Math.ceil((system.length + json.length) / CHARS_PER_TOKEN);
+}
