@@ -6,6 +6,7 @@ import { registerMcp } from "./editor/mcp";
 import { registerModels } from "./editor/models";
 import { OpenChats } from "./editor/open-chats";
 import { registerPanel } from "./editor/panel";
+import { registerReview } from "./editor/review";
 import { registerProposals } from "./editor/review/proposals";
 import { editorSetup } from "./editor/setup";
 import { registerStatus } from "./editor/status";
@@ -17,12 +18,13 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const models = registerModels(context);
   const mcp = registerMcp(context);
   const proposals = registerProposals(context);
-  const chats = new OpenChats(context, editorSetup(context, models, { mcpTools: (exists) => mcp.tools(exists) }));
+  const chats = new OpenChats(context, editorSetup(context, models, { mcpTools: () => mcp.tools() }));
   close = () => Promise.all([chats.closeAll(), mcp.close()]);
   await chats.restore();
 
   const panel = registerPanel(context, { chats, models, mcp });
   registerDialogs(context, { chats, panel, proposals });
+  registerReview(context, chats);
   registerStatus(context, chats, panel);
   registerCommands(context, chats, panel);
 }

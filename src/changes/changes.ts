@@ -6,7 +6,7 @@ import { History, isKeepAll } from "./history";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
 import { Snapshots } from "./snapshots";
 import { currentState } from "./state";
-import { type Choice, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
+import { type Choice, type Copy, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
 import {
   exclusively,
   type FileEdit,
@@ -35,8 +35,7 @@ export type Confirm = (preview: Preview) => Promise<Choice | undefined>;
 
 export interface Done {
   preview: Preview;
-  /** Where there was a conflict: the paths of the versions that were not chosen. */
-  copies: string[];
+  copies: Copy[];
 }
 
 /** A burst of edits or keystrokes is counted once. */
@@ -52,6 +51,7 @@ export class Changes {
   private readonly sources: Sources;
   private readonly commands: CommandWatch;
   private readonly counted = new Map<string, { file?: ChangedFile; undoable: boolean }>();
+  private readonly known: Set<string>;
   private readonly stale: Set<string>;
   private readonly counting = oneAtATime();
   private timer: NodeJS.Timeout | undefined;
@@ -63,7 +63,8 @@ export class Changes {
     this.log = log;
     this.sources = { files: host.files, snapshots, history: new History(log, snapshots) };
     this.commands = new CommandWatch(host, snapshots);
-    this.stale = new Set(this.sources.history.files().keys());
+    this.known = new Set(this.sources.history.files().keys());
+    this.stale = new Set(this.known);
   }
 
   /** Changes all of the files or none. Throws if one is no longer `before`. */
@@ -151,15 +152,15 @@ export class Changes {
     return this.summary();
   }
 
-  /** Whether the record knows this file. */
-  has(uri: string): boolean {
-    return this.counted.has(uri) || this.stale.has(uri);
+  /** Whether the record knows this file, or any at all. */
+  has(uri?: string): boolean {
+    return uri === undefined ? this.known.size > 0 : this.known.has(uri);
   }
 
-  /** Says that a file, or any below a folder, may have changed in the editor or on disk. */
-  touched(uri: string): void {
-    const known = [...this.counted.keys()].filter((other) => other === uri || other.startsWith(`${uri}/`));
-    for (const other of known) this.stale.add(other);
+  /** Says that a file may have changed in the editor or on disk. Without a URI, that any may have. */
+  touched(uri?: string): void {
+    const known = uri === undefined ? [...this.known] : [uri].filter((file) => this.has(file));
+    for (const file of known) this.stale.add(file);
     if (known.length > 0) this.changed.fire();
   }
 
@@ -277,7 +278,7 @@ export class Changes {
 
   private record(event: ChangeEvent): void {
     this.log.append(event);
-    for (const { uri } of event.files) this.stale.add(uri);
+    for (const { uri } of event.files) for (const set of [this.known, this.stale]) set.add(uri);
     this.changed.fire();
   }
 }

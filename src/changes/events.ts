@@ -27,8 +27,7 @@ export interface FileChange {
 export type ChangeEvent = {
   type: "change";
   files: FileChange[];
-} & /** An edit, or else what changed while `command` ran. `uncovered` says what else happened that cannot be undone. */
-(
+} /** An edit, or else what changed while `command` ran. `uncovered` says what else happened that cannot be undone. */ & (
   | { action: "agent"; callId: string; command?: string; uncovered?: string[] }
   /** Without a `line`, its files have no versions. */
   | { action: "keep"; line?: number }

@@ -33,8 +33,8 @@ export interface FileReview extends ChangedFile {
   divisible: boolean;
   /** The file without what waits for review. */
   baseline(): Promise<Uint8Array | undefined>;
-  /** The removed lines of all hunks in order, decoded and without their ends. */
-  removedLines(): Promise<string[]>;
+  /** The removed lines of each hunk, decoded and without their ends. */
+  removedLines(): Promise<string[][]>;
 }
 
 /** `undoable` says whether anything of the agent's is left in the file, kept or not. */
@@ -77,7 +77,12 @@ export async function reviewFile(
     baseline: () => bytesOf(baseline),
     async removedLines() {
       const bytes = removed.length > 0 ? await bytesOf({ ...baseline, lines: removed }) : undefined;
-      return (bytes && (await files.decode(uri, bytes))?.split(/\r\n?|\n/)) ?? [];
+      const lines = (bytes && (await files.decode(uri, bytes))?.split(/\r\n?|\n/)) ?? [];
+      let end = 0;
+      return hunks.map(({ removed: { length } }) => {
+        end += length;
+        return lines.slice(end - length, end);
+      });
     },
   };
   return { review, undoable: true };

@@ -64,16 +64,22 @@ export async function makePlan(sources: Sources, scope: Scope): Promise<Plan> {
   return { files, preview, skipped: skipped.length > 0 };
 }
 
-/** Writes a plan. `copies` are the paths of the versions that the choice went against. */
+/** The version of a file that the choice in a conflict went against. */
+export interface Copy {
+  uri: string;
+  label: string;
+  path: string;
+}
+
 export async function carryOut(
   { files, snapshots }: Sources,
   plan: Plan,
   choice: Choice,
-): Promise<{ changes: FileChange[]; copies: string[] }> {
-  const copies: string[] = [];
-  for (const { label, from, to, preview } of plan.files) {
+): Promise<{ changes: FileChange[]; copies: Copy[] }> {
+  const copies: Copy[] = [];
+  for (const { uri, label, from, to, preview } of plan.files) {
     const other = choice === "overwrite" ? from : to.overwrite;
-    if (preview.conflict && other) copies.push(await snapshots.setAside(label, other.bytes));
+    if (preview.conflict && other) copies.push({ uri, label, path: await snapshots.setAside(label, other.bytes) });
   }
   const writes = plan.files.map((file) => ({ ...file, to: file.to[choice] }));
   return { changes: await writeAll(files, snapshots, writes), copies };

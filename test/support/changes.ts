@@ -55,7 +55,7 @@ export function testRecord(contents = {}, options = {}) {
     /** The user saves. */
     save(name, content) {
       fs.writeFileSync(path(name), content, "latin1");
-      record.changes.touched(`file://${folder}`);
+      record.changes.touched();
     },
     run: (command, meanwhile) =>
       record.changes.aroundCommand("call", command, async () => {

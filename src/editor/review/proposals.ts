@@ -1,10 +1,15 @@
+import { posix } from "node:path";
 import * as vscode from "vscode";
+import { isNotebook } from "../../changes/content";
+import { withNewlines } from "../../changes/text/edits";
+import { visible } from "../../permissions/visible";
 import type { Proposal } from "../../ports/user";
-import { plural } from "../../util";
 import { MemoryFiles } from "./memory-files";
+import { allTabs, closeTabs, followActiveTab, isChangesTab } from "./tabs";
 
 const CURRENT = "ask-agent-current";
 const PROPOSED = "ask-agent-proposal";
+const TITLE = "Proposed Changes";
 
 export interface Proposals {
   /** Shows the diff and leaves the focus where it is. Calling it again brings the diff back, with the user's changes. */
@@ -22,42 +27,61 @@ interface Sides {
   right: vscode.Uri;
 }
 
+interface Shown {
+  sides: Sides[];
+  /** Of the tab, where there are several files. */
+  title: string;
+  opening?: Promise<void>;
+}
+
 export function registerProposals(context: vscode.ExtensionContext): Proposals {
   const files = new MemoryFiles();
-  const shown = new Map<string, { sides: Sides[]; opening: PromiseLike<unknown> }>();
+  const shown = new Map<string, Shown>();
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(CURRENT, files, { isCaseSensitive: true, isReadonly: true }),
     vscode.workspace.registerFileSystemProvider(PROPOSED, files, { isCaseSensitive: true }),
+    followActiveTab("askAgent.proposalsActive", (tab) => isChangesTab(tab, TITLE)),
   );
-  // A reload restores the tabs of requests that it has ended.
-  void closeTabs((uri) => uri.scheme === PROPOSED);
+  // A reload brings back the tabs of the requests that it has ended.
+  void closeTabs((tab) => proposalIn(tab) !== undefined || isChangesTab(tab, TITLE));
 
-  function create(requestId: string, proposal: Proposal): Sides {
-    const right = vscode.Uri.from({
-      scheme: PROPOSED,
-      path: vscode.Uri.parse(proposal.place.uri).path,
-      query: requestId,
+  function create(requestId: string, proposals: Proposal[]): Shown {
+    const sides = proposals.map((proposal) => {
+      // A notebook is proposed as the text of its cells, which the notebook editor could not read.
+      const path = vscode.Uri.parse(proposal.place.uri).path + (isNotebook(proposal.place.uri) ? ".txt" : "");
+      const right = vscode.Uri.from({ scheme: PROPOSED, path: posix.join("/", path), query: requestId });
+      const left = right.with({ scheme: CURRENT });
+      files.set(left, withMark(proposal.before ?? ""));
+      files.set(right, withMark(proposal.after));
+      return { proposal, left, right };
     });
-    const left = right.with({ scheme: CURRENT });
-    files.set(left, withMark(proposal.before ?? ""));
-    files.set(right, withMark(proposal.after));
-    return { proposal, left, right };
+    let title = TITLE;
+    for (let number = 2; [...shown.values()].some((other) => other.title === title); number++)
+      title = `${TITLE} ${number}`;
+    return { sides, title };
+  }
+
+  function requestIn(tab: vscode.Tab | undefined): string | undefined {
+    const several = [...shown].find(([, { title }]) => tab?.label.replace(/ [(（].*/, "") === title);
+    return tab && isChangesTab(tab, TITLE) ? several?.[0] : proposalIn(tab)?.query;
   }
 
   return {
     async open(requestId, proposals) {
-      const sides = shown.get(requestId)?.sides ?? proposals.map((proposal) => create(requestId, proposal));
-      const opening = show(sides);
-      shown.set(requestId, { sides, opening });
-      await opening;
+      const request = shown.get(requestId) ?? create(requestId, proposals);
+      shown.set(requestId, request);
+      request.opening = show(
+        request,
+        allTabs().find((tab) => requestIn(tab) === requestId),
+      );
+      await request.opening;
     },
 
     async edited(requestId) {
       const edited: Record<string, string> = {};
       for (const { proposal, right } of shown.get(requestId)?.sides ?? []) {
-        const text = openDocument(right)?.getText() ?? new TextDecoder().decode(files.readFile(right));
-        // The editor gives all lines of a document the same end, which is no change by the user.
-        if (text.replace(/\r\n?/g, "\n") !== proposal.after.replace(/\r\n?/g, "\n")) edited[proposal.place.uri] = text;
+        const text = withNewlines(documentAt(right)?.getText() ?? new TextDecoder().decode(files.readFile(right)));
+        if (text !== withNewlines(proposal.after)) edited[proposal.place.uri] = text;
       }
       return edited;
     },
@@ -65,18 +89,15 @@ export function registerProposals(context: vscode.ExtensionContext): Proposals {
     async close(requestId) {
       const request = shown.get(requestId);
       if (!request) return;
-      shown.delete(requestId);
       await Promise.allSettled([request.opening]);
-      // Closing a changed document would ask whether to save it.
-      for (const { right } of request.sides) if (openDocument(right)?.isDirty) await openDocument(right)?.save();
-      await closeTabs((uri) => uri.scheme === PROPOSED && uri.query === requestId);
+      await save(request.sides);
+      await closeTabs((tab) => requestIn(tab) === requestId);
+      shown.delete(requestId);
       for (const { left, right } of request.sides) for (const uri of [left, right]) files.delete(uri);
     },
 
-    requestOf(uri) {
-      const active = vscode.window.tabGroups.activeTabGroup.activeTab;
-      return [uri, ...(active ? urisOf(active) : [])].find((side) => side?.scheme === PROPOSED)?.query;
-    },
+    requestOf: (uri) =>
+      uri?.scheme === PROPOSED ? uri.query : requestIn(vscode.window.tabGroups.activeTabGroup.activeTab),
   };
 }
 
@@ -85,31 +106,53 @@ function withMark(text: string): Uint8Array {
   return Buffer.from(`\ufeff${text}`);
 }
 
-function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
+function documentAt(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
 }
 
-async function show(sides: Sides[]): Promise<void> {
+/** Closing a changed document would ask whether to save it. */
+async function save(sides: Sides[]): Promise<void> {
+  for (const { right } of sides) if (documentAt(right)?.isDirty) await documentAt(right)?.save();
+}
+
+function proposalIn(tab: vscode.Tab | undefined): vscode.Uri | undefined {
+  const input = tab?.input;
+  const uri =
+    input instanceof vscode.TabInputTextDiff
+      ? input.modified
+      : input instanceof vscode.TabInputText
+        ? input.uri
+        : undefined;
+  return uri?.scheme === PROPOSED ? uri : undefined;
+}
+
+async function show({ sides, title }: Shown, open: vscode.Tab | undefined): Promise<void> {
+  const { executeCommand } = vscode.commands;
   const [first] = sides;
-  if (!first) return;
-  if (sides.length === 1) {
-    const title = `${first.proposal.place.label} (Proposed)`;
-    await vscode.commands.executeCommand("vscode.diff", first.left, first.right, title, {
-      preserveFocus: true,
-      preview: false,
-    });
+  if (first && sides.length === 1) {
+    // In front of the editor that has the focus, the diff would take it.
+    const free = vscode.window.tabGroups.activeTabGroup.activeTab ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
+    const options = { viewColumn: open?.group.viewColumn ?? free, preserveFocus: true, preview: false };
+    await executeCommand(
+      "vscode.diff",
+      first.left,
+      first.right,
+      `${visible(first.proposal.place.label)} (Proposed)`,
+      options,
+    );
     return;
   }
-  const rows = sides.map(({ proposal, left, right }) => [vscode.Uri.parse(proposal.place.uri), left, right]);
-  await vscode.commands.executeCommand("vscode.changes", `Proposed: ${plural(sides.length, "file")}`, rows);
-}
-
-function urisOf({ input }: vscode.Tab): vscode.Uri[] {
-  if (input instanceof vscode.TabInputTextDiff) return [input.modified];
-  return input instanceof vscode.TabInputText ? [input.uri] : [];
-}
-
-async function closeTabs(matches: (uri: vscode.Uri) => boolean): Promise<void> {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => urisOf(tab).some(matches));
-  if (tabs.length > 0) await vscode.window.tabGroups.close(tabs, true);
+  if (open?.isActive) return;
+  // The API cannot bring such a tab to the front.
+  if (open) {
+    await save(sides);
+    await vscode.window.tabGroups.close(open, true);
+  }
+  await executeCommand(
+    "vscode.changes",
+    title,
+    sides.map(({ proposal, left, right }) => [vscode.Uri.parse(proposal.place.uri), left, right]),
+  );
+  // This command always takes the focus, and a stray key must not land in a proposal.
+  await executeCommand("askAgent.chat.focus");
 }

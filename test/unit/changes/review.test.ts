@@ -151,7 +151,7 @@ describe("reviewing changes", () => {
   it("decodes removed lines for display", async () => {
     const record = testRecord({ "a.txt": utf16("é\r\nb\r\nü") });
     await record.edit("a.txt", utf16("b\r\n"));
-    assert.deepEqual(await (await record.review("a.txt")).removedLines(), ["é", "ü"]);
+    assert.deepEqual(await (await record.review("a.txt")).removedLines(), [["é"], ["ü"]]);
   });
 
   it("keeps the hunks of a long rewrite apart", async () => {

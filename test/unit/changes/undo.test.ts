@@ -95,7 +95,7 @@ describe("undo and redo", () => {
       const { copies, preview } = await record.undo();
       assert.equal(preview.files[0].conflict, true);
       assert.equal(record.read("a.txt"), "A, mine\nb\nmy c\nd\n");
-      assert.equal(fs.readFileSync(copies[0], "utf8"), "a\nb\nmy c\nd\n");
+      assert.equal(fs.readFileSync(copies[0].path, "utf8"), "a\nb\nmy c\nd\n");
       assert.match(record.told[0], /except where/);
     });
 
@@ -103,7 +103,7 @@ describe("undo and redo", () => {
       const record = await conflicting();
       const { copies } = await record.undo("last turn", "overwrite");
       assert.equal(record.read("a.txt"), "a\nb\nmy c\nd\n");
-      assert.equal(fs.readFileSync(copies[0], "utf8"), "A, mine\nb\nmy c\nD\n");
+      assert.equal(fs.readFileSync(copies[0].path, "utf8"), "A, mine\nb\nmy c\nD\n");
       record.reload();
       await record.redo();
       assert.equal(record.read("a.txt"), "A, mine\nb\nmy c\nD\n");

@@ -1,0 +1,192 @@
+import * as vscode from "vscode";
+import type { FileReview } from "../../changes/review";
+import type { Chat } from "../../chats/chat";
+import { visible } from "../../permissions/visible";
+import { plural } from "../../util";
+import type { OpenChats } from "../open-chats";
+import { beforeUri } from "./diffs";
+import { reviewOf } from "./files";
+import { contextKey } from "./tabs";
+
+/** Further hunks get their buttons as the earlier ones are dealt with. */
+const MAX_LENSES = 500;
+const MAX_GHOSTS = 1000;
+const GHOST_LENGTH = 120;
+const HOVER_LINES = 200;
+
+const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
+
+/** Shows hunks in the normal editor, with decorations, lenses and hovers. Nothing is put into the document. */
+export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
+  private readonly lenses = new vscode.EventEmitter<void>();
+  readonly onDidChangeCodeLenses = this.lenses.event;
+
+  private readonly added = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: color("diffEditor.insertedLineBackground"),
+    overviewRulerColor: color("editorOverviewRuler.addedForeground"),
+    overviewRulerLane: vscode.OverviewRulerLane.Left,
+    rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
+  });
+  private readonly removedAbove = removalType("1px 0 0");
+  private readonly removedBelow = removalType("0 0 1px");
+  private readonly ghost = vscode.window.createTextEditorDecorationType({
+    after: {
+      margin: "0 0 0 2em",
+      color: color("descriptionForeground"),
+      backgroundColor: color("diffEditor.removedLineBackground"),
+      textDecoration: "line-through",
+    },
+  });
+  private readonly marked = new WeakSet<vscode.TextEditor>();
+  private readonly setPaths = contextKey("askAgent.pathsInReview");
+
+  constructor(
+    context: vscode.ExtensionContext,
+    private readonly chats: OpenChats,
+  ) {
+    context.subscriptions.push(
+      this.added,
+      this.removedAbove,
+      this.removedBelow,
+      this.ghost,
+      vscode.languages.registerCodeLensProvider("*", this),
+      vscode.languages.registerHoverProvider("*", this),
+    );
+  }
+
+  async refresh(): Promise<void> {
+    const paths: string[] = [];
+    let changed = false;
+    for (const editor of vscode.window.visibleTextEditors) {
+      const { uri } = editor.document;
+      const found = await reviewOf(this.chats, uri);
+      if (!found && !this.marked.delete(editor)) continue;
+      changed = true;
+      if (found) {
+        this.marked.add(editor);
+        paths.push(uri.path, uri.fsPath);
+      }
+      // A side of a diff has no column, and shows the hunks by itself.
+      await this.decorate(editor, editor.viewColumn === undefined ? undefined : found?.review);
+    }
+    this.setPaths(paths);
+    if (changed) this.lenses.fire();
+  }
+
+  async provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
+    const found = await reviewOf(this.chats, document.uri);
+    return found ? lensesOf(document, found.chat, found.review) : [];
+  }
+
+  async provideHover(document: vscode.TextDocument, { line }: vscode.Position): Promise<vscode.Hover | undefined> {
+    const { review } = (await reviewOf(this.chats, document.uri)) ?? {};
+    const hunk = review && hunkAt(review, line, document);
+    if (!review || !hunk || hunk.removed.length === 0) return undefined;
+    const lines = (await review.removedLines())[review.hunks.indexOf(hunk)] ?? [];
+    const text = new vscode.MarkdownString().appendText(`Ask Agent removed ${plural(lines.length, "line")}:`);
+    return new vscode.Hover(text.appendMarkdown(fenced(lines.slice(0, HOVER_LINES).join("\n"), document.languageId)));
+  }
+
+  private async decorate(editor: vscode.TextEditor, review: FileReview | undefined): Promise<void> {
+    const { document } = editor;
+    const removed = (await review?.removedLines().catch(() => undefined)) ?? [];
+    const [added, above, below]: [vscode.Range[], vscode.Range[], vscode.Range[]] = [[], [], []];
+    const ghosts: vscode.DecorationOptions[] = [];
+    for (const [index, hunk] of review?.hunks.entries() ?? []) {
+      const { line } = hunk;
+      if (hunk.added.length > 0) added.push(new vscode.Range(line, 0, line + hunk.added.length - 1, 1));
+      if (hunk.removed.length > 0) (line < document.lineCount ? above : below).push(new vscode.Range(line, 0, line, 0));
+      // Each removed line stands at the end of the one that took its place.
+      for (const [offset, text] of (removed[index] ?? []).slice(0, hunk.added.length).entries()) {
+        if (ghosts.length >= MAX_GHOSTS || line + offset >= document.lineCount || !text.trim()) continue;
+        const { end } = document.lineAt(line + offset).range;
+        ghosts.push({
+          range: new vscode.Range(end, end),
+          renderOptions: { after: { contentText: brief(text, GHOST_LENGTH) } },
+        });
+      }
+    }
+    editor.setDecorations(this.added, added);
+    editor.setDecorations(this.removedAbove, above);
+    editor.setDecorations(this.removedBelow, below);
+    editor.setDecorations(this.ghost, ghosts);
+  }
+}
+
+/** The hunk that is marked on a line. */
+export function hunkAt(
+  { hunks }: FileReview,
+  line: number,
+  document: vscode.TextDocument,
+): FileReview["hunks"][number] | undefined {
+  return hunks.find(
+    (hunk) => line >= Math.min(hunk.line, document.lineCount - 1) && line < hunk.line + Math.max(hunk.added.length, 1),
+  );
+}
+
+function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview): vscode.CodeLens[] {
+  const file = { chatId: chat.id, uri: review.uri };
+  const lens = (line: number, title: string, command = "", ...parameters: unknown[]): vscode.CodeLens =>
+    new vscode.CodeLens(document.validateRange(new vscode.Range(line, 0, line, 0)), {
+      title,
+      command,
+      arguments: parameters,
+    });
+  const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
+    // A title takes "$(name)" for an icon.
+    command === undefined ? [] : [lens(line, `Changed while ${brief(command, 50).replaceAll("$(", "\\$(")} ran`)];
+
+  if (!review.divisible) {
+    const what = review.status === "created" ? "New File" : "File";
+    return [
+      lens(0, `$(check) Keep ${what}`, "askAgent.keepChanges", file),
+      lens(0, `$(discard) Undo ${what}`, "askAgent.undoChanges", file),
+      ...origin(0, review.command),
+    ];
+  }
+  let shift = 0;
+  return review.hunks.slice(0, MAX_LENSES).flatMap(({ command, ...hunk }) => {
+    const { line, added, removed } = hunk;
+    const old = new vscode.Location(
+      beforeUri(chat, review.uri),
+      new vscode.Range(line + shift, 0, line + shift + removed.length, 0),
+    );
+    shift += removed.length - added.length;
+    const peek = [document.uri, new vscode.Position(Math.max(line - 1, 0), 0), [old], "peek"];
+    return [
+      lens(line, "$(check) Keep", "askAgent.keepHunk", { ...file, hunk }),
+      lens(line, "$(discard) Undo", "askAgent.undoHunk", { ...file, hunk }),
+      ...(removed.length > 0
+        ? [lens(line, `Show ${plural(removed.length, "removed line")}`, "editor.action.peekLocations", ...peek)]
+        : []),
+      ...origin(line, command),
+    ];
+  });
+}
+
+function removalType(borderWidth: string): vscode.TextEditorDecorationType {
+  return vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    borderWidth,
+    borderStyle: "solid",
+    borderColor: color("editorGutter.deletedBackground"),
+    overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
+    overviewRulerLane: vscode.OverviewRulerLane.Left,
+  });
+}
+
+/** The start of a text, on one line. */
+export function brief(text: string, length: number): string {
+  const line = text
+    .trim()
+    .slice(0, 4 * length)
+    .replace(/\s+/g, " ");
+  return visible(line.length > length ? `${line.slice(0, length)}…` : line).toWellFormed();
+}
+
+/** The fence is longer than any in the text, so that the text cannot end it and go on as Markdown. */
+function fenced(text: string, language: string): string {
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
+  return `\n${fence}${language}\n${text}\n${fence}\n`;
+}
