@@ -6,6 +6,7 @@ import type { Host } from "../ports";
 import type { ToolSources } from "../tools";
 import { editorFiles } from "./files";
 import { editorLanguage } from "./language";
+import { unattendedShell } from "./mcp";
 import type { Models } from "./models";
 import { registerRules } from "./rules";
 import { chatSettings, setting } from "./settings";
@@ -30,7 +31,7 @@ export function editorSetup(context: vscode.ExtensionContext, models: Models, so
       createHooks({
         commands: setting("hooks"),
         trusted: host.trusted,
-        shell: host.shell,
+        shell: unattendedShell,
         cwd: host.files.roots()[0]?.path,
         chatId,
       }),

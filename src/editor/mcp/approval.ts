@@ -1,0 +1,50 @@
+import * as vscode from "vscode";
+import { visible } from "../../permissions/visible";
+import { jsonByLine } from "../../util";
+import { FITS } from "../dialogs";
+import type { Entry } from "./entries";
+import { environmentOf } from "./variables";
+
+const SCHEME = "ask-agent-mcp";
+
+/** Gives the function that shows a project's definition and asks whether it may start. */
+export function registerApproval(context: vscode.ExtensionContext): (entry: Entry) => Promise<boolean> {
+  const texts = new Map<string, string>();
+  context.subscriptions.push(
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      provideTextDocumentContent: ({ query }) => texts.get(query),
+    }),
+  );
+  return async (entry) => {
+    const question = `Start the MCP server "${visible(entry.name).slice(0, 60)}" that this project defines?`;
+    const text = describe(entry);
+    if (text.length <= FITS.characters && text.split("\n").length <= FITS.lines) {
+      // Enter presses the first button.
+      const choice = await vscode.window.showWarningMessage(
+        question,
+        { modal: true, detail: text },
+        "Review",
+        "Approve",
+      );
+      if (choice !== "Review") return choice === "Approve";
+    }
+    // The file itself may have changed since it was read, so this is a copy of what would be approved.
+    texts.set(entry.fingerprint, text);
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: "/MCP server.txt", query: entry.fingerprint });
+    await vscode.window.showTextDocument(uri);
+    const options = { title: question, placeHolder: "Its definition is open in the editor.", ignoreFocusOut: true };
+    return (await vscode.window.showQuickPick(["Not Now", "Approve"], options)) === "Approve";
+  };
+}
+
+function describe(entry: Entry): string {
+  const environment = environmentOf(entry);
+  const paragraphs = [
+    `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`,
+    ...(environment.length > 0
+      ? [`It is given these variables from your environment: ${environment.join(", ")}.`]
+      : []),
+    `From ${vscode.workspace.asRelativePath(entry.file ?? "")}. A program runs with your rights, and can read your files.`,
+  ];
+  return visible(paragraphs.join("\n\n"));
+}

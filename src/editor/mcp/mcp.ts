@@ -1,0 +1,175 @@
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { McpServers, type ServerState } from "../../mcp/servers";
+import type { Shell } from "../../ports/shell";
+import { Emitter, messageOf } from "../../util";
+import { plainText, showError } from "../log";
+import { registerApproval } from "./approval";
+import { type Entry, readEntries } from "./entries";
+import { askInputs, inputsOf, resolve } from "./variables";
+
+export interface McpState extends Omit<ServerState, "status"> {
+  status: ServerState["status"] | "needs approval" | "needs input";
+  /** Set where the state is that of a whole file, which could not be read. */
+  file?: vscode.Uri;
+}
+
+/** What the user must do for a server in each of these states. */
+const NEXT_STEP: Partial<Record<McpState["status"], string>> = {
+  "needs approval": "Review",
+  "needs input": "Enter Inputs",
+  "needs sign-in": "Sign In",
+};
+
+/** Hands the core those servers that are approved and have their inputs, and keeps the state of the rest. */
+export class Mcp {
+  readonly changed = new Emitter();
+  readonly servers: McpServers;
+  entries: Entry[] = [];
+  private held: McpState[] = [];
+  private refreshed: Promise<void> = Promise.resolve();
+  private closed = false;
+  private announced = new Set<string>();
+  private readonly channels = new Map<string, vscode.OutputChannel>();
+  private readonly askApproval: (entry: Entry) => Promise<boolean>;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    shell: Shell,
+  ) {
+    this.askApproval = registerApproval(context);
+    this.servers = new McpServers({
+      shell,
+      cwd: homedir(),
+      secrets: context.secrets,
+      browser: {
+        async open(url) {
+          // A Uri would be decoded and encoded again, which breaks the addresses within its query.
+          if (!(await vscode.env.openExternal(url as unknown as vscode.Uri)))
+            throw new Error("The sign-in page was not opened.");
+        },
+        reach: async (url) => (await vscode.env.asExternalUri(vscode.Uri.parse(url))).toString(true),
+      },
+      log: (name, line) => this.closed || this.channel(name).appendLine(line),
+    });
+    this.servers.changed.on(() => this.announce());
+  }
+
+  async tools(): ReturnType<McpServers["tools"]> {
+    await this.refreshed;
+    return this.servers.tools();
+  }
+
+  resources(): ReturnType<McpServers["resources"]> {
+    return this.servers.resources();
+  }
+
+  prompts(): ReturnType<McpServers["prompts"]> {
+    return this.servers.prompts();
+  }
+
+  states(): McpState[] {
+    return [...this.servers.states(), ...this.held];
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.servers.close();
+  }
+
+  /** Reads every definition again. */
+  refresh(): Promise<void> {
+    this.refreshed = this.refreshed.then(() => this.load()).catch(showError);
+    return this.refreshed;
+  }
+
+  /** Takes a server past what it waits for: approval, inputs or a sign-in. */
+  async proceed(entry: Entry): Promise<void> {
+    const status = (): string | undefined => this.states().find(({ name }) => name === entry.name)?.status;
+    if (status() === "needs sign-in") return this.servers.restart(entry.name, "sign in");
+    if (status() === "needs approval" && (await this.askApproval(entry))) await this.decide(entry, "approved");
+    if (status() === "needs input") await this.enterInputs(entry);
+  }
+
+  async decide(entry: Entry, decision: "approved" | "ignored"): Promise<void> {
+    await this.context.workspaceState.update(`mcp.${entry.fingerprint}`, decision);
+    if (decision === "ignored") await this.context.secrets.delete(inputsKey(entry));
+    await this.refresh();
+  }
+
+  async enterInputs(entry: Entry): Promise<void> {
+    const answers = await askInputs(entry);
+    if (!answers) return;
+    await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
+    await this.refresh();
+  }
+
+  channel(name: string): vscode.OutputChannel {
+    const known = this.channels.get(name);
+    if (known) return known;
+    const channel = vscode.window.createOutputChannel(`Ask Agent MCP: ${name}`);
+    this.channels.set(name, channel);
+    this.context.subscriptions.push(channel);
+    return channel;
+  }
+
+  private async load(): Promise<void> {
+    if (!vscode.workspace.isTrusted) return;
+    const { entries, problems } = await readEntries();
+    const ready: [string, unknown][] = [];
+    const held: McpState[] = [];
+    for (const entry of entries) {
+      const hold = (status: McpState["status"], detail = ""): number =>
+        held.push({ name: entry.name, status, detail, tools: 0 });
+      try {
+        // Before approval too, so that nobody is asked about a definition that cannot start.
+        resolve(entry, {});
+        const answers = inputsOf(entry).length > 0 ? await this.context.secrets.get(inputsKey(entry)) : "{}";
+        if (entry.file && this.decision(entry) !== "approved") hold("needs approval");
+        else if (answers === undefined) hold("needs input");
+        else ready.push([entry.name, resolve(entry, JSON.parse(answers))]);
+      } catch (error) {
+        hold("failed", messageOf(error));
+      }
+    }
+    if (this.closed) return;
+    for (const { file, message } of problems) {
+      held.push({ name: vscode.workspace.asRelativePath(file), status: "failed", detail: message, tools: 0, file });
+    }
+    this.entries = entries;
+    this.held = held;
+    this.servers.configure(Object.fromEntries(ready));
+    this.announce();
+  }
+
+  private decision(entry: Entry): unknown {
+    return this.context.workspaceState.get(`mcp.${entry.fingerprint}`);
+  }
+
+  /** Says once that a server has come to wait for the user. A notification, unlike a dialog, takes no keystroke. */
+  private announce(): void {
+    if (this.closed) return;
+    const before = this.announced;
+    this.announced = new Set();
+    for (const { name, status } of this.states()) {
+      const entry = this.entries.find((entry) => entry.name === name);
+      const step = NEXT_STEP[status];
+      if (!entry || !step || this.decision(entry) === "ignored") continue;
+      this.announced.add(entry.fingerprint + status);
+      if (before.has(entry.fingerprint + status)) continue;
+      const message = plainText(`The MCP server "${name.slice(0, 60)}" ${status}.`);
+      const buttons = status === "needs approval" ? [step, "Ignore"] : [step];
+      Promise.resolve(vscode.window.showInformationMessage(message, ...buttons))
+        .then((choice) =>
+          choice === "Ignore" ? this.decide(entry, "ignored") : choice ? this.proceed(entry) : undefined,
+        )
+        .catch(showError);
+    }
+    this.changed.fire();
+  }
+}
+
+/** Answers belong to the exact definition, so that a changed one cannot send them somewhere else. */
+function inputsKey(entry: Entry): string {
+  return `mcp.inputs.${entry.fingerprint}`;
+}

@@ -1,0 +1,88 @@
+import * as vscode from "vscode";
+import { isRecord, plural } from "../../util";
+import type { Entry } from "./entries";
+import type { Mcp, McpState } from "./mcp";
+import { inputsOf } from "./variables";
+
+interface Item extends vscode.QuickPickItem {
+  run(): unknown;
+}
+
+const ICONS: Record<McpState["status"], string> = {
+  starting: "loading~spin",
+  running: "pass",
+  stopped: "circle-slash",
+  failed: "error",
+  "needs approval": "shield",
+  "needs input": "edit",
+  "needs sign-in": "account",
+};
+
+/** Lists the servers with their states, which it keeps current, and then what can be done with the chosen one. */
+export async function showMenu(mcp: Mcp): Promise<void> {
+  if (!vscode.workspace.isTrusted) throw new Error("MCP servers start only in a trusted workspace.");
+  await mcp.refresh();
+  const list = vscode.window.createQuickPick<Item>();
+  list.title = "MCP Servers";
+  const fill = (): void => {
+    const active = list.activeItems[0]?.label.replace(/^\S+/, "");
+    list.items = [
+      ...mcp.states().map((state) => serverItem(mcp, state)),
+      { label: "$(add) Add a Server", run: openSetting },
+    ];
+    const kept = list.items.find(({ label }) => label.replace(/^\S+/, "") === active);
+    if (kept) list.activeItems = [kept];
+  };
+  fill();
+  const watching = mcp.changed.on(fill);
+  const chosen = await new Promise<Item | undefined>((resolve) => {
+    list.onDidAccept(() => resolve(list.selectedItems[0]));
+    list.onDidHide(() => resolve(undefined));
+    list.show();
+  });
+  watching.dispose();
+  list.dispose();
+  await chosen?.run();
+}
+
+function serverItem(mcp: Mcp, state: McpState): Item {
+  const entry = mcp.entries.find(({ name }) => name === state.name);
+  const origin = entry && (entry.file ? vscode.workspace.asRelativePath(entry.file) : "settings");
+  return {
+    label: `$(${ICONS[state.status]}) ${state.name}`,
+    description: [state.status, state.status === "running" && plural(state.tools, "tool"), origin]
+      .filter(Boolean)
+      .join(" · "),
+    detail: state.detail.replace(/\s+/g, " "),
+    async run() {
+      if (!entry) return state.file && vscode.window.showTextDocument(state.file);
+      const action = await vscode.window.showQuickPick(actions(mcp, entry, state), {
+        title: `${state.name}: ${state.status}`,
+      });
+      return action?.run();
+    },
+  };
+}
+
+function actions(mcp: Mcp, entry: Entry, { status }: McpState): Item[] {
+  const { name, file } = entry;
+  const { servers } = mcp;
+  const known = servers.states().some((state) => state.name === name);
+  const remote = known && isRecord(entry.written) && "url" in entry.written;
+  const table: [offered: boolean, label: string, run: () => unknown][] = [
+    [status === "needs approval", "Review and Approve", () => mcp.proceed(entry)],
+    [remote && status !== "running", "Sign In", () => servers.restart(name, "sign in")],
+    [known, status === "stopped" ? "Start" : "Restart", () => servers.restart(name)],
+    [known && status !== "stopped", "Stop", () => servers.stop(name)],
+    [known, "Show Log", () => mcp.channel(name).show()],
+    [(known || status === "needs input") && inputsOf(entry).length > 0, "Enter Inputs", () => mcp.enterInputs(entry)],
+    [remote, "Sign Out", () => servers.restart(name, "sign out")],
+    [file !== undefined && status !== "needs approval", "Withdraw Approval", () => mcp.decide(entry, "ignored")],
+    [true, "Open Definition", () => (file ? vscode.window.showTextDocument(file) : openSetting())],
+  ];
+  return table.filter(([offered]) => offered).map(([, label, run]) => ({ label, run }));
+}
+
+function openSetting(): Thenable<unknown> {
+  return vscode.commands.executeCommand("workbench.action.openSettings", "askAgent.mcpServers");
+}

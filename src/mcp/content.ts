@@ -1,0 +1,51 @@
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { type Part, textOf, textPart } from "../agent/events";
+import type { ToolOutput } from "../agent/tool";
+import { checkImage } from "../changes/text/image";
+import { clip, messageOf, plural } from "../util";
+
+const MAX_IMAGES = 5;
+
+export function toOutput({ content, structuredContent, isError }: CallToolResult, limit: number): ToolOutput {
+  // Servers are asked to repeat structured content as text, but not all do.
+  const needsJson = structuredContent !== undefined && !content.some(({ type }) => type === "text");
+  const parts = toParts(needsJson ? [textPart(JSON.stringify(structuredContent)), ...content] : content, limit);
+  return { content: parts.length > 0 ? parts : "The tool returned nothing.", isError };
+}
+
+/** One text of at most `limit` characters, however many blocks it came in, and then the images. */
+export function toParts(blocks: ContentBlock[], limit: number): Part[] {
+  const parts = blocks.map(toPart);
+  const images = parts.filter(({ type }) => type === "image");
+  const more = images.length > MAX_IMAGES ? `\n[${plural(images.length - MAX_IMAGES, "more image")} left out]` : "";
+  const text = clip(textOf(parts), limit).toWellFormed() + more;
+  return [...(text.trim() ? [textPart(text)] : []), ...images.slice(0, MAX_IMAGES)];
+}
+
+function toPart(block: ContentBlock): Part {
+  switch (block.type) {
+    case "text":
+      return textPart(block.text);
+    case "image":
+      return imagePart(block.data, "An image from the server");
+    case "audio":
+      return textPart(`[Audio (${block.mimeType}) left out]`);
+    case "resource_link":
+      return textPart(`[Resource ${block.name}: ${block.uri}]`);
+    case "resource": {
+      const { resource } = block;
+      if ("text" in resource) return textPart(`[Resource ${resource.uri}]\n${resource.text}`);
+      if (resource.mimeType?.startsWith("image/")) return imagePart(resource.blob, resource.uri);
+      if (!resource.mimeType?.startsWith("text/")) return textPart(`[Binary resource ${resource.uri} left out]`);
+      return textPart(`[Resource ${resource.uri}]\n${Buffer.from(resource.blob, "base64")}`);
+    }
+  }
+}
+
+function imagePart(base64: string, name: string): Part {
+  try {
+    return checkImage(Buffer.from(base64, "base64"), name);
+  } catch (error) {
+    return textPart(`[${messageOf(error)}]`);
+  }
+}

@@ -1,0 +1,146 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import {
+  auth,
+  computeScopeUnion,
+  extractWWWAuthenticateParams,
+  type FetchLike,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  type StoredOAuthClientInformation,
+  type StoredOAuthTokens,
+} from "@modelcontextprotocol/client";
+import { abortable } from "../util";
+import { type Browser, type Challenge, credentialsKey, type Secrets, SignInNeeded } from "./credentials";
+import type { RemoteServer } from "./definitions";
+
+const SIGN_IN_MS = 5 * 60_000;
+
+interface Stored {
+  client?: StoredOAuthClientInformation;
+  tokens?: StoredOAuthTokens;
+}
+
+/** A sign-in that the user has asked for. */
+interface Flow {
+  redirectUrl: string;
+  state: string;
+  open(url: string): Promise<void>;
+  verifier?: string;
+  discovery?: OAuthDiscoveryState;
+}
+
+/** Without a `flow` it only uses and refreshes stored tokens: no server can open a browser by itself. */
+export function oauthProvider(server: RemoteServer, secrets: Secrets, flow?: Flow): OAuthClientProvider {
+  const key = credentialsKey(server);
+  const load = async (): Promise<Stored> => JSON.parse((await secrets.get(key)) ?? "{}");
+  const save = async (change: Stored): Promise<void> =>
+    secrets.store(key, JSON.stringify({ ...(await load()), ...change }));
+  const started = (): Flow => {
+    if (!flow) throw new SignInNeeded();
+    return flow;
+  };
+  // The SDK takes a provider without a redirect address for one that has no user.
+  const redirectUrl = flow?.redirectUrl ?? "http://127.0.0.1/callback";
+  return {
+    redirectUrl,
+    clientMetadata: {
+      client_name: "Ask Agent",
+      redirect_uris: [redirectUrl],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    },
+    async clientInformation(context) {
+      const { client } = await load();
+      const { clientId, clientSecret } = server.oauth;
+      if (clientId) {
+        // The stored issuer keeps the secret from going to any authorization server but the first.
+        const issuer = client?.client_id === clientId ? client.issuer : undefined;
+        return { client_id: clientId, client_secret: clientSecret, issuer };
+      }
+      // Each sign-in listens on a new port, and many servers accept only the port that was registered.
+      if (flow)
+        return client && "redirect_uris" in client && client.redirect_uris.includes(redirectUrl) ? client : undefined;
+      if (!client || client.issuer !== context?.issuer) throw new SignInNeeded();
+      return client;
+    },
+    // Tokens are good only for the client that they were issued to.
+    saveClientInformation: (client) => save({ client, tokens: undefined }),
+    tokens: async () => (await load()).tokens,
+    saveTokens: (tokens) => save({ tokens }),
+    async invalidateCredentials(what) {
+      if (what === "all" || what === "client") await save({ client: undefined });
+      if (what === "all" || what === "tokens") await save({ tokens: undefined });
+    },
+    state: () => started().state,
+    saveCodeVerifier(verifier) {
+      started().verifier = verifier;
+    },
+    codeVerifier: () => started().verifier ?? "",
+    saveDiscoveryState(discovery) {
+      if (flow) flow.discovery = discovery;
+    },
+    discoveryState: () => flow?.discovery,
+    async redirectToAuthorization(url) {
+      // Any other scheme would let the server choose a program to start.
+      if (!/^https?:$/.test(url.protocol)) throw new Error(`The sign-in page is not a web page: ${url.href}`);
+      await started().open(url.href);
+    },
+  };
+}
+
+/** Notes what a refusal asks for, since the user may sign in long after it. */
+export function noteChallenge(challenge: Challenge, response: Response): void {
+  if (response.status !== 401 && response.status !== 403) return;
+  const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
+  challenge.scope = computeScopeUnion(challenge.scope, scope);
+  challenge.resourceMetadataUrl = resourceMetadataUrl ?? challenge.resourceMetadataUrl;
+}
+
+/** The authorization code flow, with PKCE and a redirect to a port on this machine. */
+export async function signIn(
+  server: RemoteServer,
+  { secrets, browser, challenge }: { secrets: Secrets; browser: Browser; challenge: Challenge },
+  cancelled: AbortSignal,
+): Promise<void> {
+  const timeout = AbortSignal.timeout(SIGN_IN_MS);
+  const signal = AbortSignal.any([cancelled, timeout]);
+  const state = randomUUID();
+  const listener = createServer();
+  const answer = new Promise<URLSearchParams>((resolve) => {
+    listener.on("request", (request, response) => {
+      const query = new URLSearchParams(request.url?.split("?").slice(1).join("?"));
+      const ours = query.get("state") === state;
+      response.writeHead(ours ? 200 : 400, { "content-type": "text/plain", connection: "close" });
+      response.end(ours ? "You can close this page and go back to Ask Agent." : "This is not the sign-in under way.");
+      if (ours) resolve(query);
+    });
+  });
+  try {
+    await once(listener.listen(server.oauth.callbackPort ?? 0, "127.0.0.1"), "listening");
+    const local = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
+    const redirectUrl = (await browser.reach?.(local)) ?? local;
+    const provider = oauthProvider(server, secrets, { redirectUrl, state, open: browser.open });
+    const options = {
+      serverUrl: server.url,
+      resourceMetadataUrl: challenge.resourceMetadataUrl,
+      scope: challenge.scope && computeScopeUnion((await provider.tokens())?.scope, challenge.scope),
+      fetchFn: ((url, init) => fetch(url, { ...init, signal })) satisfies FetchLike,
+    };
+    await abortable(auth(provider, { ...options, forceReauthorization: true }), signal);
+    const query = await abortable(answer, signal);
+    const authorizationCode = query.get("code");
+    // The answer's issuer is not yet checked, so its free text is not passed on.
+    if (!authorizationCode)
+      throw new Error(`The sign-in was refused (${query.get("error")?.match(/^\w{1,40}$/) ?? "no code"}).`);
+    await auth(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined });
+  } catch (error) {
+    throw timeout.aborted ? new Error(`The sign-in was not finished within ${SIGN_IN_MS / 60_000} minutes.`) : error;
+  } finally {
+    listener.close();
+    listener.closeAllConnections();
+  }
+}
