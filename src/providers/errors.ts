@@ -20,9 +20,12 @@ const BY_WORDS: [Failure, RegExp][] = [
   ["billing", /insufficient_quota|credit balance|insufficient (balance|credits)|billing_error/i],
   ["auth", /api key not valid|pass a valid api key|api_key_invalid|authentication_error/i],
   ["overflow", /(prompt|input) (is )?too (long|large)|context.(length|size|window|limit)|maximum number of tokens/i],
-  ["thinking", /signature|`(redacted_)?thinking` block|encrypted.content|type 'reasoning'|different conversation/i],
-  ["image", /image|multimodal|\bvision\b/i],
+  [
+    "thinking",
+    /signature|`(redacted_)?thinking` block|encrypted.content|'reasoning' (was|item)|different conversation/i,
+  ],
   ["model", /model_not_found|model.{0,120}(not found|does not exist|not loaded)|(unknown|invalid|no) models?\b/i],
+  ["image", /image|multimodal|\bvision\b/i],
 ];
 
 const BY_STATUS: Record<number, Failure> = {
@@ -84,7 +87,7 @@ function ofAnswer(error: Record<string, unknown>, name: string): [Failure, strin
   const words = wordsOf(error);
   const worded = BY_WORDS.find(([, pattern]) => pattern.test(words))?.[0];
   // A rate limit may speak of tokens or images, and a refused key of signatures.
-  const plain = (status === 429 || status === 401) && worded !== "billing";
+  const plain = [401, 403, 429].includes(status ?? 0) && worded !== "billing";
   const rest = (status ? status < 500 : /invalid_request/.test(words)) ? "request" : "busy";
   const missing = status === 404 && /\bmodel\b/.test(words) ? "model" : undefined;
   const kind = (plain ? undefined : worded) ?? missing ?? BY_STATUS[status ?? 0] ?? rest;

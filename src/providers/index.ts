@@ -98,7 +98,7 @@ function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
     const sources = [{ contextWindow: listedWindow(config) }, assumed, said ?? {}, given];
     const entries = sources.flatMap(Object.entries).filter(([, value]) => value !== undefined && value !== null);
     const facts = { ...UNKNOWN_MODEL, ...Object.fromEntries(entries) };
-    if (said) known = facts;
+    if (said && !said.unloaded) known = facts;
     return facts;
   }
 
@@ -120,7 +120,7 @@ function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
     try {
       const facts = await info(request.signal);
       yield* relay(await wire(), request, config, facts);
-      known ??= facts;
+      if (!facts.unloaded) known ??= facts;
     } catch (error) {
       fail(error, request.signal);
     }

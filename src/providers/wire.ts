@@ -16,6 +16,8 @@ export interface Facts extends ModelInfo {
   fixedWindow?: number;
   /** The server drops what does not fit, and does not say so. */
   truncates?: boolean;
+  /** The window is a guess until the server has loaded the model, so it is asked for again. */
+  unloaded?: boolean;
 }
 
 export interface ModelEntry {

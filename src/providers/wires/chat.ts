@@ -11,7 +11,7 @@ import { readChat } from "./chat-stream";
 import { describeIfOllama } from "./ollama";
 import { clientOf, listed, modelsOf } from "./openai-client";
 
-/** LM Studio loads a model with this window unless it is told otherwise. */
+/** What is assumed until LM Studio has loaded the model. */
 const LM_STUDIO_WINDOW = 4096;
 
 const QUIRKS: Quirk[] = [
@@ -21,6 +21,7 @@ const QUIRKS: Quirk[] = [
     (body) => mapAssistant(body, (message) => ({ reasoning_content: "", ...message })),
   ],
   [/reasoning_content/, (body) => mapAssistant(body, ({ reasoning_content, ...message }) => message)],
+  [/missing a thought_signature/, (body) => mapAssistant(body, signed)],
   [/function tools.{0,200}reasoning_effort/i, () => ({ reasoning_effort: "none" })],
   without("reasoning_effort", /reasoning.effort|does not support thinking/i),
   without("max_tokens"),
@@ -75,8 +76,8 @@ async function describeLmStudio(config: ProviderConfig, signal: AbortSignal): Pr
   };
   const list = await lookUp<{ models?: Model[] }>(config, "/api/v1/models", signal);
   const model = list?.models?.find(({ key }) => key === config.model);
-  const contextWindow = model?.loaded_instances?.[0]?.config?.context_length ?? LM_STUDIO_WINDOW;
-  return { contextWindow, vision: model?.capabilities?.vision };
+  const loaded = model?.loaded_instances?.[0]?.config?.context_length;
+  return { contextWindow: loaded ?? LM_STUDIO_WINDOW, unloaded: !loaded, vision: model?.capabilities?.vision };
 }
 
 function paramsOf(
@@ -137,6 +138,13 @@ function assistantOf(blocks: Block[]): OpenAI.ChatCompletionAssistantMessagePara
 /** What the server sent with a block and wants back. */
 function fieldsOf({ opaque }: Block): object {
   return isRecord(opaque) && isRecord(opaque.fields) ? opaque.fields : {};
+}
+
+/** Gemini wants a signature on calls that another model made, and documents this one for them. */
+function signed(message: Body): Body {
+  const extra_content = { google: { thought_signature: "skip_thought_signature_validator" } };
+  const [first, ...rest] = (message.tool_calls ?? []) as Body[];
+  return first ? { ...message, tool_calls: [{ extra_content, ...first }, ...rest] } : message;
 }
 
 function mapAssistant(body: Body, change: (message: Body) => Body): Body {

@@ -90,7 +90,12 @@ export async function describeIfOllama(config: ProviderConfig, signal: AbortSign
   if (!Array.isArray(running?.models)) return {};
   const { facts, own } = await show(config, signal);
   const loaded = running.models.find(({ name }) => [config.model, `${config.model}:latest`].includes(name));
-  return { ...facts, contextWindow: own || loaded?.context_length || SERVER_DEFAULT_WINDOW, truncates: true };
+  return {
+    ...facts,
+    contextWindow: own || loaded?.context_length || SERVER_DEFAULT_WINDOW,
+    unloaded: !loaded,
+    truncates: true,
+  };
 }
 
 /** Downloads a model into the server's store. */

@@ -71,13 +71,15 @@ function partOf(part: Part): Responses.ResponseInputText | Responses.ResponseInp
   return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
 }
 
+/** Reasoning is tied to the items after it by their ids, so all go back as they came, each message with its phase. */
 function itemOf(block: Block): Responses.ResponseInputItem[] {
-  const opaque = isRecord(block.opaque) ? block.opaque : {};
-  if (block.type === "thinking") return opaque.item ? [opaque.item as Responses.ResponseReasoningItem] : [];
-  if (block.type === "text") {
-    return [{ role: "assistant", content: block.text, phase: opaque.phase as Responses.EasyInputMessage["phase"] }];
+  const item = isRecord(block.opaque) ? (block.opaque.item as Responses.ResponseInputItem | undefined) : undefined;
+  if (block.type === "tool_call") {
+    const id = item?.type === "function_call" ? item.id : undefined;
+    return [{ type: "function_call", id, call_id: block.id, name: block.name, arguments: JSON.stringify(block.input) }];
   }
-  return [{ type: "function_call", call_id: block.id, name: block.name, arguments: JSON.stringify(block.input) }];
+  if (item) return [item];
+  return block.type === "text" ? [{ role: "assistant", content: block.text }] : [];
 }
 
 async function* read(events: AsyncIterable<Responses.ResponseStreamEvent>): AsyncGenerator<WireEvent> {
@@ -128,7 +130,15 @@ async function* read(events: AsyncIterable<Responses.ResponseStreamEvent>): Asyn
 
 function draftsOf(item: Responses.ResponseOutputItem): DraftBlock[] {
   if (item.type === "function_call") {
-    return [{ type: "tool_call", id: item.call_id, name: item.name, json: item.arguments }];
+    return [
+      {
+        type: "tool_call",
+        id: item.call_id,
+        name: item.name,
+        json: item.arguments,
+        opaque: { item: { type: item.type, id: item.id } },
+      },
+    ];
   }
   if (item.type === "reasoning") {
     const text = [...item.summary, ...(item.content ?? [])].map((part) => part.text).join("\n\n");
@@ -137,5 +147,5 @@ function draftsOf(item: Responses.ResponseOutputItem): DraftBlock[] {
   }
   if (item.type !== "message") return [];
   const text = item.content.map((part) => (part.type === "output_text" ? part.text : "")).join("");
-  return text.trim() ? [{ type: "text", text, opaque: item.phase ? { phase: item.phase } : undefined }] : [];
+  return [{ type: "text", text, opaque: { item } }];
 }

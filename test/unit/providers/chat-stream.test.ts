@@ -224,6 +224,10 @@ describe("Chat Completions as servers send it", () => {
       (body) => body.messages[2].reasoning_content === undefined,
       "The `reasoning_content` in the thinking mode must be passed back to the API.",
     ],
+    "signs another model's calls for Gemini": [
+      (body) => !body.messages[2].tool_calls[0].extra_content?.google.thought_signature,
+      "Function call is missing a thought_signature in functionCall parts.",
+    ],
     "leaves out stream_options": [(body) => body.stream_options, "Extra inputs are not permitted: stream_options"],
     "leaves out the effort": [(body) => body.reasoning_effort, "`reasoning_effort` is not supported with this model"],
   };

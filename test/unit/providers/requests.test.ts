@@ -95,6 +95,10 @@ describe("requests to a provider", () => {
     const { store, reasoning, input } = server.last.body;
     assert.deepEqual([store, reasoning], [false, { summary: "auto", effort: "high" }]);
     assert.deepEqual([input[1].type, input[2].phase], ["reasoning", "commentary"]);
+    assert.deepEqual(
+      input.slice(1, 4).map(({ id }) => id.split("_")[0]),
+      ["rs", "msg", "fc"],
+    );
   });
 
   it("asks OpenAI again without summaries or with less effort where those are refused", async () => {
@@ -162,6 +166,15 @@ describe("requests to a provider", () => {
       message: /only 17 of/,
     });
     assert.equal((await ask(provider)).stop, "context_full");
+  });
+
+  it("asks again for the window of a model that was not loaded yet", async () => {
+    server.routes["/api/ps"] = json({ models: [] });
+    const provider = providerFor(server, "chat", { model: "m" });
+    await ask(provider);
+    assert.equal((await provider.info(signal)).contextWindow, 4096);
+    server.routes["/api/ps"] = json({ models: [{ name: "m", context_length: 65_536 }] });
+    assert.equal((await provider.info(signal)).contextWindow, 65_536);
   });
 
   it("asks again about a model whose server was not ready", async () => {
