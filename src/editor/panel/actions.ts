@@ -1,0 +1,169 @@
+import * as vscode from "vscode";
+import { callsOf, textOf } from "../../agent/events";
+import { locate } from "../../changes/text/paths";
+import type { Chat } from "../../chats/chat";
+import type { Actions, Button, CallDetail } from "../../protocol";
+import { clip } from "../../util";
+import { storePaste } from "./attachments";
+import { feedOf } from "./feed";
+import { findByEnding, findMentions, mentionUri } from "./mentions";
+import { send, slashCommands } from "./send";
+import type { ChatView, Services } from "./view";
+
+const DETAIL_CHARACTERS = 200_000;
+const RECALLED_MESSAGES = 50;
+
+const BUTTONS: Record<Exclude<Button, "open_settings">, string> = {
+  set_key: "setApiKey",
+  select_model: "selectModel",
+  select_effort: "selectEffort",
+  new_chat: "newChat",
+  show_log: "showLog",
+  show_servers: "mcpServers",
+  review: "reviewChanges",
+  keep: "keepChanges",
+  undo: "undoChanges",
+  redo: "redo",
+};
+
+const RESTORES = [
+  { what: "both", label: "Restore files and conversation", detail: "Go back to just before this message." },
+  { what: "files", label: "Restore files", detail: "Undo the changes since this message, and keep the conversation." },
+  {
+    what: "conversation",
+    label: "Restore conversation",
+    detail: "Drop this message and what followed, and keep the files.",
+  },
+];
+
+export function actionsFor(services: Services, view: ChatView): Actions {
+  const { models, mcp } = services;
+  const run = async <T>(name: string, target: object): Promise<T> =>
+    vscode.commands.executeCommand<T>(`askAgent.${name}`, { chatId: view.chat.id, ...target });
+
+  return {
+    ready: () => view.loaded(),
+    typing: () => services.typing.fire(),
+    send: (draft, active) => send(services, view.chat, draft, active).then(() => true),
+    stop: () => view.chat.stop(),
+    retry: () => void view.chat.retry(),
+    unqueue(index, text) {
+      const waiting = view.chat.queue[index]?.text === text;
+      if (waiting) view.chat.unqueue(index);
+      return waiting;
+    },
+    answer(requestId, answer) {
+      if (view.chat.requests.find(({ id }) => id === requestId)?.kind !== "approval")
+        return view.chat.answer(requestId, answer);
+      // These commands pick up a proposal that the user has altered.
+      return run(answer.choice === "deny" ? "deny" : "allow", {
+        requestId,
+        always: answer.choice === "always",
+        text: answer.text,
+      });
+    },
+    showRequest: (requestId) => run("showRequest", { requestId }),
+    async setMode(mode) {
+      const { chat } = view;
+      if (mode !== "bypassPermissions" || (await confirmBypass())) chat.setMode(mode);
+      return chat.mode;
+    },
+    press(button, uri) {
+      if (button !== "open_settings") return run(BUTTONS[button], { uri });
+      return vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${services.context.extension.id}`);
+    },
+    stopJob: (id) => view.chat.jobs.stop(id),
+    async restore(eventId) {
+      const { chat } = view;
+      const choices = RESTORES.filter(({ what }) => chat.canRewind || what === "files");
+      const what = (await vscode.window.showQuickPick(choices, { placeHolder: "What should go back?" }))?.what;
+      return Boolean(what && (await run("restore", { chatId: chat.id, eventId, what })) && what !== "files");
+    },
+    async resend(eventId, text, restoreFiles) {
+      const { chat } = view;
+      const original = chat.transcript.events[eventId - 1];
+      if (original?.type !== "user") return false;
+      const restored = await run<boolean>("restore", { eventId, what: restoreFiles ? "both" : "conversation" });
+      if (restored) void chat.send(text, original.attachments);
+      return restored;
+    },
+    open: (path, line) => open(view.chat, path, line),
+    copy: (text) => vscode.env.clipboard.writeText(text),
+    page: (agent, before) => feedOf(view.chat.transcript).page(agent ?? undefined, before ?? undefined),
+    detail: (callId) => detailOf(view.chat, callId),
+    sentMessages() {
+      const texts = view.chat.transcript.events.flatMap((event) =>
+        event.type === "user" && !event.agent ? [event.text] : [],
+      );
+      return [...new Set(texts.reverse())].slice(0, RECALLED_MESSAGES);
+    },
+    findMentions: (query) => findMentions(view.chat.host, mcp, query),
+    slashCommands: async () =>
+      (await slashCommands(services, view.chat)).map(({ name, description }) => ({ name, description })),
+    drop: (uris) => Promise.all(uris.map((uri) => mentionUri(view.chat.host, vscode.Uri.parse(uri)))),
+    paste: (name, base64) => storePaste(services, name, Buffer.from(base64, "base64")),
+    offers: () => models.offers(),
+    takeOffer: (id) => models.takeOffer(id),
+  };
+}
+
+/** Enter presses the first button, so that is the one that changes nothing. */
+async function confirmBypass(): Promise<boolean> {
+  const bypass = "Bypass Permissions";
+  const detail =
+    "In this chat the agent will edit files and run any command without asking. Only your deny rules will stop it, " +
+    "and undo does not reach beyond the workspace.";
+  const choice = await vscode.window.showWarningMessage(
+    "Bypass permissions?",
+    { modal: true, detail },
+    "Keep Current Mode",
+    bypass,
+  );
+  return choice === bypass;
+}
+
+async function open({ host }: Chat, path: string, line: number | undefined): Promise<void> {
+  const place = await locate(host.files, path);
+  // Merely looking at a network share signs in to it, and the link's text need not show where it leads.
+  if (place.relative === undefined && place.real.startsWith("//")) throw new Error(`${path} is on another computer.`);
+  const kind = (await host.files.stat(place.uri))?.kind;
+  const found = kind ? place.uri : await findByEnding(host, path);
+  if (!found)
+    return vscode.commands.executeCommand(
+      "workbench.action.quickOpen",
+      `./${path}${line ? `:${line}` : ""}`.slice(/^\w/.test(path) ? 2 : 0),
+    );
+  const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
+  await vscode.commands.executeCommand(
+    kind === "folder" ? "revealInExplorer" : "vscode.open",
+    vscode.Uri.parse(found),
+    { selection },
+  );
+}
+
+function detailOf({ transcript: { events } }: Chat, callId: string): CallDetail {
+  const result = events.findLast((event) => event.type === "tool_result" && event.callId === callId);
+  const { content = [], diff } = result?.type === "tool_result" ? result : {};
+  const reply = events.findLast(
+    (event) => event.type === "assistant" && callsOf(event.content).some(({ id }) => id === callId),
+  );
+  const call = reply?.type === "assistant" ? callsOf(reply.content).find(({ id }) => id === callId) : undefined;
+  const { command, file_path: path, offset } = call?.input ?? {};
+  const fields = Object.entries(call?.input ?? {}).map(
+    ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
+  const input = call?.name === "Bash" && fields.length === 1 ? String(command) : fields.join("\n");
+  return {
+    input: diff || (call?.name === "Read" && fields.length === 1) ? "" : clip(input, DETAIL_CHARACTERS),
+    output: clip(textOf(content), DETAIL_CHARACTERS),
+    diff: diff && clip(diff, DETAIL_CHARACTERS),
+    images: content.filter((part) => part.type === "image"),
+    path: typeof path === "string" ? path : undefined,
+    line: diff ? firstChangedLine(diff) : Number(offset) || undefined,
+  };
+}
+
+function firstChangedLine(diff: string): number | undefined {
+  const [, start, context = ""] = /^@@ -\S+ \+(\d+).*\n((?: .*\n){0,3})/m.exec(diff) ?? [];
+  return Number(start) + context.split("\n").length - 1 || undefined;
+}

@@ -1,0 +1,101 @@
+import * as vscode from "vscode";
+import { locate } from "../../changes/text/paths";
+import type { Mention } from "../../protocol";
+import type { Panel } from ".";
+import { mentionOf } from "./active";
+import { storePaste } from "./attachments";
+import { mentionUri } from "./mentions";
+import { send } from "./send";
+import { describeProblem, lastCommand, watchTerminals } from "./sources";
+import type { Services } from "./view";
+
+const FIX = "Fix with Ask Agent";
+const LINES_AROUND_PROBLEM = 5;
+
+/** The ways into the chat from the rest of the editor. */
+export function registerEntries(services: Services, panel: Panel): void {
+  const { context, chats, active } = services;
+
+  async function sendNow(text: string, automatic: Mention | null): Promise<void> {
+    const chat = chats.current;
+    await Promise.all([send(services, chat, { text, mentions: [] }, automatic), panel.reveal(chat, { focus: false })]);
+  }
+
+  async function add(mentions: Mention[]): Promise<void> {
+    (await panel.reveal(chats.current, { focus: true }))?.compose(mentions);
+  }
+
+  async function ask(): Promise<void> {
+    await active.refresh();
+    const mention = active.mentionFor(chats.current);
+    const text = await vscode.window.showInputBox({
+      title: "Ask Agent",
+      placeHolder: "Ask, or describe a change",
+      prompt: mention ? `About ${mention.label}` : undefined,
+      ignoreFocusOut: true,
+    });
+    if (text?.trim()) await sendNow(text, mention);
+  }
+
+  async function fix(uri: vscode.Uri, problems: vscode.Diagnostic[]): Promise<void> {
+    const place = await locate(chats.current.host.files, uri.toString());
+    const line = problems[0]?.range.start.line ?? 0;
+    const around = new vscode.Range(Math.max(0, line - LINES_AROUND_PROBLEM), 0, line + LINES_AROUND_PROBLEM + 1, 0);
+    const { validateRange } = await vscode.workspace.openTextDocument(uri);
+    const lines = problems.map((problem) => describeProblem(place.label, problem));
+    await sendNow(`Fix this:\n${lines.join("\n")}`, mentionOf(place, validateRange(around)));
+  }
+
+  /** The explorer passes the files that are selected in it; the editor's menu passes one, and the palette none. */
+  async function addFiles(clicked?: vscode.Uri, selected?: unknown): Promise<void> {
+    const editor = Array.isArray(selected) ? undefined : vscode.window.activeTextEditor;
+    const uris: vscode.Uri[] =
+      Array.isArray(selected) && selected.length > 0 ? selected : [clicked ?? editor?.document.uri ?? []].flat();
+    if (uris.length === 0) throw new Error("Open or select a file to add to the chat.");
+    const rangeIn = (uri: vscode.Uri): vscode.Range | undefined =>
+      uri.path === editor?.document.uri.path ? editor.selection : undefined;
+    await add(await Promise.all(uris.map((uri) => mentionUri(chats.current.host, uri, rangeIn(uri)))));
+  }
+
+  async function addTerminal(): Promise<void> {
+    const text = (await terminalSelection()) || lastCommand();
+    await add([await storePaste(services, "Terminal output", Buffer.from(text))]);
+  }
+
+  function provideCodeActions(
+    document: vscode.TextDocument,
+    _: vscode.Range,
+    { diagnostics }: vscode.CodeActionContext,
+  ): vscode.CodeAction[] {
+    const problems = diagnostics.filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning);
+    if (problems.length === 0) return [];
+    const command = { title: FIX, command: "askAgent.fix", arguments: [document.uri, problems] };
+    return [{ title: FIX, kind: vscode.CodeActionKind.QuickFix, diagnostics: problems, command }];
+  }
+
+  context.subscriptions.push(
+    watchTerminals(),
+    vscode.commands.registerCommand("askAgent.ask", ask),
+    vscode.commands.registerCommand("askAgent.fix", fix),
+    vscode.commands.registerCommand("askAgent.addToChat", addFiles),
+    vscode.commands.registerCommand("askAgent.addTerminalToChat", addTerminal),
+    vscode.languages.registerCodeActionsProvider(
+      "*",
+      { provideCodeActions },
+      { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
+    ),
+  );
+}
+
+/** The stable API gives a terminal's selection only by way of the clipboard, whose text is put back. */
+async function terminalSelection(): Promise<string> {
+  const { clipboard } = vscode.env;
+  const before = await clipboard.readText();
+  await clipboard.writeText("");
+  try {
+    await vscode.commands.executeCommand("workbench.action.terminal.copySelection");
+    return await clipboard.readText();
+  } finally {
+    await clipboard.writeText(before);
+  }
+}

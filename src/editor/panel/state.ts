@@ -1,0 +1,60 @@
+import type { Todo } from "../../agent/events";
+import { contextSize } from "../../agent/window";
+import type { Chat } from "../../chats/chat";
+import type { PendingRequest } from "../../chats/requests";
+import type { ModelView, State, Waiting } from "../../protocol";
+import { plural } from "../../util";
+import { feedOf } from "./feed";
+import type { Services } from "./view";
+
+const MAX_FILES = 100;
+
+export function stateOf(services: Services, chat: Chat, model: ModelView | null, window: number | undefined): State {
+  const { activity, turnSpend, chatSpend } = feedOf(chat.transcript);
+  return {
+    running: chat.running,
+    mode: chat.mode,
+    activity,
+    model,
+    requests: chat.requests.map(describe),
+    queue: chat.queue.map(({ text }) => text),
+    todos: todosOf(chat),
+    changes: changesOf(chat),
+    jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command }] : [])),
+    turnSpend,
+    chatSpend,
+    context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
+    canRewind: chat.canRewind,
+    canCompact: chat.canCompact,
+    failedServers: services.mcp.states().flatMap(({ name, status }) => (status === "failed" ? [name] : [])),
+    saveError: chat.saveError ?? null,
+    active: services.active.mentionFor(chat),
+  };
+}
+
+/** The texts of an edit stay here: its diff opens in the editor. */
+function describe(request: PendingRequest): Waiting {
+  if (request.kind !== "approval") return request;
+  const { id, kind, calls, proposals, reason, always } = request;
+  const files = proposals.map(({ place, before }) => `${place.label}${before === undefined ? " (new)" : ""}`);
+  if (files.length > 0) return { id, kind, title: `Change ${plural(files.length, "file")}?`, reason, always, files };
+  const title = calls[0]?.name === "Bash" ? "Run this command?" : `Use ${calls[0]?.name}?`;
+  const detail = request.detail || calls.map((call) => call.subject).join("\n");
+  return { id, kind, title, reason, always, files, detail };
+}
+
+/** A finished list stays only until the next message. */
+function todosOf({ transcript: { main } }: Chat): Todo[] {
+  const list = main.last("todos");
+  const open = list?.todos.some(({ status }) => status !== "completed");
+  return list && (open || list.id > (main.last("user")?.id ?? 0)) ? list.todos : [];
+}
+
+function changesOf(chat: Chat): State["changes"] {
+  const { files, ...summary } = chat.changes.summary();
+  const sum = (side: "added" | "removed"): number => files.reduce((lines, file) => lines + file[side], 0);
+  const shown = files.slice(0, MAX_FILES).map(({ uri, label, status, added, removed, whole, command }) => {
+    return { uri, label, status, added, removed, whole, command: command?.slice(0, 200) };
+  });
+  return { ...summary, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
+}

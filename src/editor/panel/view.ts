@@ -1,0 +1,212 @@
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import type { Chat } from "../../chats/chat";
+import {
+  type Actions,
+  appendText,
+  LIVE_OUTPUT,
+  type Mention,
+  type ModelView,
+  type Patch,
+  type State,
+  type ToHost,
+  type ToPanel,
+} from "../../protocol";
+import type { Emitter } from "../../util";
+import { showError } from "../log";
+import type { Mcp } from "../mcp";
+import type { Models } from "../models";
+import type { OpenChats } from "../open-chats";
+import { actionsFor } from "./actions";
+import type { ActiveEditor } from "./active";
+import { modelInfo } from "./attachments";
+import { feedOf } from "./feed";
+import { stateOf } from "./state";
+
+export interface Services {
+  context: vscode.ExtensionContext;
+  chats: OpenChats;
+  models: Models;
+  mcp: Mcp;
+  active: ActiveEditor;
+  typing: Emitter;
+}
+
+/**
+ * The least time between two updates. Each crosses the editor's main thread, which the agent's file calls need too,
+ * so only text that is being written goes at the pace of frames.
+ */
+const FRAME_MS = 14;
+const STEP_MS = 100;
+
+/** One webview, in the sidebar or an editor tab, and the chat that it shows. */
+export class ChatView {
+  private watching: vscode.Disposable | undefined;
+  private ready = false;
+  private afresh = true;
+  private patches: Patch[] = [];
+  private readonly early: ToPanel[] = [];
+  private readonly sent = new Map<string, string>();
+  private due: { at: number; timer: NodeJS.Timeout } | undefined;
+  private lastUpdate = 0;
+  private model: ModelView | null = null;
+  private contextWindow: number | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly frame: vscode.WebviewView | vscode.WebviewPanel,
+    public chat: Chat,
+  ) {
+    const { context, models, mcp, active } = services;
+    const actions = actionsFor(services, this);
+    const root = vscode.Uri.joinPath(context.extensionUri, "dist", "webview");
+    frame.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
+    frame.webview.html = html(frame.webview, root, chat.id);
+    const listeners = vscode.Disposable.from(
+      frame.webview.onDidReceiveMessage((message: ToHost) => this.receive(actions, message)),
+      models.changed.on(() => void this.readModel()),
+      mcp.changed.on(() => this.schedule(STEP_MS)),
+      active.changed.on(() => this.schedule(STEP_MS)),
+      vscode.workspace.onDidChangeConfiguration(() => this.schedule(STEP_MS)),
+    );
+    frame.onDidDispose(() => {
+      this.ready = false;
+      listeners.dispose();
+      this.watching?.dispose();
+    });
+    this.watch();
+    void this.readModel();
+  }
+
+  show(chat: Chat): void {
+    if (chat === this.chat) return;
+    this.chat = chat;
+    this.watch();
+  }
+
+  /** The page has loaded, for the first time or again, and knows nothing. */
+  loaded(): void {
+    this.ready = true;
+    this.afresh = true;
+    this.sent.clear();
+    this.update();
+    for (const message of this.early.splice(0)) this.post(message);
+  }
+
+  visibilityChanged(): void {
+    this.schedule(0);
+  }
+
+  /** Adds to the draft and puts the cursor in it. */
+  compose(mentions: Mention[]): void {
+    this.post({ type: "compose", mentions });
+  }
+
+  private watch(): void {
+    const { transcript, changed, changes, jobs } = this.chat;
+    this.watching?.dispose();
+    this.watching = vscode.Disposable.from(
+      feedOf(transcript).patches.on((patch) => this.collect(patch)),
+      transcript.updates.on(({ type }) =>
+        this.schedule(type === "text_delta" || type === "thinking_delta" ? FRAME_MS : STEP_MS),
+      ),
+      changed.on(() => this.schedule(FRAME_MS)),
+      changes.changed.on(() => this.schedule(STEP_MS)),
+      jobs.changed.on(() => this.schedule(STEP_MS)),
+    );
+    this.afresh = true;
+    this.schedule(0);
+  }
+
+  private async readModel(): Promise<void> {
+    this.model = await this.services.models.status();
+    this.schedule(0);
+    this.contextWindow = (await modelInfo(this.services.models))?.contextWindow;
+    this.schedule(STEP_MS);
+  }
+
+  private collect(patch: Patch | "reset"): void {
+    if (patch === "reset" || !this.ready || !this.frame.visible) this.afresh = true;
+    if (patch === "reset" || this.afresh) return;
+    const index = this.patches.findLastIndex((other) => keyOf(other) === keyOf(patch));
+    const earlier = this.patches[index];
+    if (earlier?.op === "put" && patch.op === "append") earlier.row = appendText(earlier.row, patch.text);
+    else if (earlier?.op === "append" && patch.op === "append") {
+      const text = earlier.text + patch.text;
+      earlier.text = patch.key.startsWith("#") ? text : text.slice(-LIVE_OUTPUT);
+    } else if (earlier && patch.op === "put") this.patches[index] = { ...patch };
+    else this.patches.push({ ...patch });
+  }
+
+  private schedule(gap: number): void {
+    const at = this.lastUpdate + gap;
+    if (this.due && this.due.at <= at) return;
+    clearTimeout(this.due?.timer);
+    this.due = { at, timer: setTimeout(() => this.update(), Math.max(0, at - performance.now())) };
+  }
+
+  private update(): void {
+    clearTimeout(this.due?.timer);
+    this.due = undefined;
+    if (!this.ready || !this.frame.visible) return;
+    const feed = feedOf(this.chat.transcript);
+    const state: Partial<State> = stateOf(
+      this.services,
+      this.chat,
+      this.model,
+      feed.contextWindow ?? this.contextWindow,
+    );
+    for (const key of Object.keys(state) as (keyof State)[]) {
+      const json = JSON.stringify(state[key]);
+      if (this.sent.get(key) === json) delete state[key];
+      this.sent.set(key, json);
+    }
+    const page = this.afresh ? feed.page() : undefined;
+    const patches = page ? [] : this.patches;
+    this.afresh = false;
+    this.patches = [];
+    if (!page && patches.length === 0 && Object.keys(state).length === 0) return;
+    this.lastUpdate = performance.now();
+    this.post({ type: "update", page, patches, state });
+  }
+
+  private async receive(actions: Actions, { name, args, id }: ToHost): Promise<void> {
+    let value: unknown;
+    try {
+      // A page is cut from the rows as they are now, so the patches that led to them must arrive before it.
+      if (name === "page") this.update();
+      value = await Reflect.apply(actions[name], undefined, args);
+    } catch (error) {
+      showError(error);
+    }
+    if (id !== undefined) this.post({ type: "reply", id, value });
+  }
+
+  private post(message: ToPanel): void {
+    if (this.ready) void this.frame.webview.postMessage(message);
+    else this.early.push(message);
+  }
+}
+
+function keyOf(patch: Patch): string {
+  return patch.op === "put" ? patch.row.key : patch.key;
+}
+
+/** Nothing loads but the panel's own files and images given as data, so showing a reply can contact no one. */
+function html(webview: vscode.Webview, root: vscode.Uri, chatId: string): string {
+  const base = `${webview.asWebviewUri(root)}/`;
+  const nonce = randomUUID();
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}; img-src data:; base-uri 'none'; form-action 'none'`;
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Ask Agent</title>
+<link rel="stylesheet" href="${base}main.css">
+<script type="module" nonce="${nonce}" src="${base}main.js"></script>
+</head>
+<body data-chat="${encodeURIComponent(chatId)}"></body>
+</html>`;
+}

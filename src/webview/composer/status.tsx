@@ -1,0 +1,96 @@
+import type { VNode } from "preact";
+import type { Mode } from "../../permissions/policy";
+import { Icon } from "../controls";
+import { spendDetail, spendLine, tokens } from "../format";
+import { ask, tell } from "../host";
+import { state } from "../store";
+
+const MODE_NAMES: Record<Mode, [name: string, meaning: string]> = {
+  default: ["Ask first", "Asks before edits and commands"],
+  acceptEdits: ["Accept edits", "Edits freely, asks before commands"],
+  plan: ["Plan", "Changes nothing until you approve a plan"],
+  dontAsk: ["Rules only", "Runs what your rules allow, denies the rest"],
+  bypassPermissions: ["Bypass permissions", "Asks nothing; deny rules still apply"],
+};
+
+export function ModePicker(): VNode {
+  const mode = state.mode.value;
+  const choose = async (select: HTMLSelectElement): Promise<void> => {
+    select.value = (await ask("setMode", select.value as Mode)) ?? state.mode.value;
+  };
+  return (
+    <select
+      class={`picker ${mode}`}
+      aria-label="Mode"
+      title={MODE_NAMES[mode][1]}
+      value={mode}
+      onChange={(event) => void choose(event.currentTarget)}
+    >
+      {Object.entries(MODE_NAMES).map(([value, [name, meaning]]) => (
+        <option key={value} value={value} data-meaning={meaning}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function ModelPicker(): VNode | null {
+  const model = state.model.value;
+  if (!model) return null;
+  return (
+    <>
+      <button type="button" class="picker model" title="Select Model" onClick={() => tell("press", "select_model")}>
+        <span>{model.model || "Select Model"}</span>
+        <Icon name="chevron-down" />
+      </button>
+      {model.effort && (
+        <button type="button" class="picker" title="Select Effort" onClick={() => tell("press", "select_effort")}>
+          <span>{model.effort === "auto" ? "effort" : model.effort}</span>
+          <Icon name="chevron-down" />
+        </button>
+      )}
+    </>
+  );
+}
+
+export function StatusLine(): VNode {
+  const model = state.model.value;
+  const spend = state.chatSpend.value;
+  const source = model?.provider ? `${model.provider} · ${model.why}` : "No provider";
+  return (
+    <section class="status" aria-label="Model and cost">
+      <p class="line">
+        <span class="subject" title={source}>
+          {model && source}
+        </span>
+        <ContextMeter />
+      </p>
+      {spend && <p title={`This chat\n${spendDetail(spend)}`}>Chat: {spendLine(spend)}</p>}
+    </section>
+  );
+}
+
+function ContextMeter(): VNode | null {
+  if (!state.context.value) return null;
+  const { used, window } = state.context.value;
+  const percent = Math.min(100, Math.round((100 * used) / window));
+  const label = `Context: ${percent}%, ${tokens(used)} of ${tokens(window)} tokens`;
+  const canCompact = state.canCompact.value && !state.running.value;
+  return (
+    <button
+      type="button"
+      class={percent >= 75 ? "picker meter full" : "picker meter"}
+      aria-label={label}
+      title={canCompact ? `${label}. Click to summarise the chat.` : label}
+      aria-disabled={!canCompact}
+      onClick={() => canCompact && tell("send", { text: "/compact", mentions: [] }, null)}
+    >
+      <svg viewBox="0 0 16 16" aria-hidden="true">
+        <circle cx="8" cy="8" r="6" />
+        <circle cx="8" cy="8" r="6" pathLength={100} stroke-dasharray={`${percent} 100`} />
+      </svg>
+      {percent}%
+    </button>
+  );
+}

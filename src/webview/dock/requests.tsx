@@ -1,0 +1,110 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { visible } from "../../permissions/visible";
+import type { Answer } from "../../ports/user";
+import type { Waiting } from "../../protocol";
+import { focusComposer } from "../composer/draft";
+import { Button, Icon, onEnter, Scroller } from "../controls";
+import { tell } from "../host";
+import { Markdown } from "../markdown/markdown";
+import { state } from "../store";
+
+/** Nothing here ever takes focus by itself, so a key meant for something else cannot answer. */
+export function Requests(): VNode | null {
+  const [first, ...others] = state.requests.value;
+  return first ? <Request key={first.id} request={first} more={others.length} /> : null;
+}
+
+function Request({ request, more }: { request: Waiting; more: number }): VNode {
+  const [text, setText] = useState("");
+  const answer = (choice: Answer["choice"], said = choice === "deny" ? text : ""): void => {
+    tell("answer", request.id, { choice, text: said.trim() || undefined });
+    focusComposer();
+  };
+  const field = (label: string, choice: Answer["choice"]): VNode => (
+    <textarea
+      class="field"
+      aria-label={label}
+      placeholder={label}
+      value={text}
+      onInput={(event) => setText(event.currentTarget.value)}
+      onKeyDown={onEnter(() => text.trim() && answer(choice, text))}
+    />
+  );
+  const card = (label: string, icon: string, title: string, body: ComponentChildren): VNode => (
+    <section class="card request" aria-label={label}>
+      <p class="notice">
+        <Icon name={icon} /> <strong>{title}</strong> {more > 0 && <span class="dim more">{more} more</span>}
+      </p>
+      {body}
+    </section>
+  );
+
+  if (request.kind === "question") {
+    return card(
+      "Question",
+      "question",
+      request.question,
+      <>
+        {request.choices.map((choice) => (
+          <button key={choice} type="button" class="option" onClick={() => answer("allow", choice)}>
+            {choice}
+          </button>
+        ))}
+        {field("Your own answer", "allow")}
+        <div class="buttons">
+          <Button look="primary" disabled={!text.trim()} onClick={() => answer("allow", text)}>
+            Answer
+          </Button>
+          <Button onClick={() => answer("deny", "")}>Skip</Button>
+        </div>
+      </>,
+    );
+  }
+  if (request.kind === "plan") {
+    return card(
+      "Plan",
+      "tasklist",
+      "Go ahead with this plan?",
+      <>
+        <Scroller class="plan" label="The plan">
+          <Markdown text={request.plan} />
+        </Scroller>
+        {field("What should change (optional)", "deny")}
+        <div class="buttons">
+          <Button look="primary" onClick={() => answer("allow")}>
+            Approve
+          </Button>
+          <Button onClick={() => answer("always")}>Approve and Accept Edits</Button>
+          <Button onClick={() => answer("deny")}>Keep Planning</Button>
+        </div>
+      </>,
+    );
+  }
+  return card(
+    "Permission request",
+    "shield",
+    request.title,
+    <>
+      <Scroller class="asked" label="What is asked">
+        {request.detail && <pre>{visible(request.detail)}</pre>}
+        {request.files.map((file) => (
+          <Button key={file} look="link" title="Show the diff" onClick={() => tell("showRequest", request.id)}>
+            <Icon name="diff" /> {visible(file)}
+          </Button>
+        ))}
+      </Scroller>
+      <p class="dim small">
+        {visible(request.reason)} {request.always && `Always Allow: ${visible(request.always)}`}
+      </p>
+      {field("Reason for denying (optional)", "deny")}
+      <div class="buttons">
+        <Button look="primary" onClick={() => answer("allow")}>
+          Allow
+        </Button>
+        {request.always && <Button onClick={() => answer("always")}>Always Allow</Button>}
+        <Button onClick={() => answer("deny")}>Deny</Button>
+      </div>
+    </>,
+  );
+}

@@ -1,0 +1,187 @@
+import type { VNode } from "preact";
+import type { Todo } from "../../agent/events";
+import type { ChangedFile } from "../../changes/review";
+import { visible } from "../../permissions/visible";
+import { plural } from "../../util";
+import { compose } from "../composer/draft";
+import { Button, Fold, Icon, IconButton, LineCounts } from "../controls";
+import { ask, tell } from "../host";
+import { state } from "../store";
+
+const TODO_ICONS: Record<Todo["status"], [icon: string, label: string]> = {
+  pending: ["circle-large", "To do"],
+  in_progress: ["record", "In progress"],
+  completed: ["pass-filled", "Done"],
+};
+const FILE_ICONS = { created: "diff-added", changed: "diff-modified", deleted: "diff-removed" };
+
+/** What stays in view above the composer, each part only while it has something to say. */
+export function Shelves(): VNode {
+  return (
+    <div class="shelves">
+      <Warnings />
+      <Todos />
+      <Changes />
+      <Jobs />
+      <Queue />
+    </div>
+  );
+}
+
+function Warnings(): VNode {
+  const failed = state.failedServers.value;
+  return (
+    <>
+      {state.saveError.value && (
+        <p class="line notice" role="alert">
+          <Icon name="error" /> <span>{state.saveError.value}</span>
+        </p>
+      )}
+      {failed.length > 0 && (
+        <p class="line">
+          <Icon name="warning" /> <span class="subject">MCP failed: {failed.join(", ")}</span>
+          <Button look="link" onClick={() => tell("press", "show_servers")}>
+            Show Servers
+          </Button>
+        </p>
+      )}
+    </>
+  );
+}
+
+function Todos(): VNode | null {
+  const todos = state.todos.value;
+  if (todos.length === 0) return null;
+  const done = todos.filter((todo) => todo.status === "completed").length;
+  const heading = (
+    <>
+      <span class="name">
+        To-dos {done}/{todos.length}
+      </span>{" "}
+      <span class="subject">{todos.find((todo) => todo.status === "in_progress")?.content}</span>
+    </>
+  );
+  return (
+    <section aria-label="To-do list">
+      <Fold id="#todos" heading={heading}>
+        <ul>
+          {todos.map(({ content, status }, index) => (
+            <li key={index} class={`line notice ${status}`}>
+              <Icon name={TODO_ICONS[status][0]} label={TODO_ICONS[status][1]} /> <span>{content}</span>
+            </li>
+          ))}
+        </ul>
+      </Fold>
+    </section>
+  );
+}
+
+function Changes(): VNode | null {
+  const changes = state.changes.value;
+  if (!changes || !(changes.count > 0 || changes.canRedo || changes.uncovered.length > 0)) return null;
+  const { files, count, uncovered, limits } = changes;
+  const heading = (
+    <>
+      <span class="name">{count > 0 ? plural(count, "file") : "Nothing to review"}</span>{" "}
+      {count > 0 && <LineCounts {...changes} />}
+    </>
+  );
+  const actions = (
+    <>
+      {count > 0 && (
+        <>
+          <Button look="primary" title="Keep all changes" onClick={() => tell("press", "keep")}>
+            Keep
+          </Button>
+          <Button title="Undo all changes" onClick={() => tell("press", "undo")}>
+            Undo
+          </Button>
+          <IconButton icon="diff-multiple" label="Review Changes" onClick={() => tell("press", "review")} />
+        </>
+      )}
+      {changes.canRedo && <IconButton icon="redo" label="Redo" onClick={() => tell("press", "redo")} />}
+    </>
+  );
+  return (
+    <section aria-label="Changed files">
+      <Fold id="#changes" heading={heading} actions={actions} openAtFirst>
+        <ul>
+          {files.map((file) => (
+            <ChangedRow key={file.uri} file={file} />
+          ))}
+          {count > files.length && <li class="line dim">and {plural(count - files.length, "more file")}</li>}
+          {uncovered.map((text) => (
+            <li key={text} class="line notice small">
+              <Icon name="warning" /> <span>{text}</span>
+            </li>
+          ))}
+        </ul>
+        {limits && count > 0 && (
+          <Fold id="#limits" class="small dim" icon={<Icon name="info" />} heading="What undo does not cover">
+            <p class="line">{limits}</p>
+          </Fold>
+        )}
+      </Fold>
+    </section>
+  );
+}
+
+function ChangedRow({ file }: { file: ChangedFile }): VNode {
+  const { uri, label, status, command } = file;
+  const slash = label.lastIndexOf("/");
+  const cause = command && `changed while ${visible(command)} ran`;
+  return (
+    <li class={`fold-head ${status}`}>
+      <button
+        type="button"
+        class="fold-toggle"
+        title={`${label}\n${cause ?? status}`}
+        onClick={() => tell("press", "review", uri)}
+      >
+        <Icon name={FILE_ICONS[status]} label={status} />
+        <span class="name">{label.slice(slash + 1)}</span>{" "}
+        <span class="subject">{cause ?? label.slice(0, Math.max(0, slash))}</span>{" "}
+        {!file.whole && <LineCounts {...file} />}
+      </button>
+      <IconButton icon="check" label={`Keep ${label}`} onClick={() => tell("press", "keep", uri)} />
+      <IconButton icon="discard" label={`Undo ${label}`} onClick={() => tell("press", "undo", uri)} />
+    </li>
+  );
+}
+
+function Jobs(): VNode | null {
+  if (state.jobs.value.length === 0) return null;
+  return (
+    <ul aria-label="Background jobs">
+      {state.jobs.value.map(({ id, command }) => (
+        <li key={id} class="line">
+          <Icon name="server-process" />
+          <span class="subject" title={visible(command)}>
+            {visible(command)}
+          </span>
+          <IconButton icon="debug-stop" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Queue(): VNode | null {
+  if (state.queue.value.length === 0) return null;
+  const takeBack = async (index: number, text: string): Promise<void> => {
+    if (await ask("unqueue", index, text)) compose([], text);
+  };
+  return (
+    <ul aria-label="Queued messages">
+      {state.queue.value.map((text, index) => (
+        <li key={index} class="line">
+          <Icon name="clock" label="Queued" />
+          <span class="subject" title={text}>
+            {text}
+          </span>
+          <IconButton icon="close" label="Take back" onClick={() => void takeBack(index, text)} />
+        </li>
+      ))}
+    </ul>
+  );
+}

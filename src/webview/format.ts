@@ -1,0 +1,45 @@
+import type { Cost } from "../agent/events";
+import type { Spend } from "../protocol";
+
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function tokens(count: number): string {
+  return compact.format(count).replace("K", "k");
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 10_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  const seconds = Math.round(ms / 1000);
+  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+export function dollars({ usd, basis }: Cost): string {
+  const amount = `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
+  if (basis === "unknown") return usd > 0 ? `over ${amount}` : "cost unknown";
+  return { free: "free", estimated: `~${amount}`, reported: amount }[basis];
+}
+
+export function spendLine({ usage, cost }: Spend): string {
+  const input = usage.input + usage.cacheRead + usage.cacheWrite;
+  const cached = usage.cacheRead > 0 ? ` (${Math.floor((100 * usage.cacheRead) / input)}% cached)` : "";
+  return `${tokens(input)} in${cached} · ${tokens(usage.output)} out · ${dollars(cost)}`;
+}
+
+const BASIS: Record<Cost["basis"], string> = {
+  free: "The model runs locally, at no cost.",
+  reported: "The cost is the provider's own figure.",
+  estimated: "The cost is estimated from list prices.",
+  unknown: "This model's price is not known. Add it to askAgent.prices.",
+};
+
+export function spendDetail({ usage, cost }: Spend): string {
+  const counts = {
+    Input: usage.input,
+    "Read from cache": usage.cacheRead,
+    "Written to cache": usage.cacheWrite,
+    Output: usage.output,
+  };
+  const lines = Object.entries(counts).map(([name, count]) => `${name}: ${count.toLocaleString("en-US")} tokens`);
+  return [...lines, BASIS[cost.basis]].join("\n");
+}

@@ -1,0 +1,78 @@
+import "@vscode/codicons/dist/codicon.css";
+import "./styles/base.css";
+import "./styles/transcript.css";
+import "./styles/markdown.css";
+import "./styles/dock.css";
+import { computed } from "@preact/signals";
+import { render, type VNode } from "preact";
+import type { ToPanel } from "../protocol";
+import { Composer } from "./composer/composer";
+import { compose, focusComposer, receive } from "./composer/draft";
+import { StatusLine } from "./composer/status";
+import { Requests } from "./dock/requests";
+import { Shelves } from "./dock/shelves";
+import { onReply, tell } from "./host";
+import { generation, lastRow, listOf, state, update } from "./store";
+import { ENDINGS } from "./transcript/rows";
+import { Transcript } from "./transcript/transcript";
+import { Welcome } from "./welcome";
+
+const TYPING_REPORT_MS = 250;
+const SPOKEN_CHARACTERS = 1_000;
+
+/** What a screen reader says: a waiting request, or how the turn ended. Streamed text would never let it finish. */
+const announcement = computed(() => {
+  const request = state.requests.value[0];
+  if (request) return `Waiting for you: ${request.kind === "approval" ? request.title : `a ${request.kind}`}`;
+  if (state.running.value) return "The agent is working.";
+  const ending = lastRow.value?.value;
+  if (ending?.kind !== "result") return "";
+  const said = listOf(undefined).value?.rows.at(-2)?.value.text.slice(0, SPOKEN_CHARACTERS);
+  return ENDINGS[ending.reason].text ?? said ?? "";
+});
+
+function Conversation(): VNode {
+  const list = listOf(undefined).value;
+  if (!list) return <div class="spacer" />;
+  return list.rows.length > 0 ? <Transcript key={generation.value} list={list} /> : <Welcome />;
+}
+
+function App(): VNode {
+  return (
+    <main data-running={String(state.running.value)}>
+      <h1 class="unseen">Ask Agent chat</h1>
+      <Conversation />
+      <div class="dock">
+        <Requests />
+        <Shelves />
+        <Composer />
+        <StatusLine />
+      </div>
+      <Announcer />
+    </main>
+  );
+}
+
+function Announcer(): VNode {
+  return <div class="unseen" role="status" aria-label="Agent status" data-text={announcement.value} />;
+}
+
+window.addEventListener("message", ({ data }: MessageEvent<ToPanel>) => {
+  if (data.type === "update") update(data);
+  else if (data.type === "compose") compose(data.mentions, data.text);
+  else if (data.type === "reply") onReply(data.id, data.value);
+});
+
+let typingReported = 0;
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof HTMLTextAreaElement) || Date.now() - typingReported < TYPING_REPORT_MS) return;
+  typingReported = Date.now();
+  tell("typing");
+});
+document.addEventListener("dragover", (event) => event.preventDefault());
+document.addEventListener("drop", (event) => receive(event.dataTransfer, true) && event.preventDefault());
+window.addEventListener("focus", () => document.activeElement === document.body && focusComposer());
+
+tell("ready");
+render(<App />, document.body);
+if (document.hasFocus()) focusComposer();

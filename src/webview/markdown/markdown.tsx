@@ -1,0 +1,144 @@
+import type { MarkedToken, Token, Tokens } from "marked";
+import type { ComponentChildren, VNode } from "preact";
+import { memo } from "preact/compat";
+import { useMemo } from "preact/hooks";
+import { Icon, Scroller } from "../controls";
+import { tell } from "../host";
+import { BlockStream, lex } from "./blocks";
+import { CodeBlock } from "./code";
+import { guessReference, parseReference, type Reference } from "./references";
+
+/** Tokens become elements and never HTML, so whatever a model writes stays text. */
+export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): VNode {
+  const stream = useMemo(() => new BlockStream(), []);
+  const blocks = useMemo(() => (streaming ? stream.read(text) : lex(text)), [text, streaming]);
+  return (
+    <div class="markdown">
+      {blocks.map((token, index) => (
+        <Block key={index} token={token} streaming={streaming} />
+      ))}
+    </div>
+  );
+}
+
+const Block = memo(
+  ({ token, streaming }: { token: MarkedToken; streaming: boolean }): VNode => <>{draw(token, streaming)}</>,
+  (before, after) => before.token.raw === after.token.raw && before.streaming === after.streaming,
+);
+
+function draw(token: MarkedToken, streaming: boolean): ComponentChildren {
+  const inner = (tokens: Token[]): ComponentChildren => tokens.map((child) => draw(child as MarkedToken, streaming));
+  switch (token.type) {
+    case "paragraph":
+      return <p>{inner(token.tokens)}</p>;
+    case "heading":
+      // Models skip levels freely, so the size shows the depth and a screen reader gets one flat level.
+      return <h2 class={`depth-${token.depth}`}>{inner(token.tokens)}</h2>;
+    case "blockquote":
+      return <blockquote>{inner(token.tokens)}</blockquote>;
+    case "list": {
+      const items = token.items.map((item, index) => <li key={index}>{inner(item.tokens)}</li>);
+      return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
+    }
+    case "checkbox":
+      return <Icon name={token.checked ? "pass" : "circle-large"} label={token.checked ? "Done" : "Not done"} />;
+    case "table":
+      return table(token, inner);
+    case "code":
+      return <CodeBlock code={token.text} language={token.lang?.split(/[\s:]/)[0] ?? ""} streaming={streaming} />;
+    case "codespan":
+      return fileLink(guessReference(token.text), <code>{token.text}</code>);
+    case "strong":
+      return <strong>{inner(token.tokens)}</strong>;
+    case "em":
+      return <em>{inner(token.tokens)}</em>;
+    case "del":
+      return <del>{inner(token.tokens)}</del>;
+    case "link":
+      return link(token.href, plain(token.tokens));
+    case "image":
+      return link(token.href, `Image: ${token.text || token.href}`);
+    case "text":
+      return token.tokens ? inner(token.tokens) : prose(decode(token.text));
+    case "escape":
+      return token.text;
+    case "html":
+      return token.block ? <p class="raw">{token.raw.trimEnd()}</p> : token.raw;
+    case "br":
+      return <br />;
+    case "hr":
+      return <hr />;
+    default:
+      return null;
+  }
+}
+
+function table(token: Tokens.Table, inner: (tokens: Token[]) => ComponentChildren): VNode {
+  const row = (cells: Tokens.TableCell[], key: number): VNode => (
+    <tr key={key}>
+      {cells.map(({ header, align, tokens }, index) => {
+        const Cell = header && tokens.length > 0 ? "th" : "td";
+        return (
+          <Cell key={index} class={align ?? undefined}>
+            {inner(tokens)}
+          </Cell>
+        );
+      })}
+    </tr>
+  );
+  return (
+    <Scroller class="table" label="Table">
+      <table>
+        <thead>{row(token.header, 0)}</thead>
+        <tbody>{token.rows.map(row)}</tbody>
+      </table>
+    </Scroller>
+  );
+}
+
+/** Only the web and files can be linked to: any other scheme, `command:` above all, is left as text. */
+function link(href: string, label: string): ComponentChildren {
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return fileLink(parseReference(href.replaceAll("%20", " ")), label);
+  return (
+    <a href={href} title={href}>
+      {label}
+    </a>
+  );
+}
+
+function fileLink(reference: Reference | undefined, label: ComponentChildren): ComponentChildren {
+  if (!reference) return label;
+  const open = (event: Event): void => {
+    event.preventDefault();
+    event.stopPropagation();
+    tell("open", reference.path, reference.line);
+  };
+  return (
+    // biome-ignore lint/a11y/useValidAnchor: it goes to a file, and must wrap like the text around it
+    <a href="#" class="file" title={`Open ${reference.path}`} onClick={open}>
+      {label}
+    </a>
+  );
+}
+
+/** Links the `path:line` references in running text. */
+function prose(text: string): ComponentChildren {
+  if (!/\w:\d/.test(text)) return text;
+  const parts = text.split(/(?<![^\s(])([\w./@-]{3,200}:\d{1,7}(?:[:-]\d{1,7})?)/);
+  return parts.map((part, index) => (index % 2 ? fileLink(guessReference(part), part) : part));
+}
+
+function plain(tokens: Token[]): string {
+  return (tokens as MarkedToken[])
+    .map((token) =>
+      "tokens" in token && token.tokens ? plain(token.tokens) : "text" in token ? decode(token.text) : " ",
+    )
+    .join("");
+}
+
+function decode(text: string): string {
+  return text.replaceAll(
+    /&#?\w{1,32};/g,
+    (entity) => new DOMParser().parseFromString(entity, "text/html").body.textContent || " ",
+  );
+}

@@ -1,0 +1,148 @@
+import type { ReadonlySignal } from "@preact/signals";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { visible } from "../../permissions/visible";
+import type { CallDetail, Row, RowOf } from "../../protocol";
+import { Fold, Icon, IconButton, LineCounts, Scroller, useNow } from "../controls";
+import { duration } from "../format";
+import { ask, tell } from "../host";
+
+type Call = RowOf<"call">;
+
+const ICONS: Record<string, string> = {
+  Read: "file",
+  Edit: "edit",
+  Write: "new-file",
+  Glob: "search",
+  Grep: "search",
+  Bash: "terminal",
+  Job: "terminal",
+  Code: "symbol-method",
+  Rename: "replace-all",
+  Task: "hubot",
+  WebFetch: "globe",
+  TodoWrite: "checklist",
+  AskUser: "question",
+  ExitPlanMode: "tasklist",
+};
+const STATES: Record<Exclude<Call["status"], "ok">, [icon: string, label: string]> = {
+  running: ["loading", "Running"],
+  error: ["error", "Failed"],
+  denied: ["circle-slash", "Denied"],
+  stopped: ["debug-stop", "Stopped"],
+};
+const FILE_TOOLS = ["Read", "Edit", "Write"];
+const LOOKUPS = ["Read", "Glob", "Grep", "Code"];
+const DIFF_LINES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+
+export function isLookup(row: Row): boolean {
+  return row.kind === "call" && LOOKUPS.includes(row.name);
+}
+
+/** `children` are the rows of a Task's sub-agent. */
+export function CallRow({ call, children }: { call: Call; children?: ComponentChildren }): VNode {
+  const running = call.status === "running";
+  const now = useNow(running);
+  const ms = running ? Math.floor((now - call.started) / 1000) * 1000 : call.ms;
+  const [icon, label] = call.status === "ok" ? [ICONS[call.name] ?? "tools"] : STATES[call.status];
+  const subject = visible(call.subject);
+  const heading = (
+    <>
+      <span class="name">{call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
+      <span class="subject" title={subject}>
+        {subject}
+      </span>{" "}
+      {call.lines && <LineCounts {...call.lines} />}{" "}
+      <span class="time">{call.status === "denied" || call.status === "stopped" ? label : ms > 0 && duration(ms)}</span>
+    </>
+  );
+  const open = FILE_TOOLS.includes(call.name) && call.status === "ok" && (
+    <IconButton icon="go-to-file" label="Open file" onClick={() => void openFile(call)} />
+  );
+  return (
+    <Fold
+      id={call.key}
+      class={`call ${call.status}`}
+      icon={<Icon name={icon} label={label} />}
+      heading={heading}
+      actions={open}
+    >
+      {children ?? <Detail call={call} />}
+    </Fold>
+  );
+}
+
+/** A run of reads and searches as one row. */
+export function Lookups({ rows }: { rows: ReadonlySignal<Row>[] }): VNode {
+  const calls = rows.map((row) => row.value).filter((row) => row.kind === "call");
+  const reads = calls.filter((call) => call.name === "Read").length;
+  const searches = calls.length - reads;
+  const failed = calls.filter((call) => call.status !== "ok" && call.status !== "running").length;
+  const running = calls.some((call) => call.status === "running");
+  const counts = [
+    reads > 0 && `${reads} ${reads === 1 ? "read" : "reads"}`,
+    searches > 0 && `${searches} ${searches === 1 ? "search" : "searches"}`,
+    failed > 0 && `${failed} failed`,
+  ];
+  const heading = (
+    <>
+      <span class="name">Explored</span> <span class="subject">{counts.filter(Boolean).join(", ")}</span>
+    </>
+  );
+  const icon = running ? <Icon name="loading" label="Running" /> : <Icon name="search" />;
+  return (
+    <Fold id={`${calls[0]?.key} run`} class="call nest" icon={icon} heading={heading}>
+      {calls.map((call) => (
+        <CallRow key={call.key} call={call} />
+      ))}
+    </Fold>
+  );
+}
+
+async function openFile(call: Call): Promise<void> {
+  const detail = await ask("detail", call.key);
+  tell("open", detail?.path ?? call.subject, detail?.line);
+}
+
+export function Detail({ call }: { call: Call }): VNode | null {
+  const [detail, setDetail] = useState<CallDetail>();
+  useEffect(() => void ask("detail", call.key).then(setDetail), [call.key, call.status]);
+  if (!detail) return null;
+  const output = call.status === "running" ? call.text : detail.output;
+  return (
+    <div class="detail">
+      {detail.input && (
+        <Scroller class="input" label="Input">
+          <pre>{visible(detail.input)}</pre>
+        </Scroller>
+      )}
+      {detail.diff ? (
+        <Diff diff={detail.diff} />
+      ) : (
+        <Scroller class={call.status === "running" ? "output live" : "output"} label="Output">
+          <pre>{output || (detail.images.length === 0 && <span class="dim">No output</span>)}</pre>
+        </Scroller>
+      )}
+      {detail.images.map(({ mediaType, data }, index) => (
+        <img key={index} src={`data:${mediaType};base64,${data}`} alt={`Result of ${call.name}`} />
+      ))}
+    </div>
+  );
+}
+
+function Diff({ diff }: { diff: string }): VNode {
+  return (
+    <Scroller class="diff" label="Diff">
+      <pre>
+        {diff
+          .trimEnd()
+          .split("\n")
+          .map((line, index) => (
+            <div key={index} class={DIFF_LINES[line.charAt(0)]}>
+              {line || " "}
+            </div>
+          ))}
+      </pre>
+    </Scroller>
+  );
+}
