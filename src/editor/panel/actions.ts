@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { callsOf, textOf } from "../../agent/events";
 import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { visible } from "../../permissions/visible";
 import type { Actions, Button, CallDetail } from "../../protocol";
 import { clip } from "../../util";
 import { storePaste } from "./attachments";
@@ -154,7 +155,7 @@ function detailOf({ transcript: { events } }: Chat, callId: string): CallDetail 
   );
   const input = call?.name === "Bash" && fields.length === 1 ? String(command) : fields.join("\n");
   return {
-    input: diff || (call?.name === "Read" && fields.length === 1) ? "" : clip(input, DETAIL_CHARACTERS),
+    input: diff || (call?.name === "Read" && fields.length === 1) ? "" : visible(clip(input, DETAIL_CHARACTERS)),
     output: clip(textOf(content), DETAIL_CHARACTERS),
     diff: diff && clip(diff, DETAIL_CHARACTERS),
     images: content.filter((part) => part.type === "image"),

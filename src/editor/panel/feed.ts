@@ -1,6 +1,7 @@
 import { total } from "../../agent/cost";
 import type { AgentEvent, Block, EventOf } from "../../agent/events";
 import type { Transcript } from "../../agent/transcript";
+import { visible } from "../../permissions/visible";
 import {
   type Activity,
   appendText,
@@ -191,7 +192,7 @@ function callRow(event: EventOf<"tool_use" | "tool_result">): RowBody {
   const call = {
     kind: "call",
     name,
-    subject: clip(event.subject, SUBJECT_CHARACTERS),
+    subject: visible(clip(event.subject, SUBJECT_CHARACTERS)),
     started: time,
     text: "",
   } as const;

@@ -2,6 +2,7 @@ import type { Todo } from "../../agent/events";
 import { contextSize } from "../../agent/window";
 import type { Chat } from "../../chats/chat";
 import type { PendingRequest } from "../../chats/requests";
+import { visible } from "../../permissions/visible";
 import type { ModelView, State, Waiting } from "../../protocol";
 import { plural } from "../../util";
 import { feedOf } from "./feed";
@@ -20,7 +21,9 @@ export function stateOf(services: Services, chat: Chat, model: ModelView | null,
     queue: chat.queue.map(({ text }) => text),
     todos: todosOf(chat),
     changes: changesOf(chat),
-    jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command }] : [])),
+    jobs: chat.jobs
+      .list()
+      .flatMap(({ id, command, state }) => (state === "running" ? [{ id, command: visible(command) }] : [])),
     turnSpend,
     chatSpend,
     context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
@@ -36,11 +39,12 @@ export function stateOf(services: Services, chat: Chat, model: ModelView | null,
 function describe(request: PendingRequest): Waiting {
   if (request.kind !== "approval") return request;
   const { id, kind, calls, proposals, reason, always } = request;
-  const files = proposals.map(({ place, before }) => `${place.label}${before === undefined ? " (new)" : ""}`);
-  if (files.length > 0) return { id, kind, title: `Change ${plural(files.length, "file")}?`, reason, always, files };
-  const title = calls[0]?.name === "Bash" ? "Run this command?" : `Use ${calls[0]?.name}?`;
-  const detail = request.detail || calls.map((call) => call.subject).join("\n");
-  return { id, kind, title, reason, always, files, detail };
+  const files = proposals.map(({ place, before }) => visible(`${place.label}${before === undefined ? " (new)" : ""}`));
+  const asked = { id, kind, files, reason: visible(reason), always: always && visible(always) };
+  if (files.length > 0) return { ...asked, title: `Change ${plural(files.length, "file")}?` };
+  const name = visible(calls[0]?.name ?? "");
+  const detail = visible(request.detail || calls.map((call) => call.subject).join("\n"));
+  return { ...asked, title: name === "Bash" ? "Run this command?" : `Use ${name}?`, detail };
 }
 
 /** A finished list stays only until the next message. */
@@ -54,7 +58,7 @@ function changesOf(chat: Chat): State["changes"] {
   const { files, ...summary } = chat.changes.summary();
   const sum = (side: "added" | "removed"): number => files.reduce((lines, file) => lines + file[side], 0);
   const shown = files.slice(0, MAX_FILES).map(({ uri, label, status, added, removed, whole, command }) => {
-    return { uri, label, status, added, removed, whole, command: command?.slice(0, 200) };
+    return { uri, label, status, added, removed, whole, command: command && visible(command.slice(0, 200)) };
   });
   return { ...summary, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
 }

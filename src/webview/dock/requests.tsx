@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { visible } from "../../permissions/visible";
 import type { Answer } from "../../ports/user";
 import type { Waiting } from "../../protocol";
 import { focusComposer } from "../composer/draft";
@@ -87,15 +86,15 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
     request.title,
     <>
       <Scroller class="asked" label="What is asked">
-        {request.detail && <pre>{visible(request.detail)}</pre>}
+        {request.detail && <pre>{request.detail}</pre>}
         {request.files.map((file) => (
           <Button key={file} look="link" title="Show the diff" onClick={() => tell("showRequest", request.id)}>
-            <Icon name="diff" /> {visible(file)}
+            <Icon name="diff" /> {file}
           </Button>
         ))}
       </Scroller>
       <p class="dim small">
-        {visible(request.reason)} {request.always && `Always Allow: ${visible(request.always)}`}
+        {request.reason} {request.always && `Always Allow: ${request.always}`}
       </p>
       {field("Reason for denying (optional)", "deny")}
       <div class="buttons">

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import type { Todo } from "../../agent/events";
 import type { ChangedFile } from "../../changes/review";
-import { visible } from "../../permissions/visible";
 import { plural } from "../../util";
 import { compose } from "../composer/draft";
 import { Button, Fold, Icon, IconButton, LineCounts } from "../controls";
@@ -129,7 +128,7 @@ function Changes(): VNode | null {
 function ChangedRow({ file }: { file: ChangedFile }): VNode {
   const { uri, label, status, command } = file;
   const slash = label.lastIndexOf("/");
-  const cause = command && `changed while ${visible(command)} ran`;
+  const cause = command && `changed while ${command} ran`;
   return (
     <li class={`fold-head ${status}`}>
       <button
@@ -156,8 +155,8 @@ function Jobs(): VNode | null {
       {state.jobs.value.map(({ id, command }) => (
         <li key={id} class="line">
           <Icon name="server-process" />
-          <span class="subject" title={visible(command)}>
-            {visible(command)}
+          <span class="subject" title={command}>
+            {command}
           </span>
           <IconButton icon="debug-stop" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
         </li>

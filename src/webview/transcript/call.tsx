@@ -1,7 +1,6 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { visible } from "../../permissions/visible";
 import type { CallDetail, Row, RowOf } from "../../protocol";
 import { Fold, Icon, IconButton, LineCounts, Scroller, useNow } from "../controls";
 import { duration } from "../format";
@@ -45,7 +44,7 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
   const now = useNow(running);
   const ms = running ? Math.floor((now - call.started) / 1000) * 1000 : call.ms;
   const [icon, label] = call.status === "ok" ? [ICONS[call.name] ?? "tools"] : STATES[call.status];
-  const subject = visible(call.subject);
+  const { subject } = call;
   const heading = (
     <>
       <span class="name">{call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
@@ -113,7 +112,7 @@ export function Detail({ call }: { call: Call }): VNode | null {
     <div class="detail">
       {detail.input && (
         <Scroller class="input" label="Input">
-          <pre>{visible(detail.input)}</pre>
+          <pre>{detail.input}</pre>
         </Scroller>
       )}
       {detail.diff ? (
