@@ -81,3 +81,11 @@ export function jsonByLine(value: unknown): string {
   if (fields.length === 0) return JSON.stringify(value);
   return `{\n${fields.map(([key, field]) => `  ${JSON.stringify(key)}: ${JSON.stringify(field)}`).join(",\n")}\n}`;
 }
+
+/** Waits for `work`, but for no longer than `ms`, and gives undefined then. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,4 +1,43 @@
+export interface ShellProgram {
+  path: string;
+  dialect: "bash" | "zsh" | "sh" | "powershell";
+}
+
+export interface Command {
+  command: string;
+  /** An absolute path. */
+  cwd: string;
+}
+
+/** A command that has started. */
+export interface Running {
+  /** The exit code, once the output so far has been delivered. Undefined where it cannot be known. */
+  exited: Promise<number | undefined>;
+  /** Whether anything that it started is still there. */
+  alive(): Promise<boolean>;
+  /** Ends it with everything that it started. */
+  stop(): Promise<void>;
+}
+
+/** Takes a command's output. It returns a promise when the command should be held back until that settles. */
+export type Sink = (bytes: Uint8Array) => Promise<void> | undefined;
+
+/** Where the user watches a command. */
+export interface Display {
+  write(text: string): void;
+  end(status: string): void;
+}
+
 export interface Shell {
   /** For the prompt, such as "bash 5.2" or "Windows PowerShell 5.1". */
   describe(): Promise<string>;
+  program(): ShellProgram;
+  /** The environment for any child process. It holds no provider's key. */
+  env(): NodeJS.ProcessEnv;
+  /** Whether the workspace's own settings have a say in `env()`, and so in what a program's name means. */
+  workspaceSetsEnv(): boolean;
+  /** Opens a display without waiting for it. The user can `stop` the command from there. */
+  show?(command: Command, stop: () => void): Display;
+  /** Runs a command in the user's own terminal, with their keyboard. If it rejects, nothing has run. */
+  interact?(command: Command, sink: Sink, signal: AbortSignal): Promise<Running>;
 }

@@ -1,0 +1,69 @@
+import * as vscode from "vscode";
+import { visible } from "../permissions/visible";
+import type { Command, Display } from "../ports/shell";
+
+const CTRL_C = "\x03";
+/** The most that is held back while a terminal opens. */
+const BACKLOG = 200_000;
+
+/** A terminal that shows one command after another. No shell stands behind it. */
+class Screen implements vscode.Pseudoterminal {
+  private readonly written = new vscode.EventEmitter<string>();
+  readonly onDidWrite = this.written.event;
+  readonly terminal: vscode.Terminal;
+  /** Stops the command on show. Undefined while there is none. */
+  stop: (() => void) | undefined;
+  closed = false;
+  private backlog: string | undefined = "";
+
+  constructor() {
+    const iconPath = new vscode.ThemeIcon("sparkle");
+    this.terminal = vscode.window.createTerminal({ name: "Ask Agent", pty: this, iconPath, isTransient: true });
+    this.terminal.show(true);
+  }
+
+  open(): void {
+    this.written.fire(this.backlog ?? "");
+    this.backlog = undefined;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.stop?.();
+  }
+
+  handleInput(keys: string): void {
+    if (keys === CTRL_C) this.stop?.();
+  }
+
+  print(text: string): void {
+    const lines = text.replaceAll("\n", "\r\n");
+    if (this.backlog === undefined) this.written.fire(lines);
+    else this.backlog = (this.backlog + lines).slice(-BACKLOG);
+  }
+}
+
+/** Commands share one terminal. Another opens only while that one is taken by a job. */
+export function createDisplays(context: vscode.ExtensionContext): (command: Command, stop: () => void) => Display {
+  let screens: Screen[] = [];
+  context.subscriptions.push(new vscode.Disposable(() => screens.map((screen) => screen.terminal.dispose())));
+  return ({ command, cwd }, stop) => {
+    screens = screens.filter((screen) => !screen.closed);
+    const screen = screens.find((other) => !other.stop) ?? new Screen();
+    if (!screens.includes(screen)) screens.push(screen);
+    screen.stop = stop;
+    screen.print(`\x1b[2m${visible(cwd)} $\x1b[22m \x1b[1m${visible(command)}\x1b[22m\n`);
+    let atLineStart = true;
+    return {
+      write(text) {
+        if (text) atLineStart = text.endsWith("\n");
+        // An escape sequence that was cut in two has got past the job's own filter.
+        screen.print(text.replace(/(?![\n\r\t])\p{Cc}/gu, ""));
+      },
+      end(status) {
+        screen.print(`${atLineStart ? "" : "\n"}\x1b[2m[${status}]\x1b[22m\n\n`);
+        screen.stop = undefined;
+      },
+    };
+  };
+}

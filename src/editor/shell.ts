@@ -1,0 +1,42 @@
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import type { Shell } from "../ports/shell";
+import { KEY_VARIABLES } from "../providers/presets";
+import { childEnv, localShell } from "../shell/program";
+import { isRecord } from "../util";
+import { createDisplays } from "./shell-display";
+import { createInteract } from "./shell-interactive";
+
+const PLATFORM = process.platform === "win32" ? "windows" : process.platform === "darwin" ? "osx" : "linux";
+const ENV_SETTING = `terminal.integrated.env.${PLATFORM}`;
+/** Set for the extension host alone. The first would make any Electron program start as plain Node. */
+const HOST_VARIABLES = /^(ELECTRON_RUN_AS_NODE|VSCODE_(?!GIT_|PROXY_URI).*)$/;
+
+export function editorShell(context: vscode.ExtensionContext): Shell {
+  const hidden = [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
+  const shell = localShell(() => childEnv(hidden, terminalEnv()));
+  return { ...shell, workspaceSetsEnv, show: createDisplays(context), interact: createInteract(context, shell) };
+}
+
+function terminalEnv(): Record<string, string | null> {
+  const variables = vscode.workspace.getConfiguration().get(ENV_SETTING);
+  const entries = Object.entries(isRecord(variables) ? variables : {});
+  return Object.fromEntries(entries.map(([name, value]) => [name, value === null ? null : expand(String(value))]));
+}
+
+/** The variables that people use in this setting. The editor has no API that would expand them. */
+function expand(text: string): string {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  return text.replace(/\$\{(\w+)(?::([^}]*))?\}/g, (whole, kind: string, name: string | undefined) => {
+    if (kind === "env" && name) return KEY_VARIABLES.includes(name.toUpperCase()) ? "" : (process.env[name] ?? "");
+    if (kind === "userHome") return homedir();
+    const folder = name ? folders.find((other) => other.name === name) : folders[0];
+    if (kind === "workspaceFolderBasename") return folder?.name ?? whole;
+    return (kind === "workspaceFolder" || kind === "workspaceRoot") && folder ? folder.uri.fsPath : whole;
+  });
+}
+
+function workspaceSetsEnv(): boolean {
+  const value = vscode.workspace.getConfiguration().inspect(ENV_SETTING)?.workspaceValue;
+  return isRecord(value) && Object.keys(value).length > 0;
+}

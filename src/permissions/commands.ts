@@ -1,0 +1,149 @@
+import { type Case, fileRestriction, judgeFile, restriction } from "./files";
+import { isProtected, isSecret } from "./paths";
+import { ALLOW, type Decision, type Run, strictest } from "./policy";
+import {
+  INTERPRETERS,
+  isHarmless,
+  programOf,
+  SAFE_WITH_ANY_ARGUMENTS,
+  SHELLS,
+  UNKNOWN,
+  wordsToSpell,
+} from "./programs";
+import { matchesCommand, piecesOf, type Rule } from "./rules";
+import { type Mention, readScript, type Script, type Step } from "./script";
+
+const NOT_ALLOWED = "No rule allows this command.";
+const MAX_RULE_LENGTH = 200;
+
+export function judgeCommand(run: Run, judged: Case): Decision {
+  const script = readScript(run);
+  const restricted = strictest(restrictions(run, script, judged));
+  if (restricted.verdict === "deny" || judged.mode === "bypassPermissions") return restricted;
+  // Plan mode takes nobody's word that a command changes nothing.
+  const allow = judged.mode === "plan" ? [] : judged.rules.allow;
+  const permitted = permission(run, script, { ...judged, rules: { ...judged.rules, allow } });
+  if (judged.mode === "plan" && permitted.verdict !== "allow") {
+    return {
+      verdict: "deny",
+      reason: "Plan mode runs only ls, pwd and git status. Look with Read, Glob and Grep, then call ExitPlanMode.",
+    };
+  }
+  return strictest([restricted, permitted]);
+}
+
+/** What ask and deny rules say about anything that the command might run or names. */
+function restrictions(run: Run, script: Script, judged: Case): Decision[] {
+  const { rules, mode } = judged;
+  const guards = [...rules.deny, ...rules.ask].filter((rule) => rule.command);
+  const lines = guards.length === 0 ? [] : [...new Set(script.suspects.flatMap(spellings))];
+  const written = [run.command.trim(), ...script.steps.map((step) => step.source.join(" "))];
+  const matches = ({ command }: Rule): boolean => {
+    if (!command) return false;
+    const pattern = plainPattern(command);
+    return lines.some((line) => matchesCommand(pattern, line)) || written.some((line) => matchesCommand(command, line));
+  };
+  const decisions = [restriction(rules, "this command", matches)];
+
+  const doubtful = guards.find(({ command = "" }) => lines.some((line) => mightMatch(plainPattern(command), line)));
+  if (doubtful) {
+    const reason = `Part of this command is known only when it runs, so the rule ${doubtful.text} cannot be checked.`;
+    const unwatched = mode === "bypassPermissions" && rules.deny.includes(doubtful);
+    decisions.push(
+      unwatched ? { verdict: "deny", reason: `${reason} Write it out plainly.` } : { verdict: "ask", reason },
+    );
+  }
+  for (const { path, access } of [...script.redirects, ...script.steps.flatMap((step) => step.operands)]) {
+    const place = run.places?.get(path);
+    if (place) decisions.push(fileRestriction(access === "write" ? "write" : "read", place, judged));
+  }
+  return decisions.filter((decision) => decision !== undefined);
+}
+
+/** A command without the path of its program, and also without options before a subcommand, as in `git -C x push`. */
+function spellings([first, ...args]: string[]): string[] {
+  const program = programOf(first);
+  const lines = [[program, ...args].join(" ")];
+  const isOption = (index: number): boolean => args[index]?.startsWith("-") ?? false;
+  for (let skip = 1; skip < Math.min(args.length, 12) && (isOption(skip - 1) || isOption(skip - 2)); skip++) {
+    lines.push([program, ...args.slice(skip)].join(" "));
+  }
+  return lines;
+}
+
+/** A pattern in the form of `spellings`. */
+function plainPattern(pattern: string): string {
+  const [first = "", ...rest] = pattern.replace(/["']/g, "").split(/\s+/);
+  return [first.includes("*") ? first : programOf(first), ...rest].join(" ");
+}
+
+function mightMatch(pattern: string, line: string): boolean {
+  if (!line.includes(UNKNOWN)) return false;
+  const known = line.slice(0, line.indexOf(UNKNOWN));
+  const [head = ""] = piecesOf(pattern);
+  return head.startsWith(known) || known.startsWith(head);
+}
+
+/** Whether every part is allowed, with all that it reads and writes. */
+function permission(run: Run, script: Script, judged: Case): Decision {
+  const rules = judged.rules.allow.filter((rule) => rule.tool === "Bash");
+  if (rules.some((rule) => rule.bare || isExactly(rule, run.command.trim()))) return ALLOW;
+  if (script.unclear) return { verdict: "ask", reason: `This command cannot be checked: ${script.unclear}.` };
+  const folder = run.places?.get(".");
+  const steps = script.steps.filter((step) => step.source.length > 0);
+  return strictest([
+    folder && folder.relative === undefined ? { verdict: "ask", reason: "It runs outside the workspace." } : ALLOW,
+    ...steps.map((step) => judgeStep(step, run, rules, judged)),
+    ...script.redirects.map((redirect) => judgeRedirect(redirect, run, judged)),
+  ]);
+}
+
+function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision {
+  const line = step.source.join(" ");
+  const concern = step.operands.map((operand) => concernWith(operand, run, judged)).find(Boolean);
+  if (concern) return { verdict: "ask", reason: concern };
+  const variables = step.source.length - step.words.length;
+  if (variables === 0 && !step.fed && !run.workspaceSetsEnv && isHarmless(step.words, step.piped)) return ALLOW;
+
+  const spelled = wordsToSpell(step.words);
+  const least = spelled === 0 ? 0 : step.source.slice(0, variables + spelled).join(" ").length;
+  const covers = ({ command }: Rule): boolean =>
+    command !== undefined && matchesCommand(command, line) && (piecesOf(command)[0] ?? "").length >= least;
+  if (rules.some(covers)) return ALLOW;
+  const rule = ruleFor(step, line, spelled);
+  return { verdict: "ask", reason: NOT_ALLOWED, always: rule ? [`Bash(${rule})`] : undefined };
+}
+
+/** A rule for a program does not extend to secrets, protected files or other folders that its arguments name. */
+function concernWith({ path, access, sure }: Mention, run: Run, judged: Case): string | undefined {
+  const place = run.places?.get(path);
+  if (access !== "other" && (!place || !sure)) return "Which files this command uses is known only when it runs.";
+  if (!place) return undefined;
+  const outside = access !== "other" && place.relative === undefined;
+  if (!outside && !isSecret(place) && !(access === "write" && isProtected(place))) return undefined;
+  const decision = judgeFile(access === "write" ? "write" : "read", place, judged);
+  return decision.verdict === "allow" ? undefined : decision.reason;
+}
+
+function judgeRedirect({ path, access }: Mention, run: Run, judged: Case): Decision {
+  const place = run.places?.get(path);
+  if (!place) return { verdict: "ask", reason: `It redirects to ${path}, which could not be found.` };
+  const decision = judgeFile(access === "read" ? "read" : "write", place, judged);
+  if (decision.verdict !== "ask") return decision;
+  return { verdict: "ask", reason: decision.always === "edits" ? `It writes to ${place.label}.` : decision.reason };
+}
+
+function isExactly({ command }: Rule, line: string): boolean {
+  return command !== undefined && piecesOf(command).length === 1 && matchesCommand(command, line);
+}
+
+/** What Always Allow offers. Most programs have an option that runs code, so it is nearly always the very command. */
+function ruleFor({ words }: Step, line: string, spelled: number): string | undefined {
+  const family = SAFE_WITH_ANY_ARGUMENTS.exec(line)?.[0];
+  if (family && spelled === 0) return `${family} *`;
+  const program = programOf(words[0]);
+  const takesCode = SHELLS.has(program) || INTERPRETERS.test(program);
+  const open = words.some((word) => word.includes(UNKNOWN) || programOf(word) === "xargs" || word === "parallel");
+  if (open || (takesCode && words.slice(1).every((word) => word.startsWith("-")))) return undefined;
+  return line.length > MAX_RULE_LENGTH || line.includes("\n") ? undefined : line.replaceAll("*", "\\*");
+}

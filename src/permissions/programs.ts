@@ -1,0 +1,96 @@
+/** What the gate knows about particular programs. Words are as the program receives them. */
+
+/** Stands in a word for whatever the shell works out only when the command runs. */
+export const UNKNOWN = "\0";
+
+function names(list: string): Set<string> {
+  return new Set(list.split(/\s+/));
+}
+
+export const SHELLS = names("sh bash zsh dash ksh ash fish csh tcsh pwsh powershell cmd");
+
+/** They run their arguments as a command. */
+export const WRAPPERS = names(`env sudo doas su runuser pkexec xargs parallel nice ionice nohup setsid time timeout
+  stdbuf watch flock chroot unshare nsenter taskset strace script busybox command builtin exec eval trap noglob
+  nocorrect repeat`);
+
+/** Their arguments are searched for denied commands, but a rule that allows one is taken at its word. */
+export const LAUNCHERS = /^(npx|bunx|uvx|ssh|wsl|(npm|pnpm|yarn|bundle|uv|poetry|pipenv|conda|direnv) (exec|dlx|run))$/;
+
+/** They take a program on their input. */
+export const INTERPRETERS =
+  /^(node(js)?|deno|bun|tsx|python[\d.]*|py|ruby|perl|php|lua|osascript|sqlite3|psql|mysql|ed|ex)$/;
+
+/** They change what later words mean, or evaluate an argument as code. */
+export const SHELL_STATE = names(`. source eval exec trap alias unalias hash enable export declare typeset local
+  readonly unset let read readarray mapfile getopts shopt setopt pushd popd`);
+
+/** Their operands are files. */
+export const READERS = names(`ls cd cat tac nl head tail less more wc grep egrep fgrep rg sed awk cut sort uniq diff cmp
+  strings od xxd hexdump base64 jq file stat du tree find`);
+export const WRITERS = names("rm rmdir mv cp ln touch mkdir tee chmod chown truncate install dd rsync shred unlink");
+
+/** Options with which a program runs another, or writes a file, by the words that begin the command. */
+const RISKY_OPTIONS: [RegExp, RegExp][] = [
+  [/^find /, /^-(exec|ok|delete|fprint|fls)/],
+  [/^fd /, /^(--exec|-[a-z]*x)/i],
+  [/^rg /, /^--(pre|hostname-bin)(=|$)/],
+  [/^sort /, /^(--o|--co|-[a-zA-Z]*o)/],
+  [/^tar /, /^(--(to-c|checkpoint-|use|rsh|info|new-v)|-[a-zA-Z]*[IF])/],
+  [/^(printf|test|\[) /, /^-v/],
+  [/^git (diff|log|show) /, /^--(output(=|$)|ext|no-index)/],
+  [/^git (fetch|pull|push|clone|ls-remote|archive) /, /^--(upl|rece|exe|conf|templ)/],
+  [/^git (clone|rebase|grep|difftool) /, /^(--(exe|open|ext)|-[a-zA-Z]*[ucxO])/],
+  [/^git -/, /^(-c|--config-env|--exec-path|--output|--upl|--exe)/],
+  [/^(npm|pnpm|yarn) /, /^--(script-sh|node-op|userc|globalc)/],
+];
+
+/** `/usr/bin/RM.exe` is `rm`. zsh finds a program with a leading `=`. */
+export function programOf(word = ""): string {
+  const name = word.slice(Math.max(word.lastIndexOf("/"), word.lastIndexOf("\\")) + 1);
+  return name.toLowerCase().replace(/^=|\.(exe|cmd|bat)$/g, "");
+}
+
+/** The position of the script in `sh -c script`, or -1. */
+export function scriptIndex(words: string[]): number {
+  const flag = words.findIndex((word) => /^([-/][a-z]{0,9}c[a-z]{0,9}|--?command)$/i.test(word));
+  return flag < 0 ? -1 : words.findIndex((word, index) => index > flag && !word.startsWith("-"));
+}
+
+/** How many words an allow rule must spell out before its wildcard, so that it names all that would run. */
+export function wordsToSpell(words: string[]): number {
+  const program = programOf(words[0]);
+  const start = `${program} ${words[1]} `;
+  const options = RISKY_OPTIONS.filter(([command]) => command.test(start)).map(([, option]) => option);
+  const risky = (word: string): boolean => options.some((option) => option.test(word) || word.startsWith(UNKNOWN));
+  if (words.some(risky) || (SHELLS.has(program) && scriptIndex(words) > 0)) return words.length;
+  if (!WRAPPERS.has(program)) return 0;
+  const inner = words.findIndex((word, index) => index > 0 && !/^[-\d]|=/.test(word));
+  return inner < 0 ? words.length : inner + wordsToSpell(words.slice(inner, inner + 32)) + 1;
+}
+
+const FILTER = /^(-[nc]|-[nc]?\d+|\+?\d+|-[lwm])$/;
+const HARMLESS: Record<string, RegExp> = {
+  pwd: /^-[LP]$/,
+  cd: /^[^-+]/,
+  ls: /^([^-]|-[1aAdFghilnoprRsStU]+$|--(all|color(=\w+)?)?$)/,
+  "git status": /^([^-:]|-[sb]+$|-u(no|all)?$|--(short|branch|porcelain(=v[12])?|ignored)?$)/,
+  "git branch": /^(-[arv]+|--(show-current|all))$/,
+};
+
+/** Whether it only looks, and prints no file's contents. Where its operands lead is judged separately. */
+export function isHarmless(words: string[], piped: boolean): boolean {
+  if (words.some((word) => word.includes(UNKNOWN))) return false;
+  const [program = "", ...args] = words;
+  if (["head", "tail", "wc"].includes(program)) {
+    // A number is a count after -n or -c, and a file's name anywhere else.
+    const count = (index: number): boolean => program !== "wc" && /^-[nc]$/.test(args[index - 1] ?? "");
+    return piped && args.every((arg, index) => FILTER.test(arg) && (arg.startsWith("-") || count(index)));
+  }
+  const name = program === "git" ? `git ${args.shift()}` : program;
+  const allowed = Object.hasOwn(HARMLESS, name) && !program.includes(" ") ? HARMLESS[name] : undefined;
+  return allowed !== undefined && args.every((arg) => allowed.test(arg));
+}
+
+/** With any arguments that a wildcard covers, these run nothing that the repository has not set up already. */
+export const SAFE_WITH_ANY_ARGUMENTS = /^(git (add|commit|diff|log|show)|mkdir)(?= |$)/;

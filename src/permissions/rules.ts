@@ -1,0 +1,108 @@
+import { messageOf } from "../util";
+import { type PathPattern, pathPattern } from "./paths";
+import type { Rules } from "./policy";
+
+/** `Tool` or `Tool(pattern)`. Which of the last three fields a pattern fills depends on the tool. */
+export interface Rule {
+  text: string;
+  tool: string;
+  bare: boolean;
+  command?: string;
+  path?: PathPattern;
+  host?: string;
+}
+
+export type ParsedRules = Record<keyof Rules, Rule[]>;
+
+const PATH_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "Code", "Rename"];
+const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "WebFetch"];
+const NAME = /^(?:[\w.-]+|mcp__[\w.-]+__\*)$/;
+
+/** Grep puts every file that it finds to the gate, so a rule is compiled only once. */
+const parsed = new Map<string, Rule | string>();
+
+/** The rules that can be read, and a message for each one that cannot. */
+export function parseRules(texts: readonly string[]): { rules: Rule[]; errors: string[] } {
+  const results = texts.map((text) => {
+    let result = parsed.get(text);
+    try {
+      result ??= parseRule(text);
+    } catch (error) {
+      result = `The permission rule ${JSON.stringify(text)} is not valid: ${messageOf(error)}`;
+    }
+    parsed.set(text, result);
+    return result;
+  });
+  return {
+    rules: results.filter((result) => typeof result !== "string"),
+    errors: results.filter((result) => typeof result === "string"),
+  };
+}
+
+function parseRule(input: string): Rule {
+  const text = typeof input === "string" ? input.trim() : "";
+  const [, tool = "", inner] = /^([^(]*)(?:\((.*)\))?$/s.exec(text) ?? [];
+  if (!NAME.test(tool)) throw new Error("write Tool or Tool(pattern), such as Bash(npm test *) or Edit(src/**).");
+  const known = PATTERN_TOOLS.find((name) => name.toLowerCase() === tool.toLowerCase());
+  if (known && known !== tool) throw new Error(`the tool is spelled ${known}.`);
+  const pattern = inner?.trim();
+  if (pattern === undefined || pattern === "*") return { text, tool, bare: true };
+  if (!known) throw new Error(`only ${PATTERN_TOOLS.join(", ")} take a pattern.`);
+  if (pattern === "") throw new Error(`put a pattern in the brackets, or write ${tool} alone.`);
+
+  const rule = { text, tool, bare: false };
+  if (tool === "Bash") return { ...rule, command: pattern.replace(/:\*$/, " *") };
+  if (tool !== "WebFetch") return { ...rule, path: pathPattern(pattern) };
+  const [, wildcard = "", host] = /^domain:(\*\.)?([^\s/:@*?#]+|\[[\da-f:.]+\])$/i.exec(pattern) ?? [];
+  if (!host) throw new Error("name a host without scheme, port or path, such as WebFetch(domain:example.com).");
+  return { ...rule, host: wildcard + hostOf(`http://${host}`) };
+}
+
+export function hostOf(url: string): string {
+  return new URL(url).hostname.replace(/\.$/, "");
+}
+
+/** `mcp__server` and `mcp__server__*` name all the tools of a server. */
+export function namesTool(name: string, tool: string): boolean {
+  const server = name.replace(/__\*$/, "");
+  return (
+    name === tool || (server.split("__").length === 2 && server.startsWith("mcp__") && tool.startsWith(`${server}__`))
+  );
+}
+
+/** Tools that only serve others, and so come with them. */
+const SERVES: Record<string, RegExp> = { Job: /^Bash$/, McpSearch: /^mcp__/, McpCall: /^mcp__/ };
+
+/** Whether the model is given a tool at all. Throws if a list holds anything but names. */
+export function toolExists(tool: string, allowed: readonly string[], disallowed: readonly string[]): boolean {
+  const odd = [...allowed, ...disallowed].find((name) => !NAME.test(name));
+  if (odd !== undefined) {
+    throw new Error(
+      `allowedTools and disallowedTools take the names of tools, and ${JSON.stringify(odd)} is none. ` +
+        "A rule with a pattern belongs in permissions.allow or permissions.deny.",
+    );
+  }
+  if (disallowed.some((name) => namesTool(name, tool) || (tool === "Job" && name === "Bash"))) return false;
+  return allowed.length === 0 || allowed.some((name) => namesTool(name, tool) || SERVES[tool]?.test(name));
+}
+
+/** The texts between a command pattern's wildcards. `\*` is a plain star. */
+export function piecesOf(pattern: string): string[] {
+  return pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll("\\*", "*"));
+}
+
+/** `*` stands for any text, and a final ` *` for any arguments, or none. */
+export function matchesCommand(pattern: string, command: string): boolean {
+  if (pattern.endsWith(" *") && matchesCommand(pattern.slice(0, -2), command)) return true;
+  const [head = "", ...rest] = piecesOf(pattern);
+  const tail = rest.pop();
+  if (tail === undefined) return command === head;
+  if (!command.startsWith(head)) return false;
+  let at = head.length;
+  for (const piece of rest) {
+    const found = command.indexOf(piece, at);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return command.length - tail.length >= at && command.endsWith(tail);
+}

@@ -1,0 +1,76 @@
+import { once } from "node:events";
+import { closeSync } from "node:fs";
+import { constants } from "node:os";
+import type { Readable } from "node:stream";
+import { setTimeout as delay, setImmediate } from "node:timers/promises";
+import type { Command, Running, Shell, Sink } from "../ports/shell";
+import { messageOf } from "../util";
+import { openPipe } from "./pipe";
+import { type OwnedProcess, spawnOwned } from "./process";
+import { shellArgs } from "./program";
+
+/** Nobody is at the keyboard, so nothing may wait for one. */
+const UNATTENDED = {
+  TERM: "dumb",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+  MANPAGER: "cat",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  PYTHONUNBUFFERED: "1",
+  // With it, `cd name` could lead to another folder than the gate judged.
+  CDPATH: undefined,
+};
+
+/** How long to wait for the end of the output where something that the shell left behind keeps the pipe open. */
+const DRAIN_MS = 100;
+
+/** Runs a command in a fresh shell, with no input, and with both outputs going to `sink` in the order written. */
+export async function runCommand(shell: Shell, { command, cwd }: Command, sink: Sink): Promise<Running> {
+  const program = shell.program();
+  const env = { ...shell.env(), ...UNATTENDED, PWD: cwd };
+  const pipe = await openPipe();
+  const output = pipe?.writer ?? "pipe";
+  const script = pipe || program.dialect === "powershell" ? command : `exec 2>&1; ${command}`;
+  let owned: OwnedProcess;
+  try {
+    owned = spawnOwned(program.path, shellArgs(program, script), { cwd, env, stdio: ["ignore", output, output] });
+    await once(owned.child, "spawn");
+  } catch (error) {
+    pipe?.reader.resume();
+    throw new Error(`Could not start ${program.path} in ${cwd}: ${messageOf(error)}. The command did not run.`);
+  } finally {
+    if (pipe) closeSync(pipe.writer);
+  }
+
+  const { child, alive, stop } = owned;
+  let held: Promise<unknown> | undefined;
+  const drain = (stream: Readable): Promise<void> =>
+    new Promise((resolve) => {
+      stream.on("error", resolve).on("end", resolve);
+      stream.on("data", (bytes: Buffer) => {
+        const wait = sink(bytes);
+        if (!wait) return;
+        stream.pause();
+        held = wait.then(() => stream.resume());
+      });
+    });
+  const drained = Promise.all([pipe?.reader, child.stdout, child.stderr].map((stream) => stream && drain(stream)));
+  // A timer can fire before waiting output is read, so one more round of input follows it.
+  const patience = (): Promise<void> =>
+    delay(DRAIN_MS)
+      .then(() => held)
+      .then(() => setImmediate());
+  const exited = new Promise<number>((resolve) => {
+    child.once("exit", async (code, signal) => {
+      await Promise.race([drained, patience()]);
+      resolve(code ?? 128 + (signal ? constants.signals[signal] : 0));
+    });
+  });
+  return { exited, alive, stop };
+}

@@ -1,0 +1,128 @@
+import { homedir } from "node:os";
+import * as z from "zod";
+import { type ToolContext, type ToolOutput, tool } from "../agent/tool";
+import { diskPath, fileUri, locate } from "../changes/text/paths";
+import type { Run } from "../permissions/policy";
+import { pathsIn } from "../permissions/script";
+import type { Files, Place } from "../ports/files";
+import type { Command } from "../ports/shell";
+import type { Job } from "../shell/job";
+import { isWindowsPowerShell } from "../shell/program";
+import { abortable, within } from "../util";
+import { unreadOutput } from "./jobs";
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const MAX_TIMEOUT_MS = 600_000;
+/** Long enough for a background command that cannot start to say so in its own result. */
+const STARTUP_MS = 250;
+/** Linux takes no argument of over 128 KB. */
+const MAX_COMMAND_BYTES = 100_000;
+const MAX_PATHS = 1000;
+
+const input = z.object({
+  command: z
+    .string()
+    .refine((text) => text.trim() !== "" && !text.includes("\0"), "Must not be empty or hold a NUL character")
+    .refine((text) => Buffer.byteLength(text) <= MAX_COMMAND_BYTES, "Over 100 KB. Put long text in a file with Write"),
+  cwd: z.string().optional(),
+  timeout: z.number().nonnegative().optional().describe("ms, default 120000"),
+  run_in_background: z.boolean().optional().describe("For servers and watchers"),
+  interactive: z.boolean().optional().describe("In the user's terminal, for passwords or their activated environment"),
+});
+
+export const bashTool = tool({
+  name: "Bash",
+  description:
+    "Runs a shell command and returns its output and exit code. " +
+    "Each call is a new shell in the workspace folder (or cwd) with no stdin; cd and variables do not carry over. " +
+    "A command that outlasts its timeout goes on as a job. Use Read, Grep, Glob and Edit for files.",
+  order: "serial",
+  input,
+  async prepare(options, context) {
+    const { files, shell } = context.session.host;
+    const { command, interactive } = options;
+    if (interactive && !shell.interact) throw new Error("There is no terminal here. Run it without `interactive`.");
+    const folder = await workingFolder(files, options.cwd);
+    const run = { command, interactive, dialect: shell.program().dialect, workspaceSetsEnv: shell.workspaceSetsEnv() };
+    const effect: Run = { kind: "run", ...run, places: await locateAll(files, pathsIn(run), folder) };
+    const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
+    const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
+    return {
+      subject: command.trim().replace(/\n.*/s, " …"),
+      detail: where || how ? `# Runs${how}${where.replace(/\n/g, " ")}\n${command}` : command,
+      effects: [effect],
+      run: () => execute({ command, cwd: folder.real }, options, where, context),
+    };
+  },
+});
+
+/** The folder under its real name, since that is where the system takes `..` from. */
+async function workingFolder(files: Files, cwd: string | undefined): Promise<Place> {
+  const place = await locate(files, cwd || (files.roots()[0]?.uri ?? homedir()));
+  if (!diskPath(place.uri)) throw new Error(`Commands need a folder on disk, and ${place.label} is not on one.`);
+  if (cwd && !place.real.startsWith("//") && (await files.stat(place.uri))?.kind !== "folder") {
+    throw new Error(`There is no folder ${place.label} to run the command in.`);
+  }
+  return { ...place, uri: fileUri(place.real) };
+}
+
+/** A path that is left out counts as unknown to the gate. */
+async function locateAll(files: Files, paths: string[], folder: Place): Promise<Map<string, Place>> {
+  if (paths.length > MAX_PATHS) throw new Error(`The command names over ${MAX_PATHS} paths. Split it up.`);
+  const places = new Map([[".", folder]]);
+  await Promise.allSettled(paths.map(async (path) => places.set(path, await locate(files, path, folder))));
+  return places;
+}
+
+async function execute(
+  command: Command,
+  { timeout, run_in_background: background, interactive }: z.output<typeof input>,
+  where: string,
+  { session, callId, signal, progress, outputLimit }: ToolContext,
+): Promise<ToolOutput> {
+  const { jobs, changes, host } = session;
+  const unsaved = await unsavedNote(host.files);
+  const wait = background ? STARTUP_MS : Math.min(timeout || DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS);
+  const watch = async (): Promise<Job> => {
+    signal.throwIfAborted();
+    const job = await jobs.start(command, { interactive, signal });
+    const listener = job.printed.on(progress);
+    await within(wait, abortable(job.exited, signal)).catch(() => job.stop());
+    listener.dispose();
+    return job;
+  };
+  const job = await (background || interactive ? watch() : changes.aroundCommand(callId, command.command, watch));
+  const running = job.state === "running";
+  if (running || background || interactive)
+    changes.notCovered(callId, command.command, interactive ? "interactive" : "background");
+
+  const output = await unreadOutput(job, outputLimit);
+  jobs.release(job, job.output.size > Math.min(outputLimit, 100_000));
+  const failed = job.state === "stopped" || Boolean(job.exitCode);
+  const oldPowerShell = failed && isWindowsPowerShell(host.shell.program()) && /&&|\|\|/.test(command.command);
+  const notes = [
+    outcome(job, where, background ? undefined : wait),
+    oldPowerShell && "Windows PowerShell 5.1 has no && or ||. Write `a; if ($?) { b }` instead.",
+    unsaved,
+  ];
+  const content = [output, ...notes.map((note) => note && `[${note}]`)].filter(Boolean);
+  const text = content.reduce<string>((all, part) => (all && !all.endsWith("\n") ? `${all}\n${part}` : all + part), "");
+  return { content: text || "(no output)", isError: failed };
+}
+
+/** Says nothing about the usual case: success, in the usual folder. */
+function outcome(job: Job, where: string, timeout: number | undefined): string | undefined {
+  const next = `as ${job.id}${where}. Read its output or stop it with the Job tool.`;
+  if (job.state === "stopped") return "The user stopped the command.";
+  if (job.state === "exited")
+    return job.exitCode === 0 && !where ? undefined : `Exit code ${job.exitCode ?? "unknown"}${where}`;
+  if (job.exitCode !== undefined) return `Exit code ${job.exitCode}. A process that it started runs on ${next}`;
+  return timeout ? `Still running after ${timeout / 1000} s. It goes on in the background ${next}` : `Running ${next}`;
+}
+
+async function unsavedNote(files: Files): Promise<string | undefined> {
+  const uris = files.unsavedUris().filter(diskPath).slice(0, 10);
+  const labels = await Promise.all(uris.map(async (uri) => (await locate(files, uri)).label));
+  if (labels.length === 0) return undefined;
+  return `Unsaved in the editor, so the command saw the older text on disk: ${labels.join(", ")}. Only the user can save.`;
+}

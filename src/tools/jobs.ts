@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { tool } from "../agent/tool";
+import type { Job } from "../shell/job";
+import { LOG_BYTES, plainText } from "../shell/output";
+import { abortable, within } from "../util";
+
+const MAX_WAIT_MS = 600_000;
+
+export const jobTool = tool({
+  name: "Job",
+  description: "Returns the new output and the state of a job that Bash started, or stops it.",
+  order: "serial",
+  input: z.object({
+    id: z.string(),
+    stop: z.boolean().optional(),
+    wait: z.number().nonnegative().optional().describe("ms to wait for it to end"),
+    offset: z.number().int().nonnegative().optional().describe("Read from this byte instead"),
+  }),
+  prepare({ id, stop, wait, offset }, { session: { jobs }, signal, progress, outputLimit }) {
+    const job = jobs.get(id);
+    if (!job) {
+      const known = jobs.list().map((other) => `${other.id} (${other.status})`);
+      throw new Error(`There is no job ${id}. Jobs end when the window closes. Now: ${known.join(", ") || "none"}.`);
+    }
+    return {
+      subject: `${stop ? "Stop " : ""}${job.command.command.trim().replace(/\n.*/s, " …")}`,
+      // The command has passed the gate, and this touches nothing else.
+      effects: [],
+      async run() {
+        if (stop) await jobs.stop(id);
+        else if (wait) {
+          const listener = job.printed.on(progress);
+          await within(Math.min(wait, MAX_WAIT_MS), abortable(job.ended, signal)).finally(listener.dispose);
+        }
+        const status = job.status();
+        const text = await (offset === undefined ? unreadOutput(job, outputLimit) : page(job, offset, outputLimit));
+        return `${text.trimEnd() || "(no new output)"}\n[${id}: ${status}]`;
+      },
+    };
+  },
+});
+
+/** What the job has printed since the model last heard of it. */
+export function unreadOutput(job: Job, limit: number): Promise<string> {
+  const from = job.reported;
+  job.reported = job.output.size;
+  return job.output.excerpt(from, limit, (offset) => `read on with Job, id ${job.id}, offset ${offset}`);
+}
+
+async function page({ output }: Job, offset: number, limit: number): Promise<string> {
+  const { start, bytes } = await output.read(offset, limit);
+  const more = start + bytes.length < output.size;
+  const lines = more ? bytes.subarray(0, bytes.lastIndexOf("\n") + 1 || bytes.length) : bytes;
+  const lost = `[Bytes ${offset} to ${start} were not kept. At most the first ${LOG_BYTES / 2 ** 20} MB and the end are.]\n`;
+  const next = `[Goes on at offset ${start + lines.length} of ${output.size}]`;
+  return (start > offset ? lost : "") + plainText(lines) + (more ? next : "");
+}
