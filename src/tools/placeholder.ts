@@ -1,6 +1,6 @@
 import { linesOf } from "../changes/text/edits";
 
-const COMMENT = /^\s*(\/\/|#|\{?\/\*|<!--|--|;|%|\*|[[(]?(\.\.\.|…) ?\w)/;
+const COMMENT = /^\s*(\/\/|#|\{?\/\*|<!--|--|;|%|\*|[[(]?(\.\.\.|…) \w)/;
 /** Words that say so by themselves, and words that do when they come with three dots. */
 const PLAIN =
   /\b(rest of (the )?(code|file|class|func|method|impl)|remains? (the same|unchanged)|for brevity)|(unchanged|omitted)\W*$/i;

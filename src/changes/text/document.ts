@@ -29,13 +29,13 @@ export class BinaryFile extends Error {
 export async function openDocument(files: Files, place: Place): Promise<Document> {
   const stat = await files.stat(place.uri);
   const unsaved = files.unsaved(place.uri);
-  if (unsaved !== undefined) return withFile({ place, state: "unsaved", stat }, textFile(place.uri, unsaved));
+  if (unsaved !== undefined) return withFile({ place, state: "unsaved", stat }, await textFile(place.uri, unsaved));
   requireFile(stat, place.label);
   if (stat && stat.size > MAX_FILE_MB * 2 ** 20) {
     throw new Error(`${place.label} is over the limit of ${MAX_FILE_MB} MB. Use Grep or a command on it.`);
   }
   const bytes = stat && (await files.read(place.uri));
-  if (!bytes) return withFile({ place, state: "missing", stat }, textFile(place.uri, ""));
+  if (!bytes) return withFile({ place, state: "missing", stat }, await textFile(place.uri, ""));
   const file = await decodeFile(files, place.uri, bytes);
   if (!file) throw new BinaryFile(place, bytes.length);
   return withFile({ place, state: "saved", stat }, file);

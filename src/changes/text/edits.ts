@@ -14,7 +14,7 @@ export function applyEdits(text: string, edits: readonly TextEdit[]): string {
 
 /** Every line end as "\n", which is how the model sees a text. */
 export function withNewlines(text: string): string {
-  return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
+  return text.includes("\r") ? text.split(/\r\n?/).join("\n") : text;
 }
 
 /** Moves edits from the text with "\n" to the one with the file's line ends, and gives new lines those around them. */
@@ -28,11 +28,20 @@ export function inRawText(raw: string, edits: readonly TextEdit[]): TextEdit[] {
   };
   const lastEnd = Math.max(raw.lastIndexOf("\r"), raw.lastIndexOf("\n"));
   const lineEnds = /\r\n?|\n/g;
-  return edits.map((edit) => {
+  const moved = edits.map((edit) => {
     const start = rawOffset(edit.start);
     lineEnds.lastIndex = start > lastEnd ? lastEnd - (raw.startsWith("\r\n", lastEnd - 1) ? 1 : 0) : start;
     const text = edit.text.includes("\n") ? edit.text.replaceAll("\n", lineEnds.exec(raw)?.[0] ?? "\n") : edit.text;
     return { start, end: rawOffset(edit.end), text };
+  });
+  // Where a lone CR would come to lie before an LF, two line ends would read as one. A second CR keeps them apart.
+  let left = "";
+  return moved.map(({ start, end, text }, index) => {
+    if (moved[index - 1]?.end !== start) left = raw.charAt(start - 1);
+    const opening = left === "\r" && text.startsWith("\n") ? "\r" : "";
+    left = text.at(-1) ?? left;
+    const closing = left === "\r" && raw[end] === "\n" && moved[index + 1]?.start !== end ? "\r" : "";
+    return { start, end, text: opening + text + closing };
   });
 }
 

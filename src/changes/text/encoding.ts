@@ -1,8 +1,11 @@
+import { StringDecoder } from "node:string_decoder";
 import { setImmediate } from "node:timers/promises";
 import type { Codec } from "../../ports/files";
 
 /** What a decoder gives for bytes that mean nothing in its encoding. */
 export const UNDECODABLE = "\uFFFD";
+
+const CHUNK = 2 ** 22;
 
 export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -26,8 +29,14 @@ function unicode(name: string, form: "utf8" | "utf16le", order: (bytes: Buffer) 
       return order(Buffer.from(text, form));
     },
     async decode(bytes) {
-      await breathe(bytes);
-      return order(asBuffer(bytes)).toString(form);
+      const decoder = new StringDecoder(form);
+      const ordered = order(asBuffer(bytes));
+      let text = "";
+      for (let start = 0; start < ordered.length; start += CHUNK) {
+        await breathe(bytes);
+        text += decoder.write(ordered.subarray(start, start + CHUNK));
+      }
+      return text + decoder.end();
     },
   };
 }

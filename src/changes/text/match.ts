@@ -45,7 +45,7 @@ function lineMatches(text: string, old: string, replacement: string, trim: (line
   const anchor = wanted.reduce((best, line) => (line.trim().length > best.trim().length ? line : best));
   const [needle, above] = [anchor.trim(), wanted.indexOf(anchor)];
   const edits: TextEdit[] = [];
-  if (needle === "") return edits;
+  if (needle === "" || exactMatches(text, needle).length > MAX_MATCHES / 5) return edits;
 
   for (let at = text.indexOf(needle); at >= 0 && edits.length < 10; at = text.indexOf(needle, lineEnd(text, at))) {
     let start = lineStart(text, at);
@@ -59,7 +59,7 @@ function lineMatches(text: string, old: string, replacement: string, trim: (line
       end += actual.length + 1;
     }
     if (found.length < wanted.length || edits.at(-1)?.start === start) continue;
-    const fitted = fit(replacement.split("\n"), wanted, found)?.join("\n");
+    const fitted = reindent(replacement.split("\n"), wanted, found)?.join("\n");
     if (fitted === undefined) continue;
     if (!endsLine) edits.push({ start, end, text: fitted });
     else if (end < text.length) edits.push({ start, end: end + 1, text: fitted });
@@ -76,7 +76,7 @@ function indentOf(line: string): string {
  * Carries over to the new lines how the file's lines differ from the model's. Undefined where that is not clear,
  * because indentation can be meaning.
  */
-function fit(lines: string[], wanted: string[], found: string[]): string[] | undefined {
+function reindent(lines: string[], wanted: string[], found: string[]): string[] | undefined {
   const indents = new Map<string, string>();
   for (const [index, line] of wanted.entries()) {
     if (line.trim() === "") continue;

@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { posix } from "node:path";
+import { isAbsolute, posix } from "node:path";
 import { URI } from "vscode-uri";
 import type { Files, Place, Root } from "../../ports/files";
 import { realPath } from "./disk";
@@ -97,7 +97,7 @@ function resolve(roots: Root[], input: string, base: Place | undefined): URI {
 }
 
 async function realUri(uri: URI): Promise<URI> {
-  return uri.scheme === "file" ? URI.file(await realPath(uri.fsPath)) : uri;
+  return uri.scheme === "file" && isAbsolute(uri.fsPath) ? URI.file(await realPath(uri.fsPath)) : uri;
 }
 
 function plainPath(uri: URI): string {

@@ -1,5 +1,6 @@
 import type { Codec, Files } from "../../ports/files";
-import { applyEdits, difference, inRawText, narrow, type TextEdit, withNewlines } from "./edits";
+import { pacer } from "../../util";
+import { applyEdits, difference, inRawText, lineAt, lineEnd, narrow, type TextEdit, withNewlines } from "./edits";
 import { asBuffer, breathe, hasBytesAt, markedCodec, UNDECODABLE, UNICODE } from "./encoding";
 
 /** A file's content in three forms. */
@@ -17,8 +18,15 @@ const NON_ASCII = /[^\0-\x7F]/;
 const DECODED_NON_ASCII = /[^\0-\x7F\uFFFD]/;
 const HOW_TO_DECODE = 'Ask the user to set "files.encoding" to the file\'s real encoding, then Read it again.';
 
-export function textFile(uri: string, raw: string, bytes?: Uint8Array): TextFile {
-  return { uri, bytes, raw, text: withNewlines(raw) };
+export async function textFile(uri: string, raw: string, bytes?: Uint8Array): Promise<TextFile> {
+  if (!raw.includes("\r")) return { uri, bytes, raw, text: raw };
+  const parts: string[] = [];
+  for (let start = 0, end = 0; start < raw.length; start = end) {
+    await breathe(raw);
+    end = lineEnd(raw, start + 2_000_000) + 1;
+    parts.push(withNewlines(raw.slice(start, end)));
+  }
+  return { uri, bytes, raw, text: parts.join("") };
 }
 
 /** Undefined if the bytes are binary. */
@@ -43,7 +51,8 @@ export async function splice(
   const lossless = !file.bytes || Buffer.compare(await codec.encode(file.raw), body) === 0;
   // A file that has no line end yet has no style to keep, so it takes the new text's own.
   const styled = file.text.includes("\n") ? edits.map((edit) => ({ ...edit, text: withNewlines(edit.text) })) : edits;
-  const exact = lossless && !hasMixedLineEnds(file.raw) ? styled : narrow(file.text, styled);
+  await breathe(body);
+  const exact = lossless && !hasMixedLineEnds(file) ? styled : narrow(file.text, styled);
   const rawEdits = inRawText(file.raw, exact);
   const raw = applyEdits(file.raw, rawEdits);
   if (!lossless) checkBesideUndecodable(file.raw, rawEdits);
@@ -60,8 +69,7 @@ export async function splice(
     );
   }
   await breathe(raw);
-  const bytes = Buffer.concat([mark, newBody]);
-  return { ...textFile(file.uri, raw), bytes };
+  return { ...(await textFile(file.uri, raw)), bytes: Buffer.concat([mark, newBody]) };
 }
 
 /** The editor does not say which encoding it read a file in. It is the one that gives the same text. */
@@ -86,8 +94,9 @@ async function encodingOf(
   throw new Error(`The file's encoding is unclear, so nothing was changed. ${HOW_TO_DECODE}`);
 }
 
-function hasMixedLineEnds(raw: string): boolean {
-  return raw.includes("\r") && raw.includes("\n") && /\r(?!\n)|(?<!\r)\n/.test(raw);
+function hasMixedLineEnds({ raw, text }: TextFile): boolean {
+  const pairs = raw.length - text.length;
+  return raw.includes("\r") && raw.includes("\n") && pairs !== lineAt(text, text.length) - 1;
 }
 
 function checkBesideUndecodable(raw: string, edits: readonly TextEdit[]): void {
@@ -112,8 +121,10 @@ function checkBesideUndecodable(raw: string, edits: readonly TextEdit[]): void {
 /** For a file whose text does not encode back to its bytes: copies all that lies between the edits. */
 async function spliceBytes(codec: Codec, body: Uint8Array, raw: string, edits: TextEdit[]): Promise<Uint8Array> {
   const parts: Uint8Array[] = [];
+  const pause = pacer();
   let rest = body;
   for (const [index, edit] of edits.entries()) {
+    await pause();
     const kept = await byteLength(codec, rest, raw.slice(edits[index - 1]?.end ?? 0, edit.start));
     const removed = await byteLength(codec, rest.subarray(kept), raw.slice(edit.start, edit.end));
     parts.push(rest.subarray(0, kept), await codec.encode(edit.text));
@@ -128,6 +139,7 @@ async function byteLength(codec: Codec, bytes: Uint8Array, text: string): Promis
   if (hasBytesAt(bytes, 0, encoded)) return encoded.length;
 
   // UTF-16 always encodes back. In the editor's other encodings a line feed is one byte, and part of no character.
+  await breathe(text);
   const buffer = asBuffer(bytes);
   let start = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) start = buffer.indexOf(10, start) + 1;
