@@ -90,7 +90,7 @@ export function overBudget({ settings, thread }: Session): boolean {
 }
 
 /** Runs a reply's calls. True if they have been repeated so often that the turn must end. */
-async function isStuck(run: Run, calls: ToolCall[], repeats: Repeats): Promise<boolean> {
+export async function isStuck(run: Run, calls: ToolCall[], repeats: Repeats): Promise<boolean> {
   const { session, signal } = run;
   const count = repeats.add(calls, await runCalls(run, calls));
   signal.throwIfAborted();

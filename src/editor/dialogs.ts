@@ -12,7 +12,7 @@ import type { Proposals } from "./review/proposals";
 /** How long the user must have paused before a dialog may take the keyboard. */
 const TYPING_PAUSE_MS = 1500;
 /** A dialog does not scroll on every platform, so anything larger can only be approved where all of it shows. */
-const FITS = { characters: 1000, lines: 16 };
+export const FITS = { characters: 1000, lines: 16 };
 
 /** Enter and Space press the first button, so it must be one that decides nothing. */
 const REVIEW = { title: "Review" };
