@@ -47,11 +47,11 @@ export function parseDefinition(written: unknown): Definition {
 }
 
 /** Replaces each `${variable}` in the strings of a definition. What is put in is not searched again. */
-export function substitute(written: unknown, valueOf: (variable: string) => string): unknown {
-  if (typeof written === "string") return written.replace(/\$\{([^{}]+)\}/g, (_, variable) => valueOf(variable));
-  if (Array.isArray(written)) return written.map((item) => substitute(item, valueOf));
+export function substitute(written: unknown, lookUp: (variable: string) => string): unknown {
+  if (typeof written === "string") return written.replace(/\$\{([^{}]+)\}/g, (_, variable) => lookUp(variable));
+  if (Array.isArray(written)) return written.map((item) => substitute(item, lookUp));
   if (!isRecord(written)) return written;
-  return Object.fromEntries(Object.entries(written).map(([key, value]) => [key, substitute(value, valueOf)]));
+  return Object.fromEntries(Object.entries(written).map(([key, value]) => [key, substitute(value, lookUp)]));
 }
 
 export function variablesOf(written: unknown): string[] {

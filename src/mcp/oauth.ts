@@ -46,6 +46,8 @@ export function oauthProvider(server: RemoteServer, secrets: Secrets, flow?: Flo
   const redirectUrl = flow?.redirectUrl ?? "http://127.0.0.1/callback";
   return {
     redirectUrl,
+    // The default prints to the console, which in the library is the caller's.
+    sdkLogger: {},
     clientMetadata: {
       client_name: "Ask Agent",
       redirect_uris: [redirectUrl],

@@ -19,9 +19,11 @@ export interface ServerTool extends ToolSpec {
 /** `current` is asked again at each use of the pair, which thus finds a late server's tools without changing. */
 export function offerTools(current: () => ServerTool[], servers: string[]): Tool[] {
   const all = current();
-  if (all.length > MAX_DIRECT_TOOLS) return searchAndCall(current, servers);
+  const tooLarge = (specs: ToolSpec[]): boolean => JSON.stringify(specs).length > MAX_DIRECT_SIZE;
+  if (all.length > MAX_DIRECT_TOOLS || tooLarge(all)) return searchAndCall(current, servers);
   const direct = all.map(directTool).filter(({ schema }) => hasPlainNames(schema));
-  if (JSON.stringify(direct).length > MAX_DIRECT_SIZE) return searchAndCall(current, servers);
+  // Unfolded references can make a schema much larger than it was written.
+  if (tooLarge(direct)) return searchAndCall(current, servers);
   return direct.length === all.length ? direct : [...direct, ...searchAndCall(current, servers)];
 }
 
