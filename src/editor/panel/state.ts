@@ -21,9 +21,7 @@ export function stateOf(services: Services, chat: Chat, model: ModelView | null,
     queue: chat.queue.map(({ text }) => text),
     todos: todosOf(chat),
     changes: changesOf(chat),
-    jobs: chat.jobs
-      .list()
-      .flatMap(({ id, command, state }) => (state === "running" ? [{ id, command: visible(command) }] : [])),
+    jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command: visible(command) }] : [])),
     turnSpend,
     chatSpend,
     context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
