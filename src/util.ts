@@ -89,3 +89,12 @@ export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> 
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }
+
+/** The start of a text, on one line. */
+export function brief(text: string, length: number): string {
+  const line = text
+    .trim()
+    .slice(0, 4 * length)
+    .replace(/\s+/g, " ");
+  return (line.length > length ? `${line.slice(0, length)}…` : line).toWellFormed();
+}

@@ -165,7 +165,13 @@ async function execute(run: Run, { call, prepared }: Step, edited: Record<string
   let output: ToolOutput;
   let status: ToolResult["status"];
   try {
-    const value = await abortable(prepared.run(edited), signal, GRACE_MS);
+    const work = (): Promise<ToolOutput | string> => {
+      signal.throwIfAborted();
+      return abortable(prepared.run(edited), signal, GRACE_MS);
+    };
+    // A tool that we cannot look into may change files, just as a command may.
+    const opaque = prepared.effects.some((effect) => effect.kind === "call" && !effect.readOnly);
+    const value = await (opaque ? session.changes.aroundCommand(callId, call.name, work) : work());
     output = typeof value === "string" ? { content: value } : value;
     status = output.isError ? "error" : "ok";
   } catch (error) {

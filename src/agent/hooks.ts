@@ -20,8 +20,12 @@ export interface HookOutcome {
   warning?: string;
 }
 
-/** Runs every hook that matches an event. It throws only when `signal` aborts. */
-export type Hooks = (event: HookEvent, signal: AbortSignal) => Promise<HookOutcome>;
+/** Runs every hook that matches an event, inside `around` if there is any. It throws only when `signal` aborts. */
+export type Hooks = (
+  event: HookEvent,
+  signal: AbortSignal,
+  around?: <T>(label: string, run: () => Promise<T>) => Promise<T>,
+) => Promise<HookOutcome>;
 
 export type HookCallbacks = {
   // biome-ignore lint/suspicious/noConfusingVoidType: a callback that only watches returns nothing
@@ -52,7 +56,7 @@ const TIMEOUT_SECONDS = 60;
 const MAX_TEXT = 10_000;
 
 export function createHooks(options: HookOptions): Hooks {
-  return async (event, signal) => {
+  return async (event, signal, around) => {
     if (!options.trusted()) return {};
     const callbacks = (options.callbacks?.[event.name] ?? []).map(
       (callback): Hook => ({
@@ -62,7 +66,10 @@ export function createHooks(options: HookOptions): Hooks {
       }),
     );
     const hooks = [...commandHooks(event, options), ...callbacks];
-    const outcomes = await Promise.all(hooks.map((hook) => runHook(hook, event, signal)));
+    const run = (): Promise<HookOutcome[]> => Promise.all(hooks.map((hook) => runHook(hook, event, signal)));
+    const outcomes = await (around && hooks.length > 0
+      ? around(hooks.map(({ label }) => label).join("; "), run)
+      : run());
     const joined = (key: keyof HookOutcome): string | undefined =>
       clip(outcomes.flatMap((outcome) => outcome[key] || []).join("\n"), MAX_TEXT) || undefined;
     return { block: joined("block"), ask: joined("ask"), context: joined("context"), warning: joined("warning") };

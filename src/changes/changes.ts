@@ -1,6 +1,6 @@
 import type { Host } from "../ports";
 import { Emitter, oneAtATime, plural } from "../util";
-import { CommandWatch, LIMITS } from "./commands";
+import { CommandWatch, LIMITS, quoted } from "./commands";
 import type { ChangeEvent, ChangeLog } from "./events";
 import { History, isKeepAll } from "./history";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
@@ -107,6 +107,13 @@ export class Changes {
         });
       }
     }
+  }
+
+  /** Records, for the user to see, that a command runs on where nobody compares. */
+  notCovered(callId: string, command: string, how: "background" | "interactive"): void {
+    const where = how === "background" ? "in the background" : "in your terminal";
+    const uncovered = [`What ${quoted(command)} does ${where} cannot be undone.`];
+    this.record({ type: "change", action: "agent", callId, command, files: [], uncovered });
   }
 
   /** Uses the wait for the model to get ready for a command. */

@@ -1,6 +1,6 @@
 import { basename, dirname, sep } from "node:path";
 import type { Host } from "../ports";
-import { clip, messageOf, oneAtATime, plural } from "../util";
+import { brief, messageOf, oneAtATime, plural } from "../util";
 import type { FileChange, Version } from "./events";
 import { type Difference, type Item, Mirror } from "./mirror";
 import type { Snapshots } from "./snapshots";
@@ -37,6 +37,10 @@ export function notByCommand(uri: string): void {
   if (path !== undefined) for (const watch of watches) watch.others.add(path);
 }
 
+export function quoted(text: string): string {
+  return `“${brief(text, 60)}”`;
+}
+
 export interface CommandChanges {
   files: FileChange[];
   uncovered: string[];
@@ -71,7 +75,7 @@ export class CommandWatch {
       scanning(async () => {
         const after = await this.scan(watch);
         watches.splice(watches.indexOf(watch), 1);
-        const name = `\`${clip(command, 80).replace(/\s+/g, " ")}\``;
+        const name = quoted(command);
         const failure = before.failure ?? after.failure;
         if (failure) return { files: [], uncovered: [`What ${name} did cannot be undone: ${failure}.`] };
         const moved = [...after.heads].flatMap(([folder, head]) => (head === before.heads.get(folder) ? [] : folder));
@@ -157,7 +161,7 @@ export class CommandWatch {
   private async store(item: Item | undefined): Promise<Version | undefined> {
     if (!item?.read) return undefined;
     const hash = await this.snapshots.put(item.read());
-    return item.stats.isSymbolicLink() ? { hash, link: true } : { hash, mode: item.stats.mode & 0o7777 };
+    return item.link ? { hash, link: true } : { hash, mode: item.stats.mode & 0o7777 };
   }
 }
 

@@ -13,6 +13,7 @@ const MAX_ENTRIES = 250_000;
 
 /** A file or link as it was when last seen. */
 export interface Item extends Seen {
+  link: boolean;
   /** Gives its bytes. Missing if it was not copied. */
   read?: () => Buffer;
 }
@@ -25,8 +26,12 @@ export interface Difference {
   newFolders?: number;
 }
 
+/** A fifth of the size of Node's own object. */
+type Stats = Pick<fs.Stats, "mode" | "size" | "ino" | "mtimeMs" | "ctimeMs" | "birthtimeMs">;
+
 interface Seen {
-  stats: fs.Stats;
+  path: string;
+  stats: Stats;
   /** It had changed so recently that another change might leave its times as they are. */
   recent: boolean;
 }
@@ -74,7 +79,7 @@ export class Mirror {
     this.pause = pacer();
     const stats = fs.statSync(this.root, { throwIfNoEntry: false });
     const position = { path: this.root, ...this.surroundings(), known: this.top !== undefined, newFolders: 0 };
-    if (!stats && this.top) this.forget(this.root, this.top, true);
+    if (!stats && this.top) this.forget(this.top, true);
     this.top = stats && (await this.visit(position, stats, this.top));
     return this.found;
   }
@@ -112,7 +117,7 @@ export class Mirror {
   }
 
   private async visit(at: Position, stats: fs.Stats, old: Folder | undefined): Promise<Folder> {
-    const folder = old ?? { stats, recent: true, entries: new Map(), ignoreText: "", scopes: at.scopes };
+    const folder = old ?? { path: at.path, stats, recent: true, entries: new Map(), ignoreText: "", scopes: at.scopes };
     const fresh = new Set<string>();
     if (!unchanged(folder, stats)) {
       const recent = isRecent(stats);
@@ -121,7 +126,7 @@ export class Mirror {
       for (const [name, entry] of folder.entries) {
         if (names.has(name)) continue;
         folder.entries.delete(name);
-        this.forget(at.path + sep + name, entry, true);
+        this.forget(entry, true);
       }
       for (const name of names) if (!folder.entries.has(name)) fresh.add(name);
       for (const name of fresh) folder.entries.set(name, null);
@@ -143,7 +148,7 @@ export class Mirror {
       if (++this.found.entries > MAX_ENTRIES)
         this.close(new Error(`the folder has more than ${plural(MAX_ENTRIES, "file")}`));
       if (this.failure) throw this.failure;
-      const path = at.path + sep + name;
+      const path = entry?.path ?? at.path + sep + name;
       const now = lstat(path);
       if (now === "unreadable" || (now && entry && !judge && !("entries" in entry) && unchanged(entry, now))) continue;
 
@@ -153,7 +158,7 @@ export class Mirror {
       const inner = { path, prefix, scopes: folder.scopes, rulesChanged, known, newFolders: at.newFolders };
       // What has just become ignored is still compared this once.
       const next = ignored && !entry ? null : await this.compare(inner, now, entry);
-      if (ignored) this.forget(path, next, false);
+      if (ignored) this.forget(next, false);
       if (now) folder.entries.set(name, ignored ? null : next);
       else folder.entries.delete(name);
     }
@@ -167,11 +172,11 @@ export class Mirror {
   ): Promise<Item | Folder | null> {
     const [oldFolder, before] = old && "entries" in old ? [old, undefined] : [undefined, old ?? undefined];
     if (stats?.isDirectory()) {
-      if (before) this.forget(at.path, before, true);
+      if (before) this.forget(before, true);
       return this.visit({ ...at, newFolders: oldFolder ? 0 : at.newFolders + 1 }, stats, oldFolder);
     }
     const copied = stats && (stats.isFile() || stats.isSymbolicLink());
-    if (oldFolder || !copied) this.forget(at.path, old, true);
+    if (oldFolder || !copied) this.forget(old, true);
     if (!copied) return null;
     if (before && unchanged(before, stats)) return before;
 
@@ -186,10 +191,18 @@ export class Mirror {
   }
 
   private copy(path: string, stats: fs.Stats, old: Item | undefined): Item {
-    const seen = { stats, recent: isRecent(stats) };
+    const { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs } = stats;
+    const link = stats.isSymbolicLink();
+    const seen = {
+      path,
+      link,
+      stats: { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs },
+      recent: isRecent(stats),
+      read: undefined,
+    };
     if (stats.size > MAX_FILE_BYTES || this.size.live + stats.size > MAX_BYTES) return seen;
     try {
-      const bytes = stats.isSymbolicLink() ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path);
+      const bytes = link ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path);
       if (old?.stats.size === stats.size && old.read?.().equals(bytes)) return { ...seen, read: old.read };
       const descriptor = this.open();
       const start = this.size.written;
@@ -220,14 +233,14 @@ export class Mirror {
     return this.descriptor;
   }
 
-  private forget(path: string, entry: Item | Folder | null, deleted: boolean): void {
+  private forget(entry: Item | Folder | null, deleted: boolean): void {
     if (!entry) return;
     if ("entries" in entry) {
-      for (const [name, inner] of entry.entries) this.forget(path + sep + name, inner, deleted);
+      for (const inner of entry.entries.values()) this.forget(inner, deleted);
       return;
     }
     if (entry.read) this.size.live -= entry.stats.size;
-    if (deleted) this.found.differences.push({ path, before: entry });
+    if (deleted) this.found.differences.push({ path: entry.path, before: entry });
   }
 
   private noteHead(folder: string): void {
@@ -252,7 +265,7 @@ function lstat(path: string): fs.Stats | "unreadable" | undefined {
   }
 }
 
-function sameTimes(a: fs.Stats, b: fs.Stats): boolean {
+function sameTimes(a: Stats, b: Stats): boolean {
   return a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino;
 }
 

@@ -73,7 +73,7 @@ export async function reviewFile(
     whole: hunks.length === 0,
     command: commandAmong(entries, timesOf(weave, isPending)),
     hunks,
-    divisible: sameForm && hunks.length > 0,
+    divisible: hunks.length > 0 && !weave.form.some((line) => line.marks.some(isPending)),
     baseline: () => bytesOf(baseline),
     async removedLines() {
       const bytes = removed.length > 0 ? await bytesOf({ ...baseline, lines: removed }) : undefined;

@@ -27,33 +27,23 @@ export class Snapshots {
     private readonly quota = QUOTA,
   ) {}
 
+  /** Gives the hash once the bytes are stored. */
   async put(bytes: Uint8Array): Promise<string> {
-    this.index ??= this.load();
-    const sizes = await this.index.catch((error) => {
+    const hash = await digest(bytes);
+    try {
+      this.index ??= this.load();
+      const sizes = await this.index;
+      // A power cut can leave a file that has the right name and nothing in it.
+      if (sizes.get(hash) !== bytes.length) await this.write(hash, bytes);
+      this.used += bytes.length - (sizes.get(hash) ?? 0);
+      sizes.delete(hash);
+      sizes.set(hash, bytes.length);
+      if (this.used > this.quota) await this.trim(sizes, hash);
+      return hash;
+    } catch (error) {
       this.index = undefined;
       throw error;
-    });
-    const hash = await digest(bytes);
-    if (!sizes.delete(hash)) {
-      // A crash must not leave half a file under the name of the whole.
-      const partial = this.path(`${randomUUID()}.partial`);
-      try {
-        await writeFile(partial, bytes, { mode: 0o600 });
-        await rename(partial, this.path(hash));
-      } catch (error) {
-        await rm(partial, { force: true });
-        throw error;
-      }
-      this.used += bytes.length;
     }
-    sizes.set(hash, bytes.length);
-    for (const [oldest, size] of sizes) {
-      if (this.used <= this.quota || oldest === hash) break;
-      sizes.delete(oldest);
-      this.used -= size;
-      await rm(this.path(oldest), { force: true });
-    }
-    return hash;
   }
 
   /** Undefined if the snapshot is gone or damaged. */
@@ -73,6 +63,26 @@ export class Snapshots {
     const path = join(folder, basename(label));
     await writeFile(path, bytes, { mode: 0o600 });
     return path;
+  }
+
+  private async write(hash: string, bytes: Uint8Array): Promise<void> {
+    const partial = this.path(`${randomUUID()}.partial`);
+    try {
+      await writeFile(partial, bytes, { mode: 0o600 });
+      await rename(partial, this.path(hash));
+    } catch (error) {
+      await rm(partial, { force: true });
+      throw error;
+    }
+  }
+
+  private async trim(sizes: Map<string, number>, newest: string): Promise<void> {
+    for (const [hash, size] of sizes) {
+      if (this.used <= this.quota || hash === newest) return;
+      sizes.delete(hash);
+      this.used -= size;
+      await rm(this.path(hash), { force: true });
+    }
   }
 
   private async load(): Promise<Map<string, number>> {

@@ -280,7 +280,12 @@ export class Chat {
   private hooks(): Hooks {
     const hooks = this.setup.hooks(this.id);
     return async (event, signal) => {
-      const outcome = await hooks(event, signal);
+      // A formatter that runs as a hook is part of the agent's change. Taken for the user's, it would block undo.
+      const watched = event.name === "PostToolUse" || event.name === "Stop";
+      const callId = "callId" in event ? event.callId : "";
+      const outcome = await hooks(event, signal, (label, run) =>
+        watched ? this.changes.aroundCommand(callId, label, run) : run(),
+      );
       if (outcome.warning) this.thread.append({ type: "notice", text: outcome.warning });
       return outcome;
     };

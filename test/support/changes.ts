@@ -39,7 +39,7 @@ export function testRecord(contents = {}, options = {}) {
     /** Every preview that was confirmed. */
     previews: [],
     read: (name) => bytes(name)?.toString("latin1"),
-    uri: async (name) => (await locate(files, name)).uri,
+    uri: async (name) => (await locate(files, path(name))).uri,
     /** Starts a turn, and gives the id of its message. */
     message: () => append({ type: "user" }),
     reload() {
@@ -50,7 +50,7 @@ export function testRecord(contents = {}, options = {}) {
     /** The agent writes, or with no content deletes. Strings stand for bytes, one to a character. */
     async edit(name, content) {
       const after = typeof content === "string" ? Buffer.from(content, "latin1") : content;
-      await record.changes.write("call", [{ place: await locate(files, name), before: bytes(name), after }]);
+      await record.changes.write("call", [{ place: await locate(files, path(name)), before: bytes(name), after }]);
     },
     /** The user saves. */
     save(name, content) {

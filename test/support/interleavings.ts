@@ -114,7 +114,8 @@ export function checkInterleavings(runs) {
   it("loses nothing that the user types in between", () =>
     check(steps(...AGENT, step("type", 7, splice)), async (script) => {
       const record = testRecord({ a: Array.from({ length: 12 }, (_, number) => `user ${number};\n`).join("") });
-      const { typed, conflicts } = await play(record, script, (author, number) => `${author} ${number};\n`);
+      const line = (author, number) => (number % 3 === 0 ? "}\n" : `${author} ${number};\n`);
+      const { typed, conflicts } = await play(record, script, line);
       const { preview } = await record.undo({ since: 0 });
       if (conflicts || preview.files.some((file) => file.conflict)) return;
       const left = NAMES.map((file) => record.read(file) ?? "").join("");

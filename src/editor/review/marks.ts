@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
+import { quoted } from "../../changes/commands";
 import type { FileReview } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
 import { visible } from "../../permissions/visible";
-import { plural } from "../../util";
+import { brief, plural } from "../../util";
 import type { OpenChats } from "../open-chats";
 import { beforeUri } from "./diffs";
 import { reviewOf } from "./files";
@@ -103,7 +104,7 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
         const { end } = document.lineAt(line + offset).range;
         ghosts.push({
           range: new vscode.Range(end, end),
-          renderOptions: { after: { contentText: brief(text, GHOST_LENGTH) } },
+          renderOptions: { after: { contentText: visible(brief(text, GHOST_LENGTH)) } },
         });
       }
     }
@@ -135,7 +136,7 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
     });
   const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
     // A title takes "$(name)" for an icon.
-    command === undefined ? [] : [lens(line, `Changed while ${brief(command, 50).replaceAll("$(", "\\$(")} ran`)];
+    command === undefined ? [] : [lens(line, `Changed while ${visible(quoted(command)).replaceAll("$(", "\\$(")} ran`)];
 
   if (!review.divisible) {
     const what = review.status === "created" ? "New File" : "File";
@@ -174,15 +175,6 @@ function removalType(borderWidth: string): vscode.TextEditorDecorationType {
     overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
     overviewRulerLane: vscode.OverviewRulerLane.Left,
   });
-}
-
-/** The start of a text, on one line. */
-export function brief(text: string, length: number): string {
-  const line = text
-    .trim()
-    .slice(0, 4 * length)
-    .replace(/\s+/g, " ");
-  return visible(line.length > length ? `${line.slice(0, length)}…` : line).toWellFormed();
 }
 
 /** The fence is longer than any in the text, so that the text cannot end it and go on as Markdown. */

@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Confirm, Done } from "../../changes/changes";
+import { quoted } from "../../changes/commands";
 import type { Choice, Preview, Selection } from "../../changes/undo";
 import type { Chat } from "../../chats/chat";
 import { visible } from "../../permissions/visible";
 import { plural } from "../../util";
 import { plainText } from "../log";
 import { editorUri } from "./files";
-import { brief } from "./marks";
 
 export type Restore = "files" | "conversation" | "both";
 
@@ -80,7 +80,7 @@ export async function redo(chat: Chat): Promise<void> {
 function confirmTurns(chat: Chat, conversation: boolean): Confirm {
   return async (preview) => {
     const message = chat.transcript.events[(preview.since ?? 0) - 1];
-    const since = message?.type === "user" && message.text.trim() ? `“${brief(message.text, 60)}”` : "that message";
+    const since = message?.type === "user" && message.text.trim() ? visible(quoted(message.text)) : "that message";
     const notes = [
       ...(conversation ? ["The conversation goes back too."] : []),
       ...(chat.running ? ["This stops the agent."] : []),
@@ -105,7 +105,7 @@ async function ask(
   const rows = files
     .toSorted((a, b) => weight(b) - weight(a))
     .map(({ label, effect, command, conflict }) => {
-      const origin = command === undefined ? "" : ` (changed while “${brief(command, 40)}” ran)`;
+      const origin = command === undefined ? "" : ` (changed while ${visible(quoted(command))} ran)`;
       return `${EFFECTS[effect]} ${visible(label)}${origin}${conflict ? ": conflicts with your later edits" : ""}`;
     });
   const more = rows.length - LISTED_FILES;

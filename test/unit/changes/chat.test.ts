@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as z from "zod";
+import { createHooks } from "../../../src/agent/hooks";
+import { tool } from "../../../src/agent/tool";
+import { nodeHost } from "../../../src/node/host";
+import { testChat } from "../../support/chat";
+import { tempFolder } from "../../support/temp";
+
+describe("undo in a chat", () => {
+  let t;
+  afterEach(() => t.chat.close());
+
+  async function undoLastTurn() {
+    const { preview } = await t.chat.changes.undo("last turn", async () => "merge");
+    return preview.files.map(({ label, command, conflict }) => [label, command, conflict]);
+  }
+
+  it("restores a file that Bash deleted, and tells the model", async () => {
+    t = testChat({ files: { "old.txt": "old\n" } });
+    await t.call("Bash", { command: "rm old.txt" });
+    assert.deepEqual(await undoLastTurn(), [["old.txt", "rm old.txt", false]]);
+    assert.equal(t.read("old.txt"), "old\n");
+    assert.match(t.ofType("note").at(-1).text, /undid your changes to old\.txt/);
+  });
+
+  it("says that a background command is not covered", async () => {
+    t = testChat();
+    await t.call("Bash", { command: "true", run_in_background: true });
+    assert.deepEqual(t.chat.changes.summary().uncovered, ["What “true” does in the background cannot be undone."]);
+  });
+
+  it("takes back what a formatting hook did to an edit", async () => {
+    const folder = tempFolder({ "a.txt": "old\n" });
+    const commands = { PostToolUse: [{ matcher: "Edit", hooks: [{ type: "command", command: "echo NEW > a.txt" }] }] };
+    const host = nodeHost([folder]);
+    const hooks = createHooks({ commands, shell: host.shell, cwd: folder, chatId: "chat", trusted: () => true });
+    t = testChat({ folder, host, hooks });
+    await t.calls(
+      ["Read", { file_path: "a.txt" }],
+      ["Edit", { file_path: "a.txt", old_string: "old", new_string: "new" }],
+    );
+    assert.equal(t.read("a.txt"), "NEW\n");
+    assert.deepEqual(await undoLastTurn(), [["a.txt", "echo NEW > a.txt", false]]);
+    assert.equal(t.read("a.txt"), "old\n");
+  });
+
+  it("takes back what somebody else's tool did", async () => {
+    const run = async () => fs.rmSync(t.path("a.txt")) ?? "Done.";
+    const prepare = () => ({ subject: "", effects: [{ kind: "call", readOnly: false }], run });
+    const tidy = tool({ name: "Tidy", description: "Tidies.", order: "serial", input: z.object({}), prepare });
+    t = testChat({ files: { "a.txt": "old\n" }, tools: [tidy] });
+    await t.call("Tidy", {});
+    assert.deepEqual(await undoLastTurn(), [["a.txt", "Tidy", false]]);
+    assert.equal(t.read("a.txt"), "old\n");
+  });
+});
