@@ -1,4 +1,5 @@
 import type * as vscode from "vscode";
+import { extensionApi, RegisteredTools } from "./editor/api";
 import { registerCommands } from "./editor/commands";
 import { registerDialogs } from "./editor/dialogs";
 import { log } from "./editor/log";
@@ -10,15 +11,18 @@ import { registerReview } from "./editor/review";
 import { registerProposals } from "./editor/review/proposals";
 import { editorSetup } from "./editor/setup";
 import { registerStatus } from "./editor/status";
+import type { ExtensionApi } from "./index";
 
 let close: (() => Promise<unknown>) | undefined;
 
-export async function activate(context: vscode.ExtensionContext): Promise<void> {
+export async function activate(context: vscode.ExtensionContext): Promise<ExtensionApi> {
   context.subscriptions.push(log);
   const models = registerModels(context);
   const mcp = registerMcp(context);
   const proposals = registerProposals(context);
-  const chats = new OpenChats(context, editorSetup(context, models, { mcpTools: () => mcp.tools() }));
+  const tools = new RegisteredTools();
+  const sources = { tools: () => tools.list(), mcpTools: () => mcp.tools() };
+  const chats = new OpenChats(context, editorSetup(context, models, sources));
   close = () => Promise.all([chats.closeAll(), mcp.close()]);
   await chats.restore();
 
@@ -27,6 +31,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   registerReview(context, chats);
   registerStatus(context, chats, panel);
   registerCommands(context, chats, panel);
+  return extensionApi<typeof import("./index")>(tools, () => require("./index"));
 }
 
 export async function deactivate(): Promise<void> {

@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 import { createHooks } from "../agent/hooks";
+import type { Backend } from "../backends/backend";
+import { claudeCodeBackend } from "../backends/claude-code";
 import { nativeBackend } from "../backends/native";
 import type { ChatSetup } from "../chats/chat";
 import type { Host } from "../ports";
@@ -26,7 +28,8 @@ export function editorSetup(context: vscode.ExtensionContext, models: Models, so
     host,
     ...sources,
     settings: () => chatSettings(rules.stored()),
-    backend: async () => nativeBackend(await models.provider()),
+    backend: async () =>
+      setting("provider") === "claude-code" ? claudeCode() : nativeBackend(await models.provider()),
     hooks: (chatId) =>
       createHooks({
         commands: setting("hooks"),
@@ -37,4 +40,14 @@ export function editorSetup(context: vscode.ExtensionContext, models: Models, so
       }),
     remember: (added) => rules.add(added),
   };
+}
+
+function claudeCode(): Backend {
+  const { env } = unattendedShell;
+  return claudeCodeBackend({
+    path: setting("claudeCode.path"),
+    model: setting("model"),
+    effort: setting("effort"),
+    env,
+  });
 }

@@ -36,6 +36,10 @@ const BUILT_IN: { tool: Tool; essential?: true; harmless?: true; needsLanguage?:
   { tool: planTool, essential: true, harmless: true },
 ];
 
+export function isBuiltIn(name: string): boolean {
+  return ["McpSearch", "McpCall", ...BUILT_IN.map(({ tool }) => tool.name)].includes(name);
+}
+
 export interface ToolSources {
   /** The caller's own tools. */
   tools?(): Tool[];

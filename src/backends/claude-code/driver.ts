@@ -1,0 +1,118 @@
+import { total } from "../../agent/cost";
+import type { EndReason } from "../../agent/events";
+import { hasMoreToDo, overBudget } from "../../agent/loop";
+import { ProviderError } from "../../agent/provider";
+import { Repeats } from "../../agent/repeats";
+import type { Run, Session } from "../../agent/session";
+import { specOf } from "../../agent/tool";
+import { describeWorkplace } from "../prompt";
+import { readBookmark, startAfresh } from "./conversation";
+import { type ClaudeCodeResult, TOOL_PREFIX } from "./events";
+import { Exchange } from "./exchange";
+import { type ClaudeProcess, startClaude } from "./process";
+
+export interface ClaudeCodeOptions {
+  /** The user's `claude`. If it is empty, the program is searched for. */
+  path?: string;
+  model?: string;
+  effort?: string;
+  /** Its environment, where that should not be the one of the agent's commands. */
+  env?(): NodeJS.ProcessEnv;
+}
+
+/** Until its first result says how large the model's window is. */
+const USUAL_WINDOW = 200_000;
+const OUR_TOOLS = `You run inside Ask Agent, which shows your work to the user and asks for their approval. Your built-in tools are off. Use the tools whose names begin with ${TOOL_PREFIX}: where any text names a tool such as Read, it means ${TOOL_PREFIX}Read. Change files with Edit and Write, not with commands, so that the user can review each change.`;
+
+const LIMITS: Record<string, EndReason> = {
+  error_max_turns: "max_turns",
+  error_max_budget_usd: "max_cost",
+  max_output_tokens: "max_tokens",
+};
+
+/** One chat's Claude Code. The process lives from message to message, and is resumed whenever it has to start again. */
+export class Driver {
+  private current: { claude: ClaudeProcess; key: string } | undefined;
+
+  constructor(private readonly options: ClaudeCodeOptions) {}
+
+  async run(full: Session, signal: AbortSignal): Promise<EndReason> {
+    if (!full.host.trusted())
+      throw new Error("Claude Code is a program, so it runs only in a workspace that you trust.");
+    // Sub-agents are a part of our own loop.
+    const session = { ...full, tools: full.tools.filter(({ name }) => name !== "Task") };
+    const { thread, settings } = session;
+    const info = { contextWindow: readBookmark(thread)?.contextWindow ?? USUAL_WINDOW, vision: true };
+    const run = { session, signal, info };
+    const repeats = new Repeats();
+    let sentBack = false;
+
+    for (let replies = 0; replies < settings.maxTurns; ) {
+      await session.catchUp(thread, info);
+      if (overBudget(session)) return "max_cost";
+      const exchange = new Exchange(run, await this.connect(run), repeats);
+      const result = await exchange.result();
+      replies += Math.max(exchange.replies, result.isError ? 0 : 1);
+      if (signal.aborted) return "stopped";
+      if (exchange.stuck) return "repeating";
+      if (result.failure === "resume_target_not_found" && readBookmark(thread)) {
+        startAfresh(thread);
+        continue;
+      }
+      if (exchange.refused) return "refusal";
+      if (result.isError) return LIMITS[result.failure ?? ""] ?? LIMITS[result.subtype] ?? fail(result);
+      if (exchange.unheard) continue;
+      if (!(await hasMoreToDo(run, sentBack))) return "done";
+      sentBack = true;
+    }
+    return "max_turns";
+  }
+
+  async close(): Promise<void> {
+    await this.current?.claude.close();
+  }
+
+  private async connect({ session, signal }: Run): Promise<ClaudeProcess> {
+    const { thread, settings, tools, host } = session;
+    const { systemPrompt, appendSystemPrompt, maxTurns, maxCostUsd } = settings;
+    const bookmark = readBookmark(thread);
+    const key = JSON.stringify([tools.map(specOf), maxTurns, maxCostUsd]);
+    if (bookmark && this.current?.key === key && this.current.claude.alive) return this.current.claude;
+    await this.close();
+
+    const spent = total(thread.transcript.events.filter((event) => event.type === "spent")).cost.usd;
+    const ours = systemPrompt ? [] : [OUR_TOOLS, await describeWorkplace(session, false)];
+    const claude = await startClaude({
+      cwd: host.files.roots()[0]?.path,
+      env: this.options.env?.() ?? host.shell.env(),
+      tools,
+      signal,
+      path: this.options.path,
+      totalCostUsd: bookmark?.totalCostUsd,
+      arguments: {
+        model: this.options.model,
+        effort: this.options.effort,
+        systemPrompt,
+        appendSystemPrompt: [...ours, appendSystemPrompt].filter(Boolean).join("\n\n"),
+        maxTurns,
+        maxCostUsd: maxCostUsd && maxCostUsd - spent,
+        resume: bookmark?.sessionId,
+      },
+    });
+    this.current = { claude, key };
+    if (!bookmark && thread.last("assistant")) {
+      const text = "Claude Code has no copy of this chat, so it is given the conversation so far as text.";
+      thread.append({ type: "notice", text });
+    }
+    return claude;
+  }
+}
+
+function fail({ failure, errors, subtype }: ClaudeCodeResult): never {
+  const words = `Claude Code: ${errors.join(" ") || subtype}`;
+  if (failure === "model_not_found") throw new ProviderError("model", words);
+  if (failure !== "authentication_failed") throw new Error(words);
+  throw new Error(
+    `Claude Code is not signed in. Run "claude" in a terminal, sign in there, then try again. (${words})`,
+  );
+}

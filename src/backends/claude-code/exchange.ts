@@ -1,0 +1,225 @@
+import { EventEmitter, once } from "node:events";
+import { total } from "../../agent/cost";
+import { type Cost, callsOf, type ToolCall, type ToolResult } from "../../agent/events";
+import { isStuck } from "../../agent/loop";
+import type { Repeats } from "../../agent/repeats";
+import { spentInTurn } from "../../agent/request";
+import type { Run } from "../../agent/session";
+import { abortable } from "../../util";
+import { type Bookmark, readBookmark, standingNotes, untold, writeBookmark } from "./conversation";
+import type { ClaudeCodeEvent, ClaudeCodeResult } from "./events";
+import type { ClaudeProcess } from "./process";
+
+/** How long it has to answer Stop before it is killed. */
+const INTERRUPT_MS = 3000;
+/** How long it has to say that it has read a message. Without that, the message may cost another turn. */
+const RECEIPT_MS = 2000;
+const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+type Of<Type> = Extract<ClaudeCodeEvent, { type: Type }>;
+
+interface OpenCall {
+  call: ToolCall;
+  running?: AbortController;
+}
+
+/** One of Claude Code's turns, from our message to its result, written to the thread as our own loop would. */
+export class Exchange {
+  /** The model has repeated itself so often that the turn was ended. */
+  stuck = false;
+  /** The last reply was a refusal. */
+  refused = false;
+  /** A message was sent too late for this turn. */
+  unheard = false;
+  replies = 0;
+
+  private bookmark: Partial<Bookmark>;
+  /** Our messages, each with the last event that it covers. */
+  private readonly sent: { id: string; told: number }[] = [];
+  /** The stored calls that have no result yet. */
+  private readonly open = new Map<string, OpenCall>();
+  /** Results that Claude Code gave by itself, before the end of the reply that called for them. */
+  private readonly early: Of<"tool_result">[] = [];
+  private readonly work: Promise<unknown>[] = [];
+  private readonly progress = new EventEmitter().setMaxListeners(0);
+  private readonly over = new AbortController();
+  private begun = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly claude: ClaudeProcess,
+    private readonly repeats: Repeats,
+  ) {
+    this.bookmark = readBookmark(run.session.thread) ?? {};
+  }
+
+  async result(): Promise<ClaudeCodeResult> {
+    const { session, signal } = this.run;
+    // An interrupt that comes before the turn has begun is lost.
+    const interrupt = (): void => (this.begun ? this.claude.interrupt() : void this.claude.close());
+    signal.throwIfAborted();
+    signal.addEventListener("abort", interrupt);
+    try {
+      const ended = this.claude.listen({
+        event: (event) => this.record(event),
+        call: (id) => {
+          const result = this.call(id);
+          this.work.push(result);
+          return result;
+        },
+      });
+      // After an error there is nothing new, and it starts only on a message.
+      if (!untold(session.thread, this.bookmark.told).length) session.thread.append({ type: "note", text: "Go on." });
+      this.tell();
+      const result = await abortable(ended, signal, INTERRUPT_MS);
+      await this.settle(result);
+      return result;
+    } catch (error) {
+      await this.claude.close();
+      throw error;
+    } finally {
+      signal.removeEventListener("abort", interrupt);
+      this.over.abort();
+      await Promise.allSettled(this.work);
+    }
+  }
+
+  /** Sends what is new, if anything is, and gives the id of that message. */
+  private tell(): string | undefined {
+    const { thread, changes } = this.run.session;
+    const parts = untold(thread, this.sent.at(-1)?.told ?? this.bookmark.told);
+    changes.warm();
+    if (parts.length === 0) return undefined;
+    const id = this.claude.send(parts);
+    this.sent.push({ id, told: thread.head });
+    return id;
+  }
+
+  private record(event: ClaudeCodeEvent): void {
+    const { session, info } = this.run;
+    const { thread, chatId } = session;
+    this.progress.emit("event");
+    switch (event.type) {
+      case "start":
+        this.begun = true;
+        this.bookmark.sessionId = event.chatId;
+        thread.show({ ...event, chatId, contextWindow: info.contextWindow });
+        break;
+      case "text_delta":
+      case "thinking_delta":
+      case "call_delta":
+      case "compacting":
+        thread.show(event);
+        break;
+      case "retry":
+        thread.show({ type: "retry", message: event.message, attempt: event.attempt, at: Date.now() + event.delayMs });
+        break;
+      case "assistant":
+        this.store(event);
+        break;
+      case "tool_result":
+        this.takeOwnResult(event);
+        break;
+      case "received":
+        this.progress.emit(event.id);
+        break;
+      case "notice":
+        thread.append(event);
+        break;
+      case "compacted":
+        thread.append({ type: "notice", text: "Claude Code has compacted its copy of the chat." });
+        for (const { key, text } of standingNotes(thread.events)) thread.append({ type: "note", key, text });
+        break;
+    }
+  }
+
+  private store({ content, stop, usage }: Of<"assistant">): void {
+    const { thread } = this.run.session;
+    // A stream that broke before its first block was whole leaves nothing, and is asked for again.
+    if (content.length > 0 || stop !== "stopped") {
+      this.replies++;
+      this.refused = stop === "refusal";
+      thread.append({ type: "assistant", content, stop });
+    }
+    this.spend(usage, 0, usage.input + usage.cacheRead + usage.cacheWrite + usage.output);
+    this.mark(this.sent.at(-1)?.told);
+    for (const call of callsOf(content)) this.open.set(call.id, { call });
+    for (const result of this.early.splice(0)) this.takeOwnResult(result);
+  }
+
+  /** It answers by itself a call to a tool that does not exist, and one that it has given up on. */
+  private takeOwnResult(result: Of<"tool_result">): void {
+    const { session, signal } = this.run;
+    const { callId, name, content } = result;
+    const entry = this.open.get(callId);
+    if (!entry) this.early.push(result);
+    else if (entry.running) entry.running.abort();
+    else if (!signal.aborted) {
+      this.open.delete(callId);
+      session.thread.append({ type: "tool_result", callId, name, subject: "", status: "error", content, ms: 0 });
+    }
+  }
+
+  private async call(id: string): Promise<ToolResult> {
+    const { session, info } = this.run;
+    const running = new AbortController();
+    const signal = AbortSignal.any([this.run.signal, this.over.signal, running.signal]);
+    const entry = await this.stored(id, signal);
+    if (entry.running) throw new Error("This call is running already.");
+    entry.running = running;
+    try {
+      if (await isStuck({ session, info, signal }, [entry.call], this.repeats)) this.stuck = true;
+    } finally {
+      this.open.delete(id);
+    }
+    if (this.stuck) this.claude.interrupt();
+    else if (this.open.size === 0) {
+      // It takes a message in between two steps, so one that it has read before the last result is seen next.
+      await session.catchUp(session.thread, info);
+      const message = this.tell();
+      if (message)
+        await abortable(once(this.progress, message, { signal }), AbortSignal.timeout(RECEIPT_MS)).catch(() => {});
+    }
+    const results = session.thread.events.filter((event) => event.type === "tool_result");
+    return results.findLast(({ callId }) => callId === id) as ToolResult;
+  }
+
+  /** It calls a tool as soon as the arguments are whole, but the log must have the reply first. */
+  private async stored(id: string, signal: AbortSignal): Promise<OpenCall> {
+    for (;;) {
+      this.claude.endReplyWith(id);
+      const entry = this.open.get(id);
+      if (entry) return entry;
+      await once(this.progress, "event", { signal });
+      // Lets the lines that came together be read together.
+      await new Promise(setImmediate);
+    }
+  }
+
+  private async settle(result: ClaudeCodeResult): Promise<void> {
+    const { totalCostUsd, contextWindow = this.bookmark.contextWindow } = result;
+    const answered = this.sent.filter(({ id }, index) => index === 0 || result.answered.includes(id));
+    if (result.costUsd > 0) this.spend(NO_TOKENS, result.costUsd);
+    if (this.begun) this.mark(answered.at(-1)?.told, { totalCostUsd, contextWindow });
+    // It would answer the rest in a turn of its own, which nobody is watching. They are told again instead.
+    this.unheard = answered.length < this.sent.length;
+    // After a failure such as a missing sign-in, a new process sees what the user has done about it.
+    if (this.unheard || result.failure || !this.begun) await this.claude.close();
+  }
+
+  private mark(told: number | undefined, more?: Partial<Bookmark>): void {
+    const { sessionId } = this.bookmark;
+    if (!sessionId || told === undefined || (told === this.bookmark.told && !more)) return;
+    const next = { ...this.bookmark, ...more, sessionId, told };
+    this.bookmark = next;
+    writeBookmark(this.run.session.thread, next);
+  }
+
+  /** Tokens are known with each reply, and dollars only with the result. */
+  private spend(usage: Of<"assistant">["usage"], usd: number, context?: number): void {
+    const { thread } = this.run.session;
+    const cost: Cost = { usd, basis: "estimated" };
+    thread.append({ type: "spent", usage, cost, context });
+    thread.show({ type: "usage", ...total(spentInTurn(thread.transcript)) });
+  }
+}
