@@ -30,7 +30,6 @@ function plan({ place, state, text, notebook }: Document, knowledge: Knowledge, 
   if (knowledge === "stale") throw new Error(`${label} has changed since you read it. Read it again, or use Edit.`);
   if (notebook && content.trimStart().startsWith("{")) throw new Error(cellHelp(notebook));
   refusePlaceholder(text, content);
-  // Whether there is a byte order mark is the file's affair.
-  const edits = [{ start: 0, end: text.length, text: content.replace(/^\uFEFF/, "") }];
+  const edits = [{ start: 0, end: text.length, text: content }];
   return { edits, report: withNewlines(content) === text ? `${label} already has this text.` : `Wrote ${label}.` };
 }

@@ -16,7 +16,7 @@ describe("the editor's knowledge", () => {
   let model;
   before(async () => {
     model = await modelServer();
-    editor = await startEditor({ files: FILES, env: model.env });
+    editor = await startEditor({ files: FILES, env: model.env, builtins: ["json-language-features"] });
   });
   after(() => Promise.all([editor?.close(), model?.close()]));
   afterEach(() => assert.deepEqual(model.rejected, []));
@@ -28,13 +28,14 @@ describe("the editor's knowledge", () => {
   it("renames across files with one approval, and undoes that", async () => {
     model.script(call("Rename", { file_path: "math.ts", symbol: "add", new_name: "sum" }), "Renamed it.");
     await editor.send("Call it sum");
-    assert.match(await editor.answer("Allow"), /math\.ts[^]*use\.ts/);
+    assert.match(await editor.answer("Allow"), /math\.ts[\s\S]*use\.ts/);
     await editor.chat.getByText("Renamed it.").waitFor();
     assert.equal(editor.read("math.ts"), FILES["math.ts"].replace("add", "sum"));
     assert.equal(editor.read("use.ts"), FILES["use.ts"].replaceAll("add", "sum"));
     await editor.screenshot("rename");
 
     await editor.runCommand("Ask Agent: Undo Last Turn");
+    await editor.answer("Undo");
     await until(() => editor.read("math.ts") === FILES["math.ts"] && editor.read("use.ts") === FILES["use.ts"]);
   });
 

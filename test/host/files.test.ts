@@ -5,7 +5,7 @@ import { editorFiles } from "../../src/editor/files";
 import { bytes, refused, succeeded, utf16be, utf16le } from "../support/files";
 import { closeTabs, editorChat } from "../support/files/editor";
 import { editSuite } from "../support/files/edits";
-import { bytesOutsideAnEditStay, ENCODINGS } from "../support/files/property";
+import { bytesOutsideAnEditStay } from "../support/files/property";
 import { NOTEBOOK, readSuite } from "../support/files/reads";
 import { searchSuite } from "../support/files/search";
 import { workspace } from "../support/host";
@@ -28,7 +28,7 @@ describe("files in the editor", () => {
       vscode.workspace.getConfiguration("files", scope).update(name, value, vscode.ConfigurationTarget.Global, !!scope);
     after(() => set("encoding", undefined));
 
-    for (const encoding of Object.keys(ENCODINGS)) {
+    for (const encoding of ["windows1252", "shiftjis", "gb18030", "big5hkscs", "eucjp"]) {
       it(`leaves every byte outside an edit as it is, in ${encoding}`, async () => {
         await set("encoding", encoding);
         await bytesOutsideAnEditStay(editorFiles(), `${workspace}/any`, encoding, 12);
@@ -121,7 +121,8 @@ describe("files in the editor", () => {
     it("is read, searched and edited, and never saved", async () => {
       const t = editorChat({ f: "a\r\nv=1" });
       const document = await t.type("f", " // mine");
-      succeeded(await t.look("f"), /v=1 \/\/ mine[^]*not saved/);
+      await vscode.commands.executeCommand("cursorBottom");
+      succeeded(await t.look("f"), /v=1 \/\/ mine[\s\S]*not saved/);
       assert.equal(await t.grep("v="), "f:2:v=1 // mine");
       succeeded(await t.edit("f", "v=1", "b\nv=2"), /Commands see the old file/);
       assert.equal(document.getText(), "a\r\nb\r\nv=2 // mine");
@@ -199,6 +200,9 @@ describe("files in the editor", () => {
         uri.path === "/p" ? { type: 2, size: 0, mtime: 1 } : { type: 1, size: found(uri).length, mtime: 1 },
       readDirectory: () => [...stored.keys()].map((path) => [path.slice("/p/".length), vscode.FileType.File]),
       readFile: found,
+      createDirectory: assert.fail,
+      delete: assert.fail,
+      rename: assert.fail,
       writeFile: (uri, content) => void stored.set(uri.path, content),
     });
     try {

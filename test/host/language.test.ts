@@ -41,7 +41,7 @@ describe("language services", () => {
     assert.equal(await ask("definition", "use.ts", "add"), "math.ts:3: export function add(a: number, b: number) {");
     const references = (await ask("references", "math.ts", "add")).split("\n").map((line) => line.split(": ")[0]);
     assert.deepEqual(references, ["math.ts:3", "use.ts:1", "use.ts:2"]);
-    assert.match(await ask("hover", "use.ts", "add", 2), /add\(a: number, b: number\): number[^]*Sums/);
+    assert.match(await ask("hover", "use.ts", "add", 2), /add\(a: number, b: number\): number[\s\S]*Sums/);
     assert.match(await ask("outline", "use.ts"), /use.ts:3: class A \(to 5\)\nuse.ts:4: {3}method run/);
     assert.match(await ask("symbols", "use.ts", "three"), /use.ts:2: \w+ three/);
     assert.equal(await ask("problems", "use.ts"), "The editor reports no problems.");
@@ -63,7 +63,7 @@ describe("language services", () => {
       [2],
     );
     t.holds("use.ts", PROJECT["use.ts"].replaceAll("add", "sum"));
-    assert.match(document.getText(), /^\/\/ add [^]*function sum[^]*\nsum\(0, 0\)/);
+    assert.match(document.getText(), /^\/\/ add [\s\S]*function sum[\s\S]*\nsum\(0, 0\)/);
     refused(await t.call("Rename", { file_path: "math.ts", symbol: "a", new_name: "x" }), /lines 3, 4.*Say which/);
   });
 
@@ -87,17 +87,6 @@ describe("language services", () => {
     await until(async () => errors.push(...(await newErrors(t, false))) > 0);
     errors.push(...(await newErrors(t)));
     assert.deepEqual(errors, ["use.ts:2: Argument of type 'number' is not assignable to parameter of type 'string'."]);
-  });
-
-  it("opens a tab in the background for a service that needs one, and closes it", async () => {
-    const t = open({ "a.json": '{\n  "a": 1\n}\n', "notes.txt": "x" });
-    await t.show("notes.txt");
-    const activated = [];
-    const listener = vscode.window.onDidChangeActiveTextEditor((editor) => activated.push(editor));
-    succeeded(await t.lookAndEdit("a.json", "1", "1 2"));
-    assert.match((await newErrors(t))[0], /^a.json:2: /);
-    listener.dispose();
-    assert.deepEqual([tabs(), activated], [["notes.txt"], []]);
   });
 
   it("opens no tab for a language without a service", async () => {

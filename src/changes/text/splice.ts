@@ -1,7 +1,7 @@
 import type { Codec, Files } from "../../ports/files";
 import { pacer } from "../../util";
 import { applyEdits, difference, inRawText, lineAt, lineEnd, narrow, type TextEdit, withNewlines } from "./edits";
-import { asBuffer, breathe, hasBytesAt, markedCodec, UNDECODABLE, UNICODE } from "./encoding";
+import { asBuffer, breathe, hasBytesAt, markedCodec, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
 
 /** A file's content in three forms. */
 export interface TextFile {
@@ -14,6 +14,7 @@ export interface TextFile {
   text: string;
 }
 
+const MARK = "\uFEFF";
 const NON_ASCII = /[^\0-\x7F]/;
 const DECODED_NON_ASCII = /[^\0-\x7F\uFFFD]/;
 const HOW_TO_DECODE = 'Ask the user to set "files.encoding" to the file\'s real encoding, then Read it again.';
@@ -49,8 +50,12 @@ export async function splice(
 ): Promise<TextFile & { bytes: Uint8Array }> {
   const { codec, mark, body } = await encodingOf(files, file, edits);
   const lossless = !file.bytes || Buffer.compare(await codec.encode(file.raw), body) === 0;
-  // A file that has no line end yet has no style to keep, so it takes the new text's own.
-  const styled = file.text.includes("\n") ? edits.map((edit) => ({ ...edit, text: withNewlines(edit.text) })) : edits;
+  // A byte order mark is the file's affair, not the text's. A file with no line end yet takes the new text's own.
+  const [hasLines, doubleMark] = [file.text.includes("\n"), file.text.startsWith(MARK)];
+  const styled = edits.map(({ start, end, text }) => {
+    const unmarked = start === 0 && !doubleMark && text.startsWith(MARK) ? text.slice(1) : text;
+    return { start, end, text: hasLines ? withNewlines(unmarked) : unmarked };
+  });
   await breathe(body);
   const exact = lossless && !hasMixedLineEnds(file) ? styled : narrow(file.text, styled);
   const rawEdits = inRawText(file.raw, exact);
@@ -80,7 +85,8 @@ async function encodingOf(
 ): Promise<{ codec: Codec; mark: Uint8Array; body: Uint8Array }> {
   if (!bytes) {
     const codec = await files.codec(uri);
-    return { codec, mark: codec.mark, body: new Uint8Array() };
+    const asked = codec === UTF8 && raw === "" && edits[0]?.text.startsWith(MARK);
+    return { codec, mark: asked ? await codec.encode(MARK) : codec.mark, body: new Uint8Array() };
   }
   const marked = markedCodec(bytes);
   // ASCII reads the same in most encodings. Only the setting says in which one to write something else.

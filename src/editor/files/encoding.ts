@@ -2,20 +2,14 @@ import * as vscode from "vscode";
 import { markedCodec, UTF8 } from "../../changes/text/encoding";
 import type { Codec } from "../../ports/files";
 import { messageOf } from "../../util";
+import { loadedDocument, tabsOf } from "./open";
 
 /** The decoder looks for a byte order mark and for binary content in this many bytes. */
 const SNIFFED_BYTES = 512;
 
-export function tabsOf(uri: string): vscode.Tab[] {
-  return vscode.window.tabGroups.all
-    .flatMap((group) => group.tabs)
-    .filter(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri);
-}
-
 /** The user may have reopened the file with an encoding of their choice. */
 function shownEncoding(uri: string): string | undefined {
-  const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri);
-  return document && tabsOf(uri).length > 0 ? document.encoding : undefined;
+  return tabsOf(uri).length > 0 ? loadedDocument(uri)?.encoding : undefined;
 }
 
 export async function decode(uri: string, bytes: Uint8Array): Promise<string | undefined> {

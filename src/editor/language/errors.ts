@@ -3,8 +3,8 @@ import * as vscode from "vscode";
 import { changedLines, lineAt, linesOf, withNewlines } from "../../changes/text/edits";
 import type { Files } from "../../ports/files";
 import type { Finding } from "../../ports/language";
-import { abortable } from "../../util";
-import { tabsOf } from "../files/encoding";
+import { abortable, oneAtATime } from "../../util";
+import { loadedDocument, tabsOf } from "../files/open";
 import {
   currentDocument,
   nextEvent,
@@ -24,24 +24,31 @@ const SETTLE_MS = 20_000;
 /** Languages whose services let a whole wait pass in silence. Nothing waits for them again until they speak. */
 const silent = new Set<string>();
 
-/** The errors in a file. With `changed`, a service that publishes by itself is given time to do so. */
-export async function errorsIn(
-  document: vscode.TextDocument,
-  changed: boolean,
-  onSilent: () => void = () => {},
-): Promise<Problem[]> {
+/**
+ * The errors in a file, or undefined if no service is looking at it. With `changed`, a service that publishes by itself
+ * is given time to do so.
+ */
+export async function errorsIn(document: vscode.TextDocument, changed: boolean): Promise<Problem[] | undefined> {
+  const { languageId } = document;
   const uri = document.uri.toString();
-  const names = ({ uris }: vscode.DiagnosticChangeEvent): boolean => uris.some((other) => other.toString() === uri);
-  if (!(await startServices(document))) return published(document);
+  const served = await startServices(document);
   const direct = await typeScriptErrors(document);
   if (direct) return [...direct, ...published(document, "ts")];
-  if (!changed) return published(document);
-  if (silent.has(document.languageId)) onSilent();
-  const spoken = nextEvent(vscode.languages.onDidChangeDiagnostics, names, PUBLISH_MS);
+  if (!changed || !served || silent.has(languageId)) return tabsOf(uri).length > 0 ? published(document) : undefined;
+  const { onDidChangeDiagnostics } = vscode.languages;
+  const spoken = nextEvent(onDidChangeDiagnostics, ({ uris }) => uris.map(String).includes(uri), PUBLISH_MS);
   return withTab(document, async () => {
-    if (await spoken) silent.delete(document.languageId);
-    else silent.add(document.languageId);
+    if (!(await spoken)) markSilent(languageId);
     return published(document);
+  });
+}
+
+function markSilent(languageId: string): void {
+  silent.add(languageId);
+  const listener = vscode.languages.onDidChangeDiagnostics(({ uris }) => {
+    if (!uris.some((uri) => loadedDocument(uri.toString())?.languageId === languageId)) return;
+    silent.delete(languageId);
+    listener.dispose();
   });
 }
 
@@ -66,8 +73,10 @@ interface Watched {
 /** The errors that one chat's edits cause, from its first edit until its turn may end. */
 export class ErrorWatch {
   private readonly watched = new Map<string, Watched>();
+  private readonly inTurn = oneAtATime();
+  private edits = 0;
   /** The look that began after the latest edit. */
-  private look: Promise<unknown> | undefined;
+  private look: Promise<void> | undefined;
   private readonly found = new Map<string, { problems: Problem[]; text: string }>();
 
   constructor(private readonly files: Files) {
@@ -83,12 +92,14 @@ export class ErrorWatch {
     const earlier = this.watched.get(uri);
     this.watched.delete(uri);
     this.watched.set(uri, { before: earlier?.before ?? before, known: earlier?.known, changed: true });
+    this.edits++;
     this.look = undefined;
     this.found.clear();
   }
 
   async newErrors(settle: boolean, signal: AbortSignal): Promise<Finding[]> {
-    this.look ??= this.start();
+    const { edits } = this;
+    this.look ??= this.inTurn(() => this.lookAtAll(edits));
     if (settle) await abortable(Promise.race([this.look, delay(SETTLE_MS, undefined, { ref: false })]), signal);
     const findings = [...this.found].flatMap(([uri, { problems, text }]) => {
       const file = this.watched.get(uri);
@@ -101,26 +112,26 @@ export class ErrorWatch {
     return findings;
   }
 
-  private start(): Promise<unknown> {
-    const looks = [...this.watched].slice(-2 * MAX_FILES).map(
-      ([uri, file]) =>
-        new Promise<void>((release) => {
-          const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
-          if (file.before === undefined && open?.version !== file.version) return release();
-          const { changed } = file;
-          file.changed = false;
-          Promise.resolve(changed || !open ? currentDocument(this.files, uri) : open)
-            .then(async (document) => {
-              const problems = await errorsIn(document, changed, release);
-              if (this.look === look) this.found.set(uri, { problems, text: withNewlines(document.getText()) });
-              else file.changed ||= changed;
-            })
-            // The file may be gone by now, and feedback is no reason to fail a turn.
-            .then(release, () => release());
-        }),
+  /** It never fails: a file may be gone by now, and feedback is no reason to end a turn. */
+  private async lookAtAll(edits: number): Promise<void> {
+    if (edits !== this.edits) return;
+    const files = [...this.watched].slice(-2 * MAX_FILES);
+    const changed = files.filter(([, file]) => file.changed);
+    const others = files.filter(
+      ([uri, file]) => !file.changed && (file.before !== undefined || loadedDocument(uri)?.version === file.version),
     );
-    const look = Promise.all(looks);
-    return look;
+    // A service must have every new text before it is asked about any file.
+    await Promise.allSettled(changed.map(([uri]) => currentDocument(this.files, uri)));
+    for (const group of [changed, others]) {
+      const looks = group.map(async ([uri, file]) => {
+        const document = loadedDocument(uri);
+        const problems = document && edits === this.edits && (await errorsIn(document, file.changed));
+        if (edits !== this.edits) return;
+        file.changed = false;
+        if (problems) this.found.set(uri, { problems, text: withNewlines(document.getText()) });
+      });
+      await Promise.allSettled(looks);
+    }
   }
 }
 

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { withNewlines } from "../../changes/text/edits";
 import type { Files } from "../../ports/files";
 import type { Finding, Language, Lookup, Position } from "../../ports/language";
-import { tabsOf } from "../files/encoding";
+import { tabsOf } from "../files/open";
 import { ErrorWatch, errorsIn } from "./errors";
 import { currentDocument, projectLoaded, startServices, typeScriptErrors } from "./services";
 
@@ -118,6 +118,7 @@ async function problems(files: Files, only: string | undefined): Promise<Finding
   if (!only) return vscode.languages.getDiagnostics().flatMap(([uri, diagnostics]) => listed(uri, diagnostics));
   const document = await currentDocument(files, only);
   const errors = await errorsIn(document, tabsOf(only).length === 0);
+  if (!errors) throw new Error("No language service checks this file. Run the project's own checks instead.");
   const warnings = listed(document.uri, vscode.languages.getDiagnostics(document.uri));
   return [...errors.map(({ line, message }) => ({ uri: only, line, text: `error: ${message}` })), ...warnings];
 }

@@ -4,7 +4,7 @@ import { openDocument } from "../../changes/text/document";
 import { withNewlines } from "../../changes/text/edits";
 import { locate } from "../../changes/text/paths";
 import type { Files } from "../../ports/files";
-import { tabsOf } from "../files/encoding";
+import { tabsOf } from "../files/open";
 
 // Getting a language service to the point where its answer is about the file as it is now.
 

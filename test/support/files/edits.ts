@@ -136,7 +136,7 @@ export function editSuite(open) {
         edited: { [proposals[0].place.uri]: "#�\r\nn=7\r\nm\r\n" },
       });
       const t = await open({ f: bytes("#\xe9\nn=1\n") }, { answer });
-      succeeded(await t.lookAndEdit("f", "1", "2"), /altered[^]*-n=2\n\+n=7/);
+      succeeded(await t.lookAndEdit("f", "1", "2"), /altered[\s\S]*-n=2\n\+n=7/);
       t.holds("f", bytes("#\xe9\nn=7\nm\n"));
     });
 
@@ -226,7 +226,11 @@ export function editSuite(open) {
 
     it("is not written if its link has come to lead elsewhere during approval", async () => {
       const outside = `${tempFolder({ g: "1" })}/g`;
-      const t = await open({ f: "1" }, { answer: () => (unlinkSync(t.path("f")), symlinkSync(outside, t.path("f"))) });
+      const answer = () => {
+        unlinkSync(t.path("f"));
+        symlinkSync(outside, t.path("f"));
+      };
+      const t = await open({ f: "1" }, { answer });
       refused(await t.lookAndEdit("f", "1", "2"), /leads to another file/);
       t.holds("f", "1");
     });
@@ -253,6 +257,9 @@ export function editSuite(open) {
       const t = await open({});
       succeeded(await t.write("a/b/run.bat", "é\r\n"), /Created a\/b\/run.bat/);
       succeeded(await t.write("empty", ""));
+      succeeded(await t.write("marked", "\uFEFFa"));
+      succeeded(await t.write("marked", "\uFEFFb"));
+      t.holds("marked", "\uFEFFb");
       t.holds("a/b/run.bat", "é\r\n");
       t.holds("empty", "");
       assert.equal(t.asked[0].proposals[0].before, undefined);

@@ -42,7 +42,7 @@ export function readSuite(open) {
 
     it("points out undecodable bytes and tabs", async () => {
       const t = await open({ f: Buffer.from("\tcaf\xe9", "latin1") });
-      succeeded(await t.look("f"), /^ {5}1\t\tcaf�\n[^]*first tab[^]*files\.encoding/);
+      succeeded(await t.look("f"), /^ {5}1\t\tcaf�\n[\s\S]*first tab[\s\S]*files\.encoding/);
     });
 
     it("pages by lines and by characters", async () => {
@@ -91,7 +91,7 @@ export function readSuite(open) {
 
     it("reads as cells, with outputs but no base64", async () => {
       const { text } = await (await open({ "n.ipynb": STYLES.Jupyter(NOTEBOOK) })).look("n.ipynb");
-      assert.match(text, /1\t%%%% cell 1: code\n +2\ta=1\n[^]*Output of cell 1:\n<Figure> \[image\/png\]/);
+      assert.match(text, /1\t%%%% cell 1: code\n +2\ta=1\n[\s\S]*Output of cell 1:\n<Figure> \[image\/png\]/);
       assert.doesNotMatch(text, /iVBOR/);
     });
 
