@@ -22,7 +22,7 @@ export function registerEntries(services: Services, panel: Panel): void {
   }
 
   async function add(mentions: Mention[]): Promise<void> {
-    (await panel.reveal(chats.current, { focus: true }))?.compose(mentions);
+    await panel.reveal(chats.current, { focus: true, mentions });
   }
 
   async function ask(): Promise<void> {

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
+import type { Mention } from "../../protocol";
 import { Emitter } from "../../util";
 import { showError } from "../log";
 import type { Mcp } from "../mcp";
@@ -14,8 +15,8 @@ const SIDEBAR = "askAgent.chat";
 const TAB = "askAgent.tab";
 
 export interface Panel {
-  /** Shows the chat in its editor tab if it has one, and else in the sidebar. */
-  reveal(chat: Chat, options: { focus: boolean }): Promise<ChatView | undefined>;
+  /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
+  reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
   isVisible(chat: Chat): boolean;
   /** Fires as the user types in any of the panel's text fields. */
   typing: Emitter;
@@ -30,12 +31,15 @@ export function registerPanel(
   const services: Services = { ...parts, context, typing: new Emitter(), active: new ActiveEditor(context, chats) };
   const tabs = new Map<Chat, { tab: vscode.WebviewPanel; view: ChatView }>();
   let sidebar: { frame: vscode.WebviewView; view: ChatView } | undefined;
+  /** Mentions for a sidebar that has been asked to open, and has not yet. */
+  const unplaced: Mention[] = [];
   let badge: vscode.ViewBadge | undefined;
 
   function resolveWebviewView(frame: vscode.WebviewView): void {
     const view = new ChatView(services, frame, chats.current);
     sidebar = { frame, view };
     frame.badge = badge;
+    if (unplaced.length > 0) view.compose(unplaced.splice(0));
     frame.onDidChangeVisibility(() => view.visibilityChanged());
     frame.onDidDispose(() => {
       sidebar = undefined;
@@ -91,7 +95,7 @@ export function registerPanel(
       badge = { value, tooltip };
       if (sidebar) sidebar.frame.badge = badge;
     },
-    async reveal(chat, { focus }) {
+    async reveal(chat, { focus, mentions = [] }) {
       const own = tabs.get(chat);
       if (own) own.tab.reveal(undefined, !focus);
       else if (chat !== chats.current) await chats.show(chat.id);
@@ -99,8 +103,8 @@ export function registerPanel(
         await vscode.commands.executeCommand(`${SIDEBAR}.focus`, { preserveFocus: !focus });
       }
       const view = (own ?? sidebar)?.view;
-      if (focus) view?.compose([]);
-      return view;
+      if (!view) unplaced.push(...mentions);
+      else if (focus) view.compose(mentions);
     },
   };
 

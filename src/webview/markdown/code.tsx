@@ -6,7 +6,6 @@ import { CopyButton, Scroller } from "../controls";
 const MAX_HIGHLIGHTED = 20_000;
 const CHUNK_LINES = 40;
 const highlighter = signal<typeof import("./highlight") | undefined>(undefined);
-let loading: Promise<unknown> | undefined;
 
 export function CodeBlock(props: { code: string; language: string; streaming: boolean }): VNode {
   const { code, language, streaming } = props;
@@ -26,7 +25,7 @@ export function CodeBlock(props: { code: string; language: string; streaming: bo
 
 const Chunk = memo(({ code, language }: { code: string; language: string }): VNode => {
   const wanted = language !== "" && code.length <= MAX_HIGHLIGHTED;
-  if (wanted) loading ??= import("./highlight").then((module) => (highlighter.value = module));
+  if (wanted && !highlighter.value) void import("./highlight").then((module) => (highlighter.value = module));
   const html = wanted ? highlighter.value?.highlight(code, language) : undefined;
   return html === undefined ? <pre>{code}</pre> : <pre dangerouslySetInnerHTML={{ __html: html }} />;
 });
