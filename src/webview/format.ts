@@ -15,7 +15,7 @@ export function duration(ms: number): string {
 }
 
 export function dollars({ usd, basis }: Cost): string {
-  const amount = `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
+  const amount = `$${usd.toFixed(usd >= 0.1 || usd === 0 ? 2 : usd >= 0.0001 ? 4 : 6)}`;
   if (basis === "unknown") return usd > 0 ? `over ${amount}` : "cost unknown";
   return { free: "free", estimated: `~${amount}`, reported: amount }[basis];
 }

@@ -1,9 +1,7 @@
 import { Lexer, type MarkedToken } from "marked";
-import remend from "remend";
 
 /** A block that is still growing is parsed on every delta, so past this size it is cut in two until the reply ends. */
 const MAX_OPEN_BLOCK = 6_000;
-const MENDING = { linkMode: "text-only", katex: false, htmlTags: false, images: false } as const;
 
 export function lex(text: string): MarkedToken[] {
   return (Lexer.lex(text) as MarkedToken[]).filter((token) => token.type !== "space");
@@ -19,16 +17,12 @@ export class BlockStream {
     const open = lex(text.slice(this.offset));
     // The last but one stays open too: a lone "2" after a list may yet become its next item.
     while (open.length > 2 && this.settle(text, open[0])) open.shift();
-    const last = open.pop();
-    if (!last) return this.settled;
-    if (last.type === "code") return [...this.settled, ...open, last];
-    const cut = last.raw.length > MAX_OPEN_BLOCK ? lastBreak(text, this.offset) : 0;
-    if (cut > this.offset) {
-      this.settled.push(...lex(text.slice(this.offset, cut)));
-      this.offset = cut;
-      return this.read(text);
-    }
-    return [...this.settled, ...open, ...lex(remend(last.raw, MENDING))];
+    const last = open.at(-1);
+    const cut = last && last.type !== "code" && last.raw.length > MAX_OPEN_BLOCK ? lastBreak(text) : 0;
+    if (cut <= this.offset) return [...this.settled, ...open];
+    this.settled.push(...lex(text.slice(this.offset, cut)));
+    this.offset = cut;
+    return this.read(text);
   }
 
   private settle(text: string, token: MarkedToken | undefined): boolean {
@@ -41,7 +35,9 @@ export class BlockStream {
   }
 }
 
-function lastBreak(text: string, from: number): number {
-  const line = text.lastIndexOf("\n") + 1;
-  return line > from && text.length - line < MAX_OPEN_BLOCK ? line : text.lastIndexOf(" ") + 1;
+/** After the last line end near the end of the text, or else the last space. */
+function lastBreak(text: string): number {
+  const from = Math.max(0, text.length - MAX_OPEN_BLOCK / 2);
+  const breaks = ["\n", " "].map((mark) => text.lastIndexOf(mark, text.length - 2) + 1);
+  return breaks.find((at) => at > from) ?? from;
 }

@@ -2,16 +2,19 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChildren, VNode } from "preact";
 import { memo } from "preact/compat";
 import { useMemo } from "preact/hooks";
+import remend from "remend";
 import { Icon, Scroller } from "../controls";
 import { tell } from "../host";
 import { BlockStream, lex } from "./blocks";
 import { CodeBlock } from "./code";
 import { guessReference, parseReference, type Reference } from "./references";
 
+const MENDING = { linkMode: "text-only", katex: false, htmlTags: false, images: false } as const;
+
 /** Tokens become elements and never HTML, so whatever a model writes stays text. */
 export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): VNode {
   const stream = useMemo(() => new BlockStream(), []);
-  const blocks = useMemo(() => (streaming ? stream.read(text) : lex(text)), [text, streaming]);
+  const blocks = useMemo(() => (streaming ? mend(stream.read(text)) : lex(text)), [text, streaming]);
   return (
     <div class="markdown">
       {blocks.map((token, index) => (
@@ -19,6 +22,12 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
       ))}
     </div>
   );
+}
+
+/** Closes the marks that the last block has left open, so that half a **word shows as it will when whole. */
+function mend(blocks: MarkedToken[]): MarkedToken[] {
+  const last = blocks.at(-1);
+  return !last || last.type === "code" ? blocks : [...blocks.slice(0, -1), ...lex(remend(last.raw, MENDING))];
 }
 
 const Block = memo(
