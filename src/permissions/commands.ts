@@ -1,4 +1,5 @@
 import { type Case, fileRestriction, judgeFile, restriction } from "./files";
+import type { Mention } from "./mentions";
 import { isProtected, isSecret } from "./paths";
 import { ALLOW, type Decision, type Run, strictest } from "./policy";
 import {
@@ -11,7 +12,7 @@ import {
   wordsToSpell,
 } from "./programs";
 import { matchesCommand, piecesOf, type Rule } from "./rules";
-import { type Mention, readScript, type Script, type Step } from "./script";
+import { mentionsIn, readScript, type Script, type Step } from "./script";
 
 const NOT_ALLOWED = "No rule allows this command.";
 const MAX_RULE_LENGTH = 200;
@@ -53,7 +54,7 @@ function restrictions(run: Run, script: Script, judged: Case): Decision[] {
       unwatched ? { verdict: "deny", reason: `${reason} Write it out plainly.` } : { verdict: "ask", reason },
     );
   }
-  for (const { path, access } of [...script.redirects, ...script.steps.flatMap((step) => step.operands)]) {
+  for (const { path, access } of mentionsIn(script)) {
     const place = run.places?.get(path);
     if (place) decisions.push(fileRestriction(access === "write" ? "write" : "read", place, judged));
   }
@@ -87,12 +88,16 @@ function mightMatch(pattern: string, line: string): boolean {
 /** Whether every part is allowed, with all that it reads and writes. */
 function permission(run: Run, script: Script, judged: Case): Decision {
   const rules = judged.rules.allow.filter((rule) => rule.tool === "Bash");
-  if (rules.some((rule) => rule.bare || isExactly(rule, run.command.trim()))) return ALLOW;
-  if (script.unclear) return { verdict: "ask", reason: `This command cannot be checked: ${script.unclear}.` };
+  if (rules.some((rule) => rule.bare)) return ALLOW;
   const folder = run.places?.get(".");
-  const steps = script.steps.filter((step) => step.source.length > 0);
+  if (folder && folder.relative === undefined) return { verdict: "ask", reason: "It runs outside the workspace." };
+  // What a wrapper is given counts against a command, but it is the wrapper that a rule must allow.
+  const steps = script.steps.filter((step) => step.scope.inner === 0);
+  // Always Allow stores only single steps, so a rule for a whole line of another kind is the user's own word.
+  const single = steps.length === 1 && script.redirects.length === 0 && !script.unclear;
+  if (!single && !run.interactive && rules.some((rule) => isExactly(rule, run.command.trim()))) return ALLOW;
+  if (script.unclear) return { verdict: "ask", reason: `This command cannot be checked: ${script.unclear}.` };
   return strictest([
-    folder && folder.relative === undefined ? { verdict: "ask", reason: "It runs outside the workspace." } : ALLOW,
     ...steps.map((step) => judgeStep(step, run, rules, judged)),
     ...script.redirects.map((redirect) => judgeRedirect(redirect, run, judged)),
   ]);
@@ -100,10 +105,12 @@ function permission(run: Run, script: Script, judged: Case): Decision {
 
 function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision {
   const line = step.source.join(" ");
-  const concern = step.operands.map((operand) => concernWith(operand, run, judged)).find(Boolean);
+  const exact = rules.some((rule) => isExactly(rule, line));
+  const concern = step.operands.map((operand) => concernWith(operand, exact, run, judged)).find(Boolean);
   if (concern) return { verdict: "ask", reason: concern };
   const variables = step.source.length - step.words.length;
-  if (variables === 0 && !step.fed && !run.workspaceSetsEnv && isHarmless(step.words, step.piped)) return ALLOW;
+  const { fed, piped = false } = step.scope;
+  if (variables === 0 && !fed && !run.workspaceSetsEnv && isHarmless(step.words, piped)) return ALLOW;
 
   const spelled = wordsToSpell(step.words);
   const least = spelled === 0 ? 0 : step.source.slice(0, variables + spelled).join(" ").length;
@@ -114,11 +121,11 @@ function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision 
   return { verdict: "ask", reason: NOT_ALLOWED, always: rule ? [`Bash(${rule})`] : undefined };
 }
 
-/** A rule for a program does not extend to secrets, protected files or other folders that its arguments name. */
-function concernWith({ path, access, sure }: Mention, run: Run, judged: Case): string | undefined {
+/** A rule for a program does not extend to secrets, protected files or other folders, unless it names the very file. */
+function concernWith({ path, access, sure }: Mention, exact: boolean, run: Run, judged: Case): string | undefined {
   const place = run.places?.get(path);
   if (access !== "other" && (!place || !sure)) return "Which files this command uses is known only when it runs.";
-  if (!place) return undefined;
+  if (!place || (exact && [place.real, `./${place.relative}`].includes(path))) return undefined;
   const outside = access !== "other" && place.relative === undefined;
   if (!outside && !isSecret(place) && !(access === "write" && isProtected(place))) return undefined;
   const decision = judgeFile(access === "write" ? "write" : "read", place, judged);

@@ -15,7 +15,7 @@ export const WRAPPERS = names(`env sudo doas su runuser pkexec xargs parallel ni
   nocorrect repeat`);
 
 /** Their arguments are searched for denied commands, but a rule that allows one is taken at its word. */
-export const LAUNCHERS = /^(npx|bunx|uvx|ssh|wsl|(npm|pnpm|yarn|bundle|uv|poetry|pipenv|conda|direnv) (exec|dlx|run))$/;
+const LAUNCHERS = /^(npx|bunx|uvx|ssh|wsl|(npm|pnpm|yarn|bundle|uv|poetry|pipenv|conda|direnv) (exec|dlx|run))$/;
 
 /** They take a program on their input. */
 export const INTERPRETERS =
@@ -38,7 +38,7 @@ const RISKY_OPTIONS: [RegExp, RegExp][] = [
   [/^sort /, /^(--o|--co|-[a-zA-Z]*o)/],
   [/^tar /, /^(--(to-c|checkpoint-|use|rsh|info|new-v)|-[a-zA-Z]*[IF])/],
   [/^(printf|test|\[) /, /^-v/],
-  [/^git (diff|log|show) /, /^--(output(=|$)|ext|no-index)/],
+  [/^git (diff|log|show) /, /^--(outp|ext|no-i)/],
   [/^git (fetch|pull|push|clone|ls-remote|archive) /, /^--(upl|rece|exe|conf|templ)/],
   [/^git (clone|rebase|grep|difftool) /, /^(--(exe|open|ext)|-[a-zA-Z]*[ucxO])/],
   [/^git -/, /^(-c|--config-env|--exec-path|--output|--upl|--exe)/],
@@ -49,6 +49,16 @@ const RISKY_OPTIONS: [RegExp, RegExp][] = [
 export function programOf(word = ""): string {
   const name = word.slice(Math.max(word.lastIndexOf("/"), word.lastIndexOf("\\")) + 1);
   return name.toLowerCase().replace(/^=|\.(exe|cmd|bat)$/g, "");
+}
+
+/** The words among which the program finds another command to run. */
+export function wrappedBy(words: string[]): string[] {
+  const program = programOf(words[0]);
+  if (program === "command" && /^-[vV]$/.test(words[1] ?? "")) return [];
+  if (WRAPPERS.has(program) || LAUNCHERS.test(program) || LAUNCHERS.test(`${program} ${words[1]}`))
+    return words.slice(1);
+  const exec = /^(find|fd)$/.test(program) ? words.findIndex((word) => /^(--?exec|-ok|-x$)/.test(word)) : -1;
+  return exec < 0 ? [] : words.slice(exec + 1);
 }
 
 /** The position of the script in `sh -c script`, or -1. */
@@ -62,7 +72,7 @@ export function wordsToSpell(words: string[]): number {
   const program = programOf(words[0]);
   const start = `${program} ${words[1]} `;
   const options = RISKY_OPTIONS.filter(([command]) => command.test(start)).map(([, option]) => option);
-  const risky = (word: string): boolean => options.some((option) => option.test(word) || word.startsWith(UNKNOWN));
+  const risky = (word: string): boolean => options.some((option) => option.test(word) || word.includes(UNKNOWN));
   if (words.some(risky) || (SHELLS.has(program) && scriptIndex(words) > 0)) return words.length;
   if (!WRAPPERS.has(program)) return 0;
   const inner = words.findIndex((word, index) => index > 0 && !/^[-\d]|=/.test(word));

@@ -94,7 +94,7 @@ async function execute(
   const job = await (background || interactive ? watch() : changes.aroundCommand(callId, command.command, watch));
   const running = job.state === "running";
   if (running || background || interactive)
-    changes.notCovered(callId, command.command, interactive ? "interactive" : "background");
+    changes.notCovered?.(callId, command.command, interactive ? "interactive" : "background");
 
   const output = await unreadOutput(job, outputLimit);
   jobs.release(job, job.output.size > Math.min(outputLimit, 100_000));
