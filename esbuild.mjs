@@ -1,6 +1,5 @@
 // Builds dist/: the extension, the library, the terminal front, the SDKs that they share, and the panel.
-import { existsSync } from "node:fs";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -13,7 +12,6 @@ const VENDORS = {
   "@modelcontextprotocol/client": "mcp-client",
   "@modelcontextprotocol/server": "mcp-server",
   "@mdream/js": "mdream",
-  "@pydantic/genai-prices": "prices",
 };
 
 const root = dirname(fileURLToPath(import.meta.url));
@@ -47,7 +45,6 @@ const vendorPlugin = {
 };
 
 async function buildProgram(entry, name, options) {
-  if (!existsSync(`${root}/${entry}`)) return undefined;
   return build({
     ...node,
     entryPoints: [entry],
@@ -75,7 +72,6 @@ function buildVendor([name, paths]) {
 }
 
 function buildPanel() {
-  if (!existsSync(`${root}/src/webview/main.tsx`)) return undefined;
   return build({
     ...common,
     entryPoints: ["src/webview/main.tsx"],
@@ -92,14 +88,12 @@ function buildPanel() {
 
 try {
   for (const folder of ["vendor", "webview"]) await rm(`${root}/dist/${folder}`, { recursive: true, force: true });
-  await mkdir(`${root}/dist`, { recursive: true });
   const ours = await Promise.all([
     buildProgram("src/extension.ts", "extension", { external: ["vscode"] }),
     buildProgram("src/index.ts", "index").catch(() => undefined),
     buildProgram("src/cli/main.ts", "cli", { banner: { js: "#!/usr/bin/env node" } }).catch(() => undefined),
     buildPanel(),
   ]);
-  if (!existsSync(`${root}/src/extension.ts`)) await writeFile(`${root}/dist/extension.js`, "");
   const results = [...ours, ...(await Promise.all([...imported].map(buildVendor)))].filter(Boolean);
   const text = await notices(
     root,

@@ -2,6 +2,9 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 
+/** src/providers/prices.json is derived from this package's data. */
+const DATA = ["node_modules/@pydantic/genai-prices"];
+
 /** The licence of every package that has code or a font in the bundles that these esbuild metafiles describe. */
 export async function notices(root, metafiles) {
   const folders = metafiles
@@ -9,7 +12,7 @@ export async function notices(root, metafiles) {
     .flatMap((output) => Object.entries(output.inputs))
     .filter(([, input]) => input.bytesInOutput > 0)
     .flatMap(([path]) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-  const sections = await Promise.all([...new Set(folders)].map((folder) => notice(join(root, folder))));
+  const sections = await Promise.all([...new Set([...folders, ...DATA])].map((folder) => notice(join(root, folder))));
   return ["Ask Agent includes the following software.\n", ...new Set(sections.sort())].join(`\n${"=".repeat(80)}\n`);
 }
 

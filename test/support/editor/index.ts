@@ -81,7 +81,10 @@ export async function startEditor(options: EditorOptions = {}) {
 
     /** Runs a command by id, and waits for its end. */
     execute: (id: string, ...args: unknown[]) =>
-      bridge.evaluate((vscode, [id, args]) => vscode.commands.executeCommand(id, ...args), [id, args]),
+      bridge.evaluate(
+        async (vscode, [id, args]) => void (await vscode.commands.executeCommand(id, ...args)),
+        [id, args],
+      ),
 
     /** Runs a command as a user does, by its whole title in the palette. */
     async runCommand(title: string) {
