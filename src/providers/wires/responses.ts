@@ -147,5 +147,5 @@ function draftsOf(item: Responses.ResponseOutputItem): DraftBlock[] {
   }
   if (item.type !== "message") return [];
   const text = item.content.map((part) => (part.type === "output_text" ? part.text : "")).join("");
-  return [{ type: "text", text, opaque: { item } }];
+  return text.trim() ? [{ type: "text", text, opaque: { item } }] : [];
 }

@@ -1,0 +1,119 @@
+import assert from "node:assert/strict";
+import { testChat } from "../support/chat";
+import { startEditor } from "../support/editor";
+import { ask, optionsFor, providerFor, user } from "../support/provider";
+import { until } from "../support/until";
+import { MODEL, startLlamaCpp, startOllama, WINDOW } from "./servers";
+
+const QUESTION = "What is the capital of France?";
+const report = (what, text) => console.log(`        ${what}: ${JSON.stringify(text).slice(0, 300)}`);
+
+describe("real model servers", function () {
+  this.timeout(600_000);
+  const servers = {};
+  before(async () => {
+    servers.ollama = await startOllama();
+  });
+  after(() => {
+    for (const server of Object.values(servers)) server.close();
+  });
+
+  const routes = [
+    ["Ollama's /api/chat", "ollama", "ollama"],
+    ["Ollama's /v1/chat/completions", "ollama", "chat"],
+    ["Ollama's /v1/messages", "ollama", "anthropic"],
+    ["llama.cpp", "llama", "chat"],
+  ];
+  for (const [title, name, format] of routes) {
+    describe(title, () => {
+      let server;
+      let provider;
+      // Only the native format can set the window. For the others it has to be found out.
+      const options = { model: MODEL, thinking: "off", contextWindow: format === "ollama" ? WINDOW : 0 };
+      const limited = { ...options, extraBody: { max_tokens: 24, temperature: 0, options: { num_predict: 24 } } };
+      const plain = (...messages) => ({ tools: [], system: "", messages });
+      before(async () => {
+        servers[name] ??= await startLlamaCpp(servers.ollama.gguf);
+        server = servers[name];
+        provider = providerFor(server, format, limited);
+      });
+
+      it("lists the model, and knows its window", async () => {
+        const { signal } = new AbortController();
+        assert.match((await provider.models(signal))[0].id, /^live/);
+        assert.equal((await provider.info(signal)).contextWindow, WINDOW);
+      });
+
+      it("streams an answer, counts its tokens and charges nothing", async () => {
+        const { text, streamed, events, usage, cost } = await ask(provider, plain(user(QUESTION)));
+        report("answer", { text, usage });
+        assert.match(text, /Paris/);
+        assert.equal(streamed.text, text);
+        // Small deltas are single tokens, so an estimate from the text's length would not agree with their number.
+        const deltas = events.filter(({ type }) => type === "text_delta").length;
+        assert.ok(deltas > 1 && Math.abs(usage.output - deltas) <= 4 && usage.input + usage.cacheRead > 5);
+        assert.deepEqual(cost, { usd: 0, basis: "free" });
+      });
+
+      it("stops in the middle of a reply, and answers the next question", async () => {
+        const stop = new AbortController();
+        const onEvent = ({ type }) => type === "text_delta" && stop.abort();
+        const story = plain(user("Write a long story about a lighthouse."));
+        await assert.rejects(ask(provider, { ...story, signal: stop.signal, onEvent }), { name: "AbortError" });
+        assert.match((await ask(provider, plain(user(QUESTION)))).text, /Paris/);
+      });
+
+      it("reports a chat that does not fit, rather than answering a part of it", async () => {
+        const long = user("The quick brown fox jumps over the lazy dog. ".repeat(700));
+        const reply = { role: "assistant", content: [{ type: "text", text: "I see." }] };
+        const error = await ask(provider, plain(long, reply, user(QUESTION))).catch((thrown) => thrown);
+        report("error", error.message ?? error.text);
+        assert.equal(error.kind, "overflow");
+      });
+
+      it("holds a chat of two turns with the agent's prompt and tools", async () => {
+        const { chat, ofType } = testChat({
+          model: { env: {} },
+          provider: optionsFor(server, format, limited),
+          mode: "dontAsk",
+          settings: { maxTurns: 3 },
+        });
+        for (const text of [QUESTION, "And of Italy?"]) report("turn", (await chat.send(text)).text);
+        assert.deepEqual(ofType("error"), []);
+        const sizes = ofType("spent").map(({ context }) => context);
+        assert.ok(ofType("assistant").length >= 2 && sizes[0] > 200 && sizes[1] > sizes[0], `${sizes}`);
+      });
+    });
+  }
+
+  describe("the packaged extension on Ollama", () => {
+    let editor;
+    before(async () => {
+      editor = await startEditor({
+        files: { "add.js": "exports.add = (a, b) => a - b;\n" },
+        env: { OLLAMA_BASE_URL: servers.ollama.url, OLLAMA_MODEL: MODEL },
+        settings: {
+          "askAgent.permissionMode": "acceptEdits",
+          "askAgent.thinking": "off",
+          "askAgent.contextWindow": 8192,
+        },
+      });
+    });
+    after(() => editor?.close());
+
+    it("holds a chat", async () => {
+      await editor.chat.getByText(/OLLAMA_BASE_URL is set/).waitFor();
+      await editor.send(QUESTION);
+      await editor.chat.getByText(/Paris/).first().waitFor({ timeout: 180_000 });
+      await editor.chat.getByText(/free/i).first().waitFor({ timeout: 180_000 });
+      await editor.screenshot("live-ollama");
+    });
+
+    it("fixes a one-line bug, if the model can call tools", async function () {
+      if (!servers.ollama.tools) this.skip();
+      await editor.execute("askAgent.newChat");
+      await editor.send("Read add.js. It subtracts where it should add. Fix it with the Edit tool.");
+      await until(() => editor.read("add.js").includes("a + b"), 480_000);
+    });
+  });
+});
