@@ -62,7 +62,9 @@ export async function approve(
     reason: [...new Set(asked.map(({ decision }) => decision.reason))].join(" "),
     detail: asked.flatMap(({ prepared }) => prepared.detail ?? []).join("\n") || undefined,
     proposals: perFile(asked.flatMap(({ prepared }) => prepared.proposals ?? [])),
-    always: always && (always === "edits" ? "Allows edits for this chat." : `Adds the rule ${always.join(", ")}`),
+    always:
+      always &&
+      (always === "edits" ? "Always Allow accepts edits for this chat." : `Always Allow adds ${always.join(", ")}`),
   };
   const answer = await session.ask(approval, signal);
   if (answer.choice === "deny") {

@@ -42,8 +42,8 @@ export function registerDialogs(
       .all()
       .flatMap((chat) => chat.requests.flatMap((request) => (request.kind === "approval" ? [{ chat, request }] : [])));
   const find = (id: string | undefined): Waiting | undefined => waiting().find(({ request }) => request.id === id);
-  const typed = (): void => {
-    lastKey = Date.now();
+  const typed = (stillTyping = true): void => {
+    lastKey = stillTyping ? Date.now() : 0;
   };
 
   async function answer({ chat, request }: Waiting, answer: Answer): Promise<void> {
@@ -108,12 +108,6 @@ export function registerDialogs(
     vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
       if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) typed();
     }),
-    chats.each((chat) =>
-      chat.transcript.updates.on((event) => {
-        // Sending a message ends the typing of it.
-        if (event.type === "start" && !event.agent) lastKey = 0;
-      }),
-    ),
     command("askAgent.allow", (item, { always }) => answer(item, { choice: always ? "always" : "allow" })),
     command("askAgent.deny", (item, { text }) => answer(item, { choice: "deny", text })),
     command("askAgent.showRequest", openDiff),
@@ -134,7 +128,7 @@ function dialogFor(
   const detail = [
     fits ? what : "This is too long to show here. Choose Review to read all of it.",
     visible(reason),
-    fits && always && `Always Allow: ${visible(always)}`,
+    fits && always && visible(always),
     nameChat && `Chat: ${visible(chat.title)}`,
   ];
   return {

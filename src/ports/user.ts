@@ -18,7 +18,7 @@ export interface Approval {
   detail?: string;
   /** One for each file. */
   proposals: Proposal[];
-  /** What Always Allow would do, in words. Without it the choice is not offered. */
+  /** What Always Allow would do, as a sentence. Without it the choice is not offered. */
   always?: string;
 }
 
