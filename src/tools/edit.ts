@@ -2,7 +2,7 @@ import * as z from "zod";
 import { tool } from "../agent/tool";
 import type { Document } from "../changes/text/document";
 import { lineAt, type TextEdit, withNewlines } from "../changes/text/edits";
-import { UNDECODABLE } from "../changes/text/encoding";
+import { inShiftedText, maybeTrailByte, UNDECODABLE } from "../changes/text/encoding";
 import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../changes/text/match";
 import { locate } from "../changes/text/paths";
 import { plural } from "../util";
@@ -64,10 +64,14 @@ function plan(document: Document, knowledge: Knowledge, { old, text, all }: Repl
     );
   }
   if (edits.length > MAX_MATCHES) throw new Error(`The limit is ${plural(MAX_MATCHES, "replacement")}. Use a command.`);
-  if (all && old[0] !== text[0] && edits.some(({ start }) => maybeTrailByte(document.text, start))) {
+  // The model has seen where a single match lies, but not where each of many does.
+  const blind = all && (old.length === 1 || old[0] !== text[0]) && document.text.includes(UNDECODABLE);
+  if (
+    edits.some(({ start }) => inShiftedText(document.text, start) || (blind && maybeTrailByte(document.text, start)))
+  ) {
     throw new Error(
-      `A match directly follows ${UNDECODABLE}, so it may be the second half of a character that was not decoded. ` +
-        'Nothing was changed. Edit each place by itself, or ask the user to set "files.encoding".',
+      "A match may begin in the middle of a character that was not decoded. Nothing was changed. Add the text " +
+        'before it to old_string, or ask the user to set "files.encoding" or convert the file.',
     );
   }
   const where =
@@ -83,9 +87,4 @@ function miss({ place, text }: Document, old: string): string {
 
 function splitsWord(text: string, { start, end }: TextEdit): boolean {
   return [start, end].some((at) => at > 0 && /^\w\w$/.test(text.slice(at - 1, at + 1)));
-}
-
-/** In Shift-JIS, GBK and Big5 a character's second byte can be one of these. */
-function maybeTrailByte(text: string, at: number): boolean {
-  return text[at - 1] === UNDECODABLE && /[@-~]/.test(text.charAt(at));
 }

@@ -125,7 +125,7 @@ function parser(mode: Query["mode"]): (output: string) => Map<string, Hit[]> {
   let rest = "";
   return (output) => {
     const files = new Map<string, Hit[]>();
-    const records = /([^\0]*)\0(\d+)(?::(\d+):|-)?([^\n]*)\n/y;
+    const records = /([^\0]*)\0(\d*)(?::(\d+):|-)?([^\n]*)\n/y;
     const text = rest + output;
     let end = 0;
     for (let record = records.exec(text); record; record = records.exec(text)) {
@@ -134,6 +134,7 @@ function parser(mode: Query["mode"]): (output: string) => Map<string, Hit[]> {
       // Remarks about binary files are lines without a NUL, and so end up before the next name.
       const path = name.replace(/^(\.\/.*: (WARNING|binary file).*\n)*\.\//, "");
       const hit = { line: Number(number), column: column ? Number(column) : undefined, text: line.replace(/\r$/, "") };
+      if (number === "") continue;
       if (!files.has(path)) files.set(path, []);
       files.get(path)?.push(mode === "content" ? hit : { line: 0, text: number });
     }

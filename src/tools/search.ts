@@ -32,7 +32,8 @@ function splitGlob(input: string): { base: string; glob: RegExp | undefined } {
   const negated = /^!(?!\()/.test(pattern) ? "!" : "";
   const parts = pattern.slice(negated.length).replace(/\/$/, "/**").split("/");
   const literal = negated ? 0 : parts.findIndex((part, index) => /[*?[{\\|]/.test(part) || index === parts.length - 1);
-  const rest = parts.length === 1 ? `**/${parts[0]}` : parts.slice(literal).join("/");
+  const list = /^\*[^{}]*,/.test(pattern) ? `{${pattern.replaceAll(", ", ",")}}` : parts[0];
+  const rest = parts.length === 1 ? `**/${list}` : parts.slice(literal).join("/");
   // Round brackets are common in folder names, and mean something in a glob only after one of these signs.
   const escaped = rest.replace(/(?<![*?+@!\\])\(([^()|]*)\)/g, "\\($1\\)");
   const base = parts.slice(0, literal).join("/") || (pattern.startsWith("/") ? "/" : "");

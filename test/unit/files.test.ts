@@ -3,7 +3,8 @@ import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import fc from "fast-check";
-import { withNewlines } from "../../src/changes/text/edits";
+import { applyEdits, withNewlines } from "../../src/changes/text/edits";
+import { cellEdits, cellText, parseNotebook } from "../../src/changes/text/notebook";
 import { fileUri, locate } from "../../src/changes/text/paths";
 import { decodeFile, rewrite } from "../../src/changes/text/splice";
 import { nodeFiles } from "../../src/node/files";
@@ -52,6 +53,18 @@ describe("files on plain Node", () => {
     it(`leaves every byte outside an edit as it is, in ${encoding}`, () =>
       bytesOutsideAnEditStay(nodeFiles([]), fileUri("/f"), encoding, 300));
   }
+
+  it("gives a notebook's cell any new text, however its source is divided and escaped", () => {
+    const text = fc.string({ unit: fc.constantFrom("a", "é", "😀", '"', "\\", "u", "\n", "\u2028"), maxLength: 8 });
+    const sources = fc.oneof(text, fc.array(fc.oneof(text, fc.constant("x\r\n")), { maxLength: 4 }));
+    const property = fc.property(sources, text, (source, after) => {
+      const json = JSON.stringify({ cells: [{ cell_type: "code", source }] }, null, 1).replaceAll("é", "\\u00e9");
+      const cells = `%%% cell 1: code\n${after}\n`;
+      const edited = applyEdits(json, cellEdits(json, parseNotebook("n.ipynb", json), cells));
+      assert.equal(cellText(parseNotebook("n.ipynb", edited)), cells);
+    });
+    fc.assert(property, { seed: 7, numRuns: 1000 });
+  });
 
   it("gives a file any new text, whatever its line ends", () => {
     const files = nodeFiles([]);

@@ -21,7 +21,7 @@ export interface Document {
 
 export class BinaryFile extends Error {
   constructor(place: Place, size: number) {
-    super(`${place.label} is a binary file of ${size.toLocaleString("en-US")} bytes, not text.`);
+    super(`${place.label} is a binary file of ${size.toLocaleString("en-US")} bytes: it has NUL bytes near its start.`);
   }
 }
 

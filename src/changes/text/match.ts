@@ -134,7 +134,7 @@ function visibleLines(text: string, at: number, above: number, count: number): s
     const end = lineEnd(text, start);
     const from = at > start + 200 && at < end ? at - 100 : start;
     const line = text.slice(from, Math.min(end, from + 300)).toWellFormed();
-    const visible = line.replace(/[\s\p{Cf}]/gu, (space) => {
+    const visible = line.replace(/[\s\p{Cf}]|[\u0300-\u036F]/gu, (space) => {
       const code = (space.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
       return { " ": "·", "\t": "→" }[space] ?? `<U+${code}>`;
     });

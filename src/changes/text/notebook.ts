@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import * as z from "zod";
-import { linesOf, type TextEdit, withNewlines } from "./edits";
+import { applyEdits, inRawText, linesOf, narrow, type TextEdit, withNewlines } from "./edits";
 
 // A notebook is shown as one text in which a heading line begins each cell. Changes to that text go back into the JSON
 // as small edits, so that ids, outputs, metadata and the JSON's own style stay as they are.
@@ -96,7 +96,7 @@ export function cellEdits(json: string, notebook: Notebook, text: string): TextE
     used.add(index);
     const end = old.offset + old.length;
     const literal = json.slice(old.offset, end);
-    const written = withNewlines(cell.source) === source ? literal : sourceLike(literal, cell.source, source);
+    const written = withNewlines(cell.source) === source ? literal : editSource(literal, cell.source, source);
     cells.push(json.slice(node.offset, old.offset) + written + json.slice(end, node.offset + node.length));
   }
 
@@ -106,19 +106,32 @@ export function cellEdits(json: string, notebook: Notebook, text: string): TextE
   return [{ start: first.offset, end: last.offset + last.length, text: cells.join(comma) }];
 }
 
-/** Writes a source in the form of the one that it replaces. Lines that stay keep their spelling, such as escapes. */
-function sourceLike(literal: string, oldSource: string, source: string): string {
-  const styled = oldSource.includes("\r\n") ? source.replaceAll("\n", "\r\n") : source;
-  const lines = parseTree(literal)?.children;
-  if (!lines) return JSON.stringify(styled);
-  const spelling = new Map(lines.map((line) => [line.value, literal.slice(line.offset, line.offset + line.length)]));
-  const [first, second, last] = [lines[0], lines[1], lines.at(-1)];
-  const opening = literal.slice(0, first?.offset ?? 1);
-  const comma = first && second ? literal.slice(first.offset + first.length, second.offset) : `,${opening.slice(1)}`;
-  const items = linesOf(styled).map((line) => spelling.get(line) ?? JSON.stringify(line));
-  return items.length > 0
-    ? opening + items.join(comma) + (last ? literal.slice(last.offset + last.length) : "]")
-    : "[]";
+/** Edits a source where it stands, so that the rest keeps its escapes and its division into strings. */
+function editSource(literal: string, oldSource: string, source: string): string {
+  const tree = parseTree(literal);
+  const strings = tree?.children ?? (tree ? [tree] : []);
+  const [first, second, last] = [strings[0], strings[1], strings.at(-1)];
+  if (!first || !last) return JSON.stringify(linesOf(source));
+  const comma = second
+    ? literal.slice(first.offset + first.length, second.offset)
+    : `,${literal.slice(1, first.offset)}`;
+  const offsets = strings.flatMap(({ offset, length }) =>
+    [...literal.slice(offset + 1, offset + length - 1).matchAll(/\\u.{4}|\\?./gs)].map(
+      ({ index }) => offset + 1 + index,
+    ),
+  );
+  const offsetOf = (index: number): number => offsets[index] ?? last.offset + last.length - 1;
+  const old = withNewlines(oldSource);
+  const edits = inRawText(oldSource, narrow(old, [{ start: 0, end: old.length, text: source }]));
+  return applyEdits(
+    literal,
+    edits.map(({ start, end, text }) => {
+      const lines = tree?.children ? linesOf(text) : [text];
+      if (tree?.children && text.endsWith("\n") && end < oldSource.length) lines.push("");
+      const written = lines.map((line) => JSON.stringify(line)).join(comma);
+      return { start: offsetOf(start), end: offsetOf(end), text: written.slice(1, -1) };
+    }),
+  );
 }
 
 function newCell(notebook: Notebook, type: string, source: string, gap: string): string {

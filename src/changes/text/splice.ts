@@ -1,7 +1,7 @@
 import type { Codec, Files } from "../../ports/files";
 import { pacer } from "../../util";
 import { applyEdits, difference, inRawText, lineAt, lineEnd, narrow, type TextEdit, withNewlines } from "./edits";
-import { asBuffer, breathe, hasBytesAt, markedCodec, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
+import { asBuffer, breathe, hasBytesAt, markedCodec, SHIFT, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
 
 /** A file's content in three forms. */
 export interface TextFile {
@@ -60,7 +60,7 @@ export async function splice(
   const exact = lossless && !hasMixedLineEnds(file) ? styled : narrow(file.text, styled);
   const rawEdits = inRawText(file.raw, exact);
   const raw = applyEdits(file.raw, rawEdits);
-  if (!lossless) checkBesideUndecodable(file.raw, rawEdits);
+  checkInsertions(file.raw, rawEdits, lossless);
 
   const newBody = lossless ? await codec.encode(raw) : await spliceBytes(codec, body, file.raw, rawEdits);
   // Encoders turn what they cannot hold into "?" without a word, so the only proof is to read the result back.
@@ -105,16 +105,17 @@ function hasMixedLineEnds({ raw, text }: TextFile): boolean {
   return raw.includes("\r") && raw.includes("\n") && pairs !== lineAt(text, text.length) - 1;
 }
 
-function checkBesideUndecodable(raw: string, edits: readonly TextEdit[]): void {
-  if (!raw.includes(UNDECODABLE)) return;
+function checkInsertions(raw: string, edits: readonly TextEdit[], lossless: boolean): void {
   const inserted = edits.map(({ text }) => text).join("");
-  if (inserted.includes(UNDECODABLE)) {
+  if (!NON_ASCII.test(inserted)) return;
+  const undecodable = !lossless && raw.includes(UNDECODABLE);
+  if (undecodable && inserted.includes(UNDECODABLE)) {
     throw new Error(
       `"${UNDECODABLE}" stands for bytes that could not be decoded. It can stay where it is, but it cannot be moved ` +
         `or written anew. Nothing was changed. Edit around it. ${HOW_TO_DECODE}`,
     );
   }
-  if (!NON_ASCII.test(inserted)) return;
+  if (!undecodable && !raw.includes(SHIFT)) return;
   const beyondAscii = raw.replace(/[\0-\x7F]+/g, "");
   if (beyondAscii.replaceAll(UNDECODABLE, "").length * 2 <= beyondAscii.length) {
     throw new Error(

@@ -69,6 +69,9 @@ const REFUSALS = [
   ["an empty old_string", "a", "", "b", /is empty/],
   ["a second encoding in one file", bytes("caf\xe9 x"), "x", "ü", /two encodings.*files\.encoding/],
   ["moving undecodable bytes", bytes("caf\xe9 na\xefve"), "caf� na�ve", "na�ve caf�", /cannot be moved/],
+  ["a match within ISO-2022 text", "\x1b$B4A;z\x1b(B x", ";", ",", /middle of a character/],
+  ["a match within an ISO-2022 escape", "\x1b$B4A;z\x1b(B x", "(", "[", /middle of a character/],
+  ["a second encoding beside ISO-2022", "\x1b$B4A;z\x1b(B x", "x", "字", /two encodings/],
   ["half a surrogate pair", "a", "a", "\ud83d", /U\+D83D/],
 ];
 
@@ -104,7 +107,7 @@ export function editSuite(open) {
 
     it("does not replace what may be half of a character", async () => {
       const t = await open({ f: bytes("\x95\x5c a\\b") });
-      refused(await t.lookAndEdit("f", "\\", "/", { replace_all: true }), /second half/);
+      refused(await t.lookAndEdit("f", "\\", "/", { replace_all: true }), /middle of a character/);
       t.holds("f", bytes("\x95\x5c a\\b"));
     });
 

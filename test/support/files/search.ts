@@ -24,6 +24,7 @@ export function searchSuite(open) {
     for (const [pattern, expected, path] of [
       ["**/*", [".github/ci.yml", ".gitignore", "keep.log", "src/(app)/[id]/page.tsx", "src/.ignore", "src/a.ts"]],
       ["*.{ts,tsx}", ["src/(app)/[id]/page.tsx", "src/a.ts"]],
+      ["*.yml,*.ts", [".github/ci.yml", "src/a.ts"]],
       ["./src/*.ts", ["src/a.ts"]],
       ["**/(app)/[id]/*", ["src/(app)/[id]/page.tsx"]],
       ["src/(app)/[id]/page.tsx", ["src/(app)/[id]/page.tsx"]],
