@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { posix } from "node:path";
 import type { Place } from "../ports/files";
 import { escapeGlob, isProtected, isSecret } from "./paths";
 import { ALLOW, type Decision, type Mode } from "./policy";
@@ -45,7 +47,11 @@ export function judgeFile(access: "read" | "write", place: Place, judged: Case):
   const inside = place.relative !== undefined;
   if (allowing.some((rule) => (rule.bare ? inside : rule.path?.strictly(place)))) return ALLOW;
   if (!inside) {
-    const always = access === "read" && /[^:/]$/.test(place.real) ? [`Read(/${absolute(place)})`] : undefined;
+    // A rule for the home folder, or for one above it, is no narrow rule.
+    const vast = `${homedir().replaceAll("\\", "/")}/`
+      .toLowerCase()
+      .startsWith(posix.join(place.real, "/").toLowerCase());
+    const always = access === "read" && !vast ? [`Read(/${absolute(place)})`] : undefined;
     return { verdict: "ask", reason: `${place.real} is outside the workspace.`, always };
   }
   if (access === "read" || mode === "acceptEdits") return ALLOW;

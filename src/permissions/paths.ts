@@ -60,7 +60,7 @@ const PROTECTED = anyOf([
   // Git runs hooks and configured programs, and takes any folder with a HEAD in it for a repository.
   /\.(git|husky|githooks)(\/|$)|(head|\.gitconfig|\.gitmodules|\.gitattributes|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/,
   // The editor runs tasks, and these hold our own settings too.
-  /\.(vscode[\w-]*|devcontainer)(\/|$)|(\.devcontainer\.json|[^/]*\.code-workspace)$/,
+  /\.(vscode(-[\w-]+)?|devcontainer)(\/|$)|(\.devcontainer\.json|[^/]*\.code-workspace)$/,
   /\.(claude|agents)(\/|$)|\.mcp\.json$/,
   // Shells and package managers read these before an allowed command runs.
   /(\.(bash|zsh|env|npm|yarn)rc|\.yarnrc\.yml|\.(bash_|z)?profile|\.zshenv)$/,

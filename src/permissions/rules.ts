@@ -75,13 +75,10 @@ const SERVES: Record<string, RegExp> = { Job: /^Bash$/, McpSearch: /^mcp__/, Mcp
 
 /** Whether the model is given a tool at all. Throws if a list holds anything but names. */
 export function toolExists(tool: string, allowed: readonly string[], disallowed: readonly string[]): boolean {
-  const odd = [...allowed, ...disallowed].find((name) => !NAME.test(name));
-  if (odd !== undefined) {
-    throw new Error(
-      `allowedTools and disallowedTools take the names of tools, and ${JSON.stringify(odd)} is none. ` +
-        "A rule with a pattern belongs in permissions.allow or permissions.deny.",
-    );
-  }
+  const { rules, errors } = parseRules([...allowed, ...disallowed]);
+  const narrow = rules.find(({ text }) => text.includes("("));
+  const problem = narrow ? `${narrow.text} has a pattern, so it belongs in permissions.allow or deny.` : errors[0];
+  if (problem) throw new Error(`allowedTools and disallowedTools take the names of tools. ${problem}`);
   if (disallowed.some((name) => namesTool(name, tool) || (tool === "Job" && name === "Bash"))) return false;
   return allowed.length === 0 || allowed.some((name) => namesTool(name, tool) || SERVES[tool]?.test(name));
 }
