@@ -102,6 +102,7 @@ export interface Offer {
 
 /** All that the panel shows beside the conversation. Only the fields that change are sent. */
 export interface State {
+  chatId: string;
   running: boolean;
   mode: Mode;
   activity: Activity | null;

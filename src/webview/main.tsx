@@ -17,7 +17,6 @@ import { ENDINGS } from "./transcript/rows";
 import { Transcript } from "./transcript/transcript";
 import { Welcome } from "./welcome";
 
-const TYPING_REPORT_MS = 250;
 const SPOKEN_CHARACTERS = 1_000;
 
 /** What a screen reader says: a waiting request, or how the turn ended. Streamed text would never let it finish. */
@@ -63,12 +62,7 @@ window.addEventListener("message", ({ data }: MessageEvent<ToPanel>) => {
   else if (data.type === "reply") onReply(data.id, data.value);
 });
 
-let typingReported = 0;
-document.addEventListener("input", ({ target }) => {
-  if (!(target instanceof HTMLTextAreaElement) || Date.now() - typingReported < TYPING_REPORT_MS) return;
-  typingReported = Date.now();
-  tell("typing");
-});
+document.addEventListener("input", ({ target }) => target instanceof HTMLTextAreaElement && tell("typing"));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => receive(event.dataTransfer, true) && event.preventDefault());
 window.addEventListener("focus", () => document.activeElement === document.body && focusComposer());

@@ -1,9 +1,10 @@
 import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { appendText, type Page, type Patch, type Row, type State, type ToPanel } from "../protocol";
-import { ask } from "./host";
+import { ask, editor } from "./host";
 
 /** One signal for each field, so that a change redraws only what shows it. */
 export const state: { [Key in keyof State]: Signal<State[Key]> } = {
+  chatId: signal(editor.getState()?.chatId ?? ""),
   running: signal(false),
   mode: signal("default"),
   activity: signal(null),
@@ -69,6 +70,7 @@ export async function loadEarlier(agent: string | undefined): Promise<void> {
 
 export function update({ page, patches, state: changed }: ToPanel & { type: "update" }): void {
   batch(() => {
+    if (changed.chatId) expanded.value = new Set();
     if (page) {
       rows.clear();
       for (const list of lists.values()) list.value = undefined;

@@ -6,7 +6,7 @@ import { visible } from "../../permissions/visible";
 import type { Actions, Button, CallDetail } from "../../protocol";
 import { clip } from "../../util";
 import { storePaste } from "./attachments";
-import { feedOf } from "./feed";
+import { DIFF_HEADER, feedOf } from "./feed";
 import { findByEnding, findMentions, mentionUri } from "./mentions";
 import { send, slashCommands } from "./send";
 import type { ChatView, Services } from "./view";
@@ -44,8 +44,12 @@ export function actionsFor(services: Services, view: ChatView): Actions {
 
   return {
     ready: () => view.loaded(),
-    typing: () => services.typing.fire(),
-    send: (draft, active) => send(services, view.chat, draft, active).then(() => true),
+    typing: () => services.typing.fire(true),
+    async send(draft, active) {
+      services.typing.fire(false);
+      await send(services, view.chat, draft, active);
+      return true;
+    },
     stop: () => view.chat.stop(),
     retry: () => void view.chat.retry(),
     unqueue(index, text) {
@@ -54,6 +58,7 @@ export function actionsFor(services: Services, view: ChatView): Actions {
       return waiting;
     },
     answer(requestId, answer) {
+      services.typing.fire(false);
       if (view.chat.requests.find(({ id }) => id === requestId)?.kind !== "approval")
         return view.chat.answer(requestId, answer);
       // These commands pick up a proposal that the user has altered.
@@ -157,7 +162,7 @@ function detailOf({ transcript: { events } }: Chat, callId: string): CallDetail 
   return {
     input: diff || (call?.name === "Read" && fields.length === 1) ? "" : visible(clip(input, DETAIL_CHARACTERS)),
     output: clip(textOf(content), DETAIL_CHARACTERS),
-    diff: diff && clip(diff, DETAIL_CHARACTERS),
+    diff: diff && clip(diff.replaceAll(DIFF_HEADER, path ? "" : "@ $1\n"), DETAIL_CHARACTERS),
     images: content.filter((part) => part.type === "image"),
     path: typeof path === "string" ? path : undefined,
     line: diff ? firstChangedLine(diff) : Number(offset) || undefined,

@@ -17,6 +17,7 @@ import { clip, Emitter } from "../../util";
 const PAGE_ROWS = 80;
 const PAGE_CHARACTERS = 150_000;
 const SUBJECT_CHARACTERS = 1_000;
+export const DIFF_HEADER = /^--- .*\n\+\+\+ (.*)\n(?=@@)/gm;
 
 /** A transcript as rows, kept current whether or not it is shown, so that a view can join in the middle of a reply. */
 export class Feed {
@@ -201,7 +202,7 @@ function callRow(event: EventOf<"tool_use" | "tool_result">): RowBody {
 }
 
 function countLines(diff: string): Lines {
-  const lines = diff.replaceAll(/^--- .*\n\+\+\+ .*\n(?=@@)/gm, "");
+  const lines = diff.replaceAll(DIFF_HEADER, "");
   return { added: lines.match(/^\+/gm)?.length ?? 0, removed: lines.match(/^-/gm)?.length ?? 0 };
 }
 

@@ -18,8 +18,8 @@ export interface Panel {
   /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
   reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
   isVisible(chat: Chat): boolean;
-  /** Fires as the user types in any of the panel's text fields. */
-  typing: Emitter;
+  /** Fires true for each key in any of the panel's text fields, and false when the text is sent. */
+  typing: Emitter<boolean>;
   setBadge(count: number, tooltip: string): void;
 }
 

@@ -13,6 +13,7 @@ const MAX_FILES = 100;
 export function stateOf(services: Services, chat: Chat, model: ModelView | null, window: number | undefined): State {
   const { activity, turnSpend, chatSpend } = feedOf(chat.transcript);
   return {
+    chatId: chat.id,
     running: chat.running,
     mode: chat.mode,
     activity,

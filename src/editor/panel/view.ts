@@ -29,7 +29,7 @@ export interface Services {
   models: Models;
   mcp: Mcp;
   active: ActiveEditor;
-  typing: Emitter;
+  typing: Emitter<boolean>;
 }
 
 /**
@@ -61,7 +61,7 @@ export class ChatView {
     const actions = actionsFor(services, this);
     const root = vscode.Uri.joinPath(context.extensionUri, "dist", "webview");
     frame.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
-    frame.webview.html = html(frame.webview, root, chat.id);
+    frame.webview.html = html(frame.webview, root);
     const listeners = vscode.Disposable.from(
       frame.webview.onDidReceiveMessage((message: ToHost) => this.receive(actions, message)),
       models.changed.on(() => void this.readModel()),
@@ -193,7 +193,7 @@ function keyOf(patch: Patch): string {
 }
 
 /** Nothing loads but the panel's own files and images given as data, so showing a reply can contact no one. */
-function html(webview: vscode.Webview, root: vscode.Uri, chatId: string): string {
+function html(webview: vscode.Webview, root: vscode.Uri): string {
   const base = `${webview.asWebviewUri(root)}/`;
   const nonce = randomUUID();
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}; img-src data:; base-uri 'none'; form-action 'none'`;
@@ -207,6 +207,6 @@ function html(webview: vscode.Webview, root: vscode.Uri, chatId: string): string
 <link rel="stylesheet" href="${base}main.css">
 <script type="module" nonce="${nonce}" src="${base}main.js"></script>
 </head>
-<body data-chat="${encodeURIComponent(chatId)}"></body>
+<body></body>
 </html>`;
 }

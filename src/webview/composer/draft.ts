@@ -18,7 +18,7 @@ export const active = computed(() => {
   return mention && ![dismissed.value, ...mentions.value.map(keyOf)].includes(keyOf(mention)) ? mention : null;
 });
 
-effect(() => editor.setState({ text: text.value, mentions: mentions.value, chatId: document.body.dataset.chat }));
+effect(() => editor.setState({ text: text.value, mentions: mentions.value, chatId: state.chatId.value }));
 
 export function keyOf({ kind, uri, label, range }: Mention): string {
   return `${kind} ${uri ?? label} ${range}`;

@@ -38,16 +38,21 @@ export function ModePicker(): VNode {
 export function ModelPicker(): VNode | null {
   const model = state.model.value;
   if (!model) return null;
+  const effort = `Effort: ${model.effort}`;
   return (
     <>
       <button type="button" class="picker model" title="Select Model" onClick={() => tell("press", "select_model")}>
-        <span>{model.model || "Select Model"}</span>
-        <Icon name="chevron-down" />
+        <span title={model.model}>{model.model.split("/").at(-1) || "Select Model"}</span>
       </button>
       {model.effort && (
-        <button type="button" class="picker" title="Select Effort" onClick={() => tell("press", "select_effort")}>
-          <span>{model.effort === "auto" ? "effort" : model.effort}</span>
-          <Icon name="chevron-down" />
+        <button
+          type="button"
+          class="picker"
+          aria-label={effort}
+          title={effort}
+          onClick={() => tell("press", "select_effort")}
+        >
+          {model.effort === "auto" ? <Icon name="dashboard" /> : model.effort}
         </button>
       )}
     </>
@@ -57,16 +62,17 @@ export function ModelPicker(): VNode | null {
 export function StatusLine(): VNode {
   const model = state.model.value;
   const spend = state.chatSpend.value;
-  const source = model?.provider ? `${model.provider} · ${model.why}` : "No provider";
   return (
     <section class="status" aria-label="Model and cost">
-      <p class="line">
-        <span class="subject" title={source}>
-          {model && source}
-        </span>
-        <ContextMeter />
-      </p>
-      {spend && <p title={`This chat\n${spendDetail(spend)}`}>Chat: {spendLine(spend)}</p>}
+      <p>{model && (model.provider ? `${model.provider} · ${model.why}` : "No provider")}</p>
+      {spend && (
+        <p class="line">
+          <span class="spacer" title={`The whole chat\n${spendDetail(spend)}`}>
+            {spendLine(spend)}
+          </span>
+          <ContextMeter />
+        </p>
+      )}
     </section>
   );
 }

@@ -31,7 +31,7 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
     />
   );
   const card = (label: string, icon: string, title: string, body: ComponentChildren): VNode => (
-    <section class="card request" aria-label={label}>
+    <section class="card request" aria-label={label} onClickCapture={ignoreSecondClick}>
       <p class="notice">
         <Icon name={icon} /> <strong>{title}</strong> {more > 0 && <span class="dim more">{more} more</span>}
       </p>
@@ -94,7 +94,9 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
         ))}
       </Scroller>
       <p class="dim small">
-        {request.reason} {request.always && `Always Allow: ${request.always}`}
+        {request.reason}
+        {request.always && <br />}
+        {request.always}
       </p>
       {field("Reason for denying (optional)", "deny")}
       <div class="buttons">
@@ -106,4 +108,9 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
       </div>
     </>,
   );
+}
+
+/** The next request appears where this one was, and the second half of a double click must not answer it. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail > 1) event.stopPropagation();
 }

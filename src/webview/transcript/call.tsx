@@ -24,6 +24,7 @@ const ICONS: Record<string, string> = {
   AskUser: "question",
   ExitPlanMode: "tasklist",
 };
+const NAMES: Record<string, string> = { TodoWrite: "To-dos", AskUser: "Question", ExitPlanMode: "Plan" };
 const STATES: Record<Exclude<Call["status"], "ok">, [icon: string, label: string]> = {
   running: ["loading", "Running"],
   error: ["error", "Failed"],
@@ -47,7 +48,7 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
   const { subject } = call;
   const heading = (
     <>
-      <span class="name">{call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
+      <span class="name">{NAMES[call.name] ?? call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
       <span class="subject" title={subject}>
         {subject}
       </span>{" "}

@@ -18,23 +18,26 @@ export function Transcript({ list }: { list: RowList }): VNode {
 
   function follow(following: boolean): void {
     position.following = following;
-    setAway(!following);
     if (following) settle();
   }
 
-  /** Runs after each scroll and each change of size. Only the user scrolls up while the sizes stay the same. */
+  /** The browser scrolls too, when the content shrinks or the view grows, but by no more than that. */
+  function scrolled({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void {
+    const forced = Math.max(0, position.height - scrollHeight) + Math.max(0, clientHeight - position.view);
+    const atEnd = Math.min(scrollHeight, position.height) - scrollTop - clientHeight < NEAR_END;
+    if (!atEnd && scrollTop < position.top - forced - 1) position.following = false;
+    if (atEnd && scrollTop > position.top) position.following = true;
+    settle();
+  }
+
   function settle(): void {
     const element = scroller.current;
     if (!element?.clientHeight) return;
-    const { scrollTop, scrollHeight, clientHeight } = element;
-    const atEnd = scrollHeight - scrollTop - clientHeight < NEAR_END;
-    const shrunk = Math.max(0, position.height - scrollHeight) + Math.max(0, clientHeight - position.view);
-    if (!atEnd && scrollTop < position.top - shrunk - 1) position.following = false;
-    if (atEnd && (scrollTop > position.top || scrollTop === 0)) position.following = true;
+    const { scrollHeight, clientHeight } = element;
     if (position.following) element.scrollTop = scrollHeight;
     Object.assign(position, { top: element.scrollTop, height: scrollHeight, view: clientHeight });
-    setAway(!position.following && !atEnd);
-    if (element.scrollTop < NEAR_START) void loadEarlier(undefined);
+    setAway(scrollHeight - position.top - clientHeight > NEAR_END);
+    if (position.top < NEAR_START) void loadEarlier(undefined);
   }
 
   useLayoutEffect(() => {
@@ -43,10 +46,10 @@ export function Transcript({ list }: { list: RowList }): VNode {
     return () => observer.disconnect();
   }, []);
 
-  const last = list.rows.at(-1)?.peek();
+  const running = state.running.value;
   useLayoutEffect(() => {
-    if (last?.kind === "user") follow(true);
-  }, [last]);
+    if (running) follow(true);
+  }, [running]);
 
   return (
     <div class="transcript">
@@ -60,13 +63,13 @@ export function Transcript({ list }: { list: RowList }): VNode {
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
         tabIndex={0}
         ref={scroller}
-        onScroll={settle}
+        onScroll={(event) => scrolled(event.currentTarget)}
         onWheel={(event) => {
           if (event.deltaY < 0 && event.currentTarget.scrollTop > 0) position.following = false;
         }}
         onClick={({ target }) => {
           // What the user expands should open downward, not push its own heading out of view.
-          if (!state.running.value && target instanceof Element && target.closest(".fold-toggle")) follow(false);
+          if (!running && target instanceof Element && target.closest(".fold-toggle")) follow(false);
         }}
       >
         <div ref={content}>
