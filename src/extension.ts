@@ -10,6 +10,7 @@ import { registerPanel } from "./editor/panel";
 import { registerReview } from "./editor/review";
 import { registerProposals } from "./editor/review/proposals";
 import { editorSetup } from "./editor/setup";
+import { registerJobs } from "./editor/shell-jobs";
 import { registerStatus } from "./editor/status";
 import type { ExtensionApi } from "./index";
 
@@ -29,6 +30,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<Extens
   const panel = registerPanel(context, { chats, models, mcp });
   registerDialogs(context, { chats, panel, proposals });
   registerReview(context, chats);
+  registerJobs(context, chats);
   registerStatus(context, chats, panel);
   registerCommands(context, chats, panel);
   return extensionApi<typeof import("./index")>(tools, () => require("./index"));

@@ -15,6 +15,7 @@ import type { Place } from "../ports/files";
 import type { Answer } from "../ports/user";
 import { Jobs } from "../shell/jobs";
 import { chooseTools, type ToolSources } from "../tools";
+import { unsavedNote } from "../tools/bash";
 import { abortable, Emitter, messageOf } from "../util";
 import { Instructions } from "./instructions";
 import { endInterruptedTurn, endTurn, reportError } from "./outcome";
@@ -243,6 +244,8 @@ export class Chat {
         await abortable(instructions.tell(thread, outputLimit(info)), signal);
         const note = MODE_NOTES[this.mode] ?? (lastNote(thread, "mode") && "You may now edit files and run commands.");
         if (note) noteOnce(thread, "mode", note);
+        const unsaved = await unsavedNote(this.setup.host.files);
+        if (unsaved) noteOnce(thread, "unsaved", unsaved);
         if (thread !== this.thread) return;
         this.flushNotes();
         await this.deliver(hooks, signal);

@@ -87,14 +87,18 @@ async function execute(
     signal.throwIfAborted();
     const job = await jobs.start(command, { interactive, signal });
     const listener = job.printed.on(progress);
-    await within(wait, abortable(job.exited, signal)).catch(() => job.stop());
+    // Stop also ends what this turn has put in the background.
+    const stop = (): Promise<void> => jobs.stop(job.id);
+    signal.addEventListener("abort", stop, { once: true });
+    void job.ended.then(() => signal.removeEventListener("abort", stop));
+    await within(wait, abortable(job.exited, signal)).catch(stop);
     listener.dispose();
     return job;
   };
   const job = await (background || interactive ? watch() : changes.aroundCommand(callId, command.command, watch));
   const running = job.state === "running";
   if (running || background || interactive)
-    changes.notCovered?.(callId, command.command, interactive ? "interactive" : "background");
+    changes.notCovered(callId, command.command, interactive ? "interactive" : "background");
 
   const output = await unreadOutput(job, outputLimit);
   jobs.release(job, job.output.size > Math.min(outputLimit, 100_000));
@@ -120,9 +124,10 @@ function outcome(job: Job, where: string, timeout: number | undefined): string |
   return timeout ? `Still running after ${timeout / 1000} s. It goes on in the background ${next}` : `Running ${next}`;
 }
 
-async function unsavedNote(files: Files): Promise<string | undefined> {
+/** The chat tells the model this before it chooses a command, and each result says it again. */
+export async function unsavedNote(files: Files): Promise<string | undefined> {
   const uris = files.unsavedUris().filter(diskPath).slice(0, 10);
   const labels = await Promise.all(uris.map(async (uri) => (await locate(files, uri)).label));
   if (labels.length === 0) return undefined;
-  return `Unsaved in the editor, so the command saw the older text on disk: ${labels.join(", ")}. Only the user can save.`;
+  return `Unsaved in the editor, so commands see the older text on disk: ${labels.join(", ")}. Only the user can save.`;
 }

@@ -184,6 +184,19 @@ describe("Bash", () => {
     assert.deepEqual(pids.filter(isAlive), []);
   });
 
+  it("ends the jobs of the stopped turn, and not those of earlier ones", async () => {
+    const earlier = idIn(await bash("sleep 300", { run_in_background: true }));
+    const results = t.calls(
+      ["Bash", { command: "sleep 300", run_in_background: true }],
+      ["Bash", { command: "echo $$ > pids; sleep 300" }],
+    );
+    await pidsIn(t.path("pids"), 1);
+    await t.chat.stop();
+    const [later] = await results;
+    await until(() => t.chat.jobs.get(idIn(later)).state === "stopped");
+    assert.equal(t.chat.jobs.get(earlier).state, "running");
+  });
+
   it("leaves nothing behind when the process that ran it is killed", async () => {
     const program = `require(${JSON.stringify(join(__dirname, "../../../src/shell/process.ts"))})
       .spawnOwned("bash", ["-c", ${JSON.stringify(TREE)}], { cwd: ${JSON.stringify(t.folder)} });
