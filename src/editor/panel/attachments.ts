@@ -16,7 +16,7 @@ import { readPlace } from "../../tools/read";
 import { abortable, clip } from "../../util";
 import type { Models } from "../models";
 import { chatSettings, setting } from "../settings";
-import { gitChanges, lastCommand, problems } from "./sources";
+import { gitChanges, problems, terminalText } from "./sources";
 import type { Services } from "./view";
 
 const ASSUMED: ModelInfo = { contextWindow: 100_000, vision: true };
@@ -55,7 +55,8 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
   });
   if (kind === "problems") return text("The problems that the editor reports:", await problems(chat));
   if (kind === "git") return text("The changes since the last commit:", await gitChanges(chat, limit));
-  if (kind === "terminal") return text("The last command in the user's terminal:", lastCommand());
+  if (kind === "terminal")
+    return text("The last command in the user's terminal:", await terminalText("LastCommandAndLastCommandOutput"));
   if (kind === "resource") {
     const resource = (await mcp.resources()).find((other) => other.label === label && other.detail === mention.detail);
     if (!resource) throw new Error(`${label} is no longer on offer. Remove it, or start its MCP server.`);

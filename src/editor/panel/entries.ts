@@ -6,7 +6,7 @@ import { mentionOf } from "./active";
 import { storePaste } from "./attachments";
 import { mentionUri } from "./mentions";
 import { send } from "./send";
-import { describeProblem, lastCommand, watchTerminals } from "./sources";
+import { describeProblem, terminalText } from "./sources";
 import type { Services } from "./view";
 
 const FIX = "Fix with Ask Agent";
@@ -58,7 +58,7 @@ export function registerEntries(services: Services, panel: Panel): void {
   }
 
   async function addTerminal(): Promise<void> {
-    const text = (await terminalSelection()) || lastCommand();
+    const text = await terminalText("Selection", "LastCommandAndLastCommandOutput");
     await add([await storePaste(services, "Terminal output", Buffer.from(text))]);
   }
 
@@ -74,7 +74,6 @@ export function registerEntries(services: Services, panel: Panel): void {
   }
 
   context.subscriptions.push(
-    watchTerminals(),
     vscode.commands.registerCommand("askAgent.ask", ask),
     vscode.commands.registerCommand("askAgent.fix", fix),
     vscode.commands.registerCommand("askAgent.addToChat", addFiles),
@@ -85,17 +84,4 @@ export function registerEntries(services: Services, panel: Panel): void {
       { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
     ),
   );
-}
-
-/** The stable API gives a terminal's selection only by way of the clipboard, whose text is put back. */
-async function terminalSelection(): Promise<string> {
-  const { clipboard } = vscode.env;
-  const before = await clipboard.readText();
-  await clipboard.writeText("");
-  try {
-    await vscode.commands.executeCommand("workbench.action.terminal.copySelection");
-    return await clipboard.readText();
-  } finally {
-    await clipboard.writeText(before);
-  }
 }

@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
 import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
@@ -6,7 +5,6 @@ import type { Place } from "../../ports/files";
 import { plural } from "../../util";
 
 const MAX_FILES = 200;
-const TERMINAL_TAIL = 50_000;
 
 /** The little that we use of the built-in Git extension's API. */
 interface GitRepository {
@@ -16,30 +14,22 @@ interface GitRepository {
 }
 type GitExtension = { enabled: boolean; getAPI(version: 1): { repositories: GitRepository[] } };
 
-let last: { command: string; output: string; execution: vscode.TerminalShellExecution; code?: number } | undefined;
-
-/** The editor tells a command's output only to those who listen as it starts. */
-export function watchTerminals(): vscode.Disposable {
-  return vscode.Disposable.from(
-    vscode.window.onDidStartTerminalShellExecution(async ({ execution, terminal }) => {
-      if ("pty" in terminal.creationOptions) return;
-      const run = { command: execution.commandLine.value, output: "", execution };
-      last = run;
-      for await (const data of execution.read()) run.output = (run.output + data).slice(-TERMINAL_TAIL);
-    }),
-    vscode.window.onDidEndTerminalShellExecution(({ execution, exitCode }) => {
-      if (last?.execution === execution) last.code = exitCode;
-    }),
-  );
-}
-
-export function lastCommand(): string {
-  if (!last) throw new Error("No command has run in a terminal with shell integration since Ask Agent started.");
-  // Shell integration's own markers hold characters that the general pattern stops at.
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: they delimit the markers
-  const output = stripVTControlCharacters(last.output.replaceAll(/\x1b\][^\x07\x1b]*(\x07|\x1b\\)/g, ""));
-  const ending = last.code === undefined ? "" : `\nExit code ${last.code}`;
-  return `$ ${last.command}\n${output.replaceAll("\r\n", "\n").trim()}${ending}`;
+/** The stable API lets a terminal's text out only by way of the clipboard, whose own text is put back. */
+export async function terminalText(...sources: ("Selection" | "LastCommandAndLastCommandOutput")[]): Promise<string> {
+  const { clipboard } = vscode.env;
+  if (!vscode.window.activeTerminal) throw new Error("No terminal is open.");
+  const before = await clipboard.readText();
+  try {
+    await clipboard.writeText("");
+    for (const source of sources) {
+      await vscode.commands.executeCommand(`workbench.action.terminal.copy${source}`);
+      const text = await clipboard.readText();
+      if (text) return text;
+    }
+  } finally {
+    await clipboard.writeText(before);
+  }
+  throw new Error("The terminal knows of no finished command. Select its text, and use Add Terminal Output to Chat.");
 }
 
 export function describeProblem(label: string, { range, severity, message }: vscode.Diagnostic): string {
