@@ -196,6 +196,7 @@ export class Chat {
   private work(job: (backend: Backend, session: Session, signal: AbortSignal) => Promise<EndReason>): Promise<Result> {
     if (this.turn) return this.turn.result;
     const controller = new AbortController();
+    this.jobs.tieTo(controller.signal);
     const result = Promise.resolve().then(async () => {
       const started = performance.now();
       const start = this.transcript.events.length;

@@ -1,3 +1,4 @@
+import { spellings } from "./command-pattern";
 import { type Case, fileRestriction, judgeFile, restriction } from "./files";
 import type { Mention } from "./mentions";
 import { isProtected, isSecret } from "./paths";
@@ -11,14 +12,17 @@ import {
   UNKNOWN,
   wordsToSpell,
 } from "./programs";
-import { matchesCommand, piecesOf, type Rule } from "./rules";
-import { mentionsIn, readScript, type Script, type Step } from "./script";
+import type { Rule } from "./rules";
+import { MAX_SIZE, mentionsIn, readScript, type Script, type Step } from "./script";
 
 const NOT_ALLOWED = "No rule allows this command.";
 const MAX_RULE_LENGTH = 200;
 
 export function judgeCommand(run: Run, judged: Case): Decision {
   const script = readScript(run);
+  if (script.size > MAX_SIZE) {
+    return { verdict: "deny", reason: "This command has too many parts to check. Put it in a file and run that." };
+  }
   const restricted = strictest(restrictions(run, script, judged));
   if (restricted.verdict === "deny" || judged.mode === "bypassPermissions") return restricted;
   // Plan mode takes nobody's word that a command changes nothing.
@@ -39,14 +43,11 @@ function restrictions(run: Run, script: Script, judged: Case): Decision[] {
   const guards = [...rules.deny, ...rules.ask].filter((rule) => rule.command);
   const lines = guards.length === 0 ? [] : [...new Set(script.suspects.flatMap(spellings))];
   const written = [run.command.trim(), ...script.steps.map((step) => step.source.join(" "))];
-  const matches = ({ command }: Rule): boolean => {
-    if (!command) return false;
-    const pattern = plainPattern(command);
-    return lines.some((line) => matchesCommand(pattern, line)) || written.some((line) => matchesCommand(command, line));
-  };
+  const matches = ({ command }: Rule): unknown =>
+    command && (lines.some(command.catches) || written.some(command.matches));
   const decisions = [restriction(rules, "this command", matches)];
 
-  const doubtful = guards.find(({ command = "" }) => lines.some((line) => mightMatch(plainPattern(command), line)));
+  const doubtful = guards.find(({ command }) => command && lines.some(command.mightCatch));
   if (doubtful) {
     const reason = `Part of this command is known only when it runs, so the rule ${doubtful.text} cannot be checked.`;
     const unwatched = mode === "bypassPermissions" && rules.deny.includes(doubtful);
@@ -59,30 +60,6 @@ function restrictions(run: Run, script: Script, judged: Case): Decision[] {
     if (place) decisions.push(fileRestriction(access === "write" ? "write" : "read", place, judged));
   }
   return decisions.filter((decision) => decision !== undefined);
-}
-
-/** A command without the path of its program, and also without options before a subcommand, as in `git -C x push`. */
-function spellings([first, ...args]: string[]): string[] {
-  const program = programOf(first);
-  const lines = [[program, ...args].join(" ")];
-  const isOption = (index: number): boolean => args[index]?.startsWith("-") ?? false;
-  for (let skip = 1; skip < Math.min(args.length, 12) && (isOption(skip - 1) || isOption(skip - 2)); skip++) {
-    lines.push([program, ...args.slice(skip)].join(" "));
-  }
-  return lines;
-}
-
-/** A pattern in the form of `spellings`. */
-function plainPattern(pattern: string): string {
-  const [first = "", ...rest] = pattern.replace(/["']/g, "").split(/\s+/);
-  return [first.includes("*") ? first : programOf(first), ...rest].join(" ");
-}
-
-function mightMatch(pattern: string, line: string): boolean {
-  if (!line.includes(UNKNOWN)) return false;
-  const known = line.slice(0, line.indexOf(UNKNOWN));
-  const [head = ""] = piecesOf(pattern);
-  return head.startsWith(known) || known.startsWith(head);
 }
 
 /** Whether every part is allowed, with all that it reads and writes. */
@@ -114,9 +91,7 @@ function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision 
 
   const spelled = wordsToSpell(step.words);
   const least = spelled === 0 ? 0 : step.source.slice(0, variables + spelled).join(" ").length;
-  const covers = ({ command }: Rule): boolean =>
-    command !== undefined && matchesCommand(command, line) && (piecesOf(command)[0] ?? "").length >= least;
-  if (rules.some(covers)) return ALLOW;
+  if (rules.some(({ command }) => command?.matches(line) && command.spelled >= least)) return ALLOW;
   const rule = ruleFor(step, line, spelled);
   return { verdict: "ask", reason: NOT_ALLOWED, always: rule ? [`Bash(${rule})`] : undefined };
 }
@@ -141,7 +116,7 @@ function judgeRedirect({ path, access }: Mention, run: Run, judged: Case): Decis
 }
 
 function isExactly({ command }: Rule, line: string): boolean {
-  return command !== undefined && piecesOf(command).length === 1 && matchesCommand(command, line);
+  return command?.spelled === Number.POSITIVE_INFINITY && command.matches(line);
 }
 
 /** What Always Allow offers. Most programs have an option that runs code, so it is nearly always the very command. */

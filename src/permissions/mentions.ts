@@ -49,7 +49,7 @@ export function operandsOf(name: string, args: Word[], folders: string[]): Menti
   const program = wrapped ?? name;
   const has = (option: RegExp): boolean => values.some((value) => option.test(value));
   const writes = WRITERS.has(program) || (program === "sed" && has(/^(-[a-zA-Z]*i|--in)/));
-  const source = (index: number): boolean => program === "cp" && index < args.length - 1 && !has(/^-[-a-zA-Z]*t/);
+  const sources = program === "cp" && !has(/^-[-a-zA-Z]*t/) ? args.length - 1 : 0;
   const reads = READERS.has(program) || (program === "git" && values[0] === "status");
   const takesPattern = /^([ef]?grep|rg|sed|awk|jq)$/.test(name) && !has(/^(-[a-zA-Z]*[ef]|--(file|reg|exp|from))/);
   const pattern = takesPattern ? values.findIndex((value) => !value.startsWith("-")) : -1;
@@ -58,7 +58,7 @@ export function operandsOf(name: string, args: Word[], folders: string[]): Menti
     const skip = OPTION.exec(values[index] ?? "")?.[0].length ?? 0;
     const value = values[index]?.slice(skip) ?? "";
     if (value === "" || (index === pattern && !value.includes(UNKNOWN))) return [];
-    if (writes && !source(index)) return mentionsOf(word, "write", folders, skip);
+    if (writes && index >= sources) return mentionsOf(word, "write", folders, skip);
     // git diff and git commit -F read any file that they are given.
     const afar = program === "git" && /^[/~]|(^|\/)\.\.\//.test(value);
     if (writes || reads || afar) return mentionsOf(word, "read", folders, skip);

@@ -1,4 +1,5 @@
 import { messageOf } from "../util";
+import { type CommandPattern, commandPattern } from "./command-pattern";
 import { type PathPattern, pathPattern } from "./paths";
 import type { Rules } from "./policy";
 
@@ -7,7 +8,7 @@ export interface Rule {
   text: string;
   tool: string;
   bare: boolean;
-  command?: string;
+  command?: CommandPattern;
   path?: PathPattern;
   host?: string;
 }
@@ -51,7 +52,7 @@ function parseRule(input: string): Rule {
   if (pattern === "") throw new Error(`put a pattern in the brackets, or write ${tool} alone.`);
 
   const rule = { text, tool, bare: false };
-  if (tool === "Bash") return { ...rule, command: pattern.replace(/:\*$/, " *") };
+  if (tool === "Bash") return { ...rule, command: commandPattern(pattern) };
   if (tool !== "WebFetch") return { ...rule, path: pathPattern(pattern) };
   const [, wildcard = "", host] = /^domain:(\*\.)?([^\s/:@*?#]+|\[[\da-f:.]+\])$/i.exec(pattern) ?? [];
   if (!host) throw new Error("name a host without scheme, port or path, such as WebFetch(domain:example.com).");
@@ -81,25 +82,4 @@ export function toolExists(tool: string, allowed: readonly string[], disallowed:
   if (problem) throw new Error(`allowedTools and disallowedTools take the names of tools. ${problem}`);
   if (disallowed.some((name) => namesTool(name, tool) || (tool === "Job" && name === "Bash"))) return false;
   return allowed.length === 0 || allowed.some((name) => namesTool(name, tool) || SERVES[tool]?.test(name));
-}
-
-/** The texts between a command pattern's wildcards. `\*` is a plain star. */
-export function piecesOf(pattern: string): string[] {
-  return pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll("\\*", "*"));
-}
-
-/** `*` stands for any text, and a final ` *` for any arguments, or none. */
-export function matchesCommand(pattern: string, command: string): boolean {
-  if (pattern.endsWith(" *") && matchesCommand(pattern.slice(0, -2), command)) return true;
-  const [head = "", ...rest] = piecesOf(pattern);
-  const tail = rest.pop();
-  if (tail === undefined) return command === head;
-  if (!command.startsWith(head)) return false;
-  let at = head.length;
-  for (const piece of rest) {
-    const found = command.indexOf(piece, at);
-    if (found < 0) return false;
-    at = found + piece.length;
-  }
-  return command.length - tail.length >= at && command.endsWith(tail);
 }

@@ -31,8 +31,11 @@ export interface Script {
   suspects: string[][];
   /** Why the above is not the whole story, if it is not. */
   unclear?: string;
+  /** Roughly its number of words. Reading stops beyond `MAX_SIZE`, to keep the editor responsive. */
+  size: number;
 }
 
+export const MAX_SIZE = 3000;
 const MAX_FOLDERS = 8;
 const MAX_INNER = 4;
 const MAX_GUESSED_WORDS = 24;
@@ -60,7 +63,9 @@ export function readScript({ command, dialect, interactive }: Omit<Run, "kind">)
 
   const { script } = reader;
   // What is not understood might run a quoted text, as in `x='a[$(rm y)]'; echo $((x))`.
-  if (script.unclear) for (const piece of command.split(/[\n\r;&|(){}`"'=]/)) script.suspects.push(wordsOf(piece));
+  if (script.unclear) {
+    for (const piece of new Set(command.split(/[\n\r;&|(){}`"'=]/))) script.suspects.push(wordsOf(piece));
+  }
   return script;
 }
 
@@ -74,7 +79,7 @@ export function mentionsIn({ steps, redirects }: Script): Mention[] {
 }
 
 class Reader {
-  readonly script: Script = { steps: [], redirects: [], suspects: [] };
+  readonly script: Script = { steps: [], redirects: [], suspects: [], size: 0 };
   /** Where the shell may be by now. A `cd` can fail or be skipped, so earlier folders stay. */
   private folders = ["."];
 
@@ -99,9 +104,12 @@ class Reader {
   }
 
   private visit(node: SyntaxNode, scope: Scope): void {
+    // A word holds the text of all that is nested in it.
+    if (node.type === "Word") this.script.size += 1 + node.text.length / 100;
+    if (this.script.size > MAX_SIZE) return;
     this.doubt(doubtAbout(node));
     forEachChild(node, (child) => this.visit(child, scopeOf(child, node, scope)));
-    if (node.type === "Command") this.command(node, scope);
+    if (node.type === "Command" && this.script.size <= MAX_SIZE) this.command(node, scope);
     if (node.type === "Redirect") this.redirect(node);
     // The parser is tolerant: it reports errors beside a partial tree, separately for each nested script.
     if (node.type === "Script" && node.errors?.length) throw new Error("The tree is incomplete.");
@@ -174,7 +182,8 @@ class Reader {
 
   /** Takes every word that `starts` accepts for the first of a command. */
   private suspectEach(words: string[], starts = (_at: number): boolean => true): void {
-    for (let at = 0; at < words.length; at++) {
+    this.script.size += words.length;
+    for (let at = 0; at < words.length && this.script.size <= MAX_SIZE; at++) {
       const rest = words.slice(at, at + MAX_GUESSED_WORDS);
       if (starts(at)) this.script.suspects.push(at + MAX_GUESSED_WORDS < words.length ? [...rest, UNKNOWN] : rest);
     }

@@ -85,6 +85,14 @@ export class Jobs {
     this.changed.fire();
   }
 
+  /** Ends the jobs that start from now on when `signal` aborts. Stop ends a turn's own jobs, and not earlier ones. */
+  tieTo(signal: AbortSignal): void {
+    const earlier = new Set(this.jobs.keys());
+    signal.addEventListener("abort", () => {
+      for (const id of this.jobs.keys()) if (!earlier.has(id)) void this.stop(id);
+    });
+  }
+
   /** For when the chat closes: ends every job and deletes the stored output. */
   async stopAll(): Promise<void> {
     await Promise.allSettled(this.starting);

@@ -18,6 +18,7 @@ const STARTUP_MS = 250;
 /** Linux takes no argument of over 128 KB. */
 const MAX_COMMAND_BYTES = 100_000;
 const MAX_PATHS = 1000;
+const MAX_PATH_LENGTH = 4096;
 
 const input = z.object({
   command: z
@@ -70,7 +71,8 @@ async function workingFolder(files: Files, cwd: string | undefined): Promise<Pla
 async function locateAll(files: Files, paths: string[], folder: Place): Promise<Map<string, Place>> {
   if (paths.length > MAX_PATHS) throw new Error(`The command names over ${MAX_PATHS} paths. Split it up.`);
   const places = new Map([[".", folder]]);
-  await Promise.allSettled(paths.map(async (path) => places.set(path, await locate(files, path, folder))));
+  const possible = paths.filter((path) => path.length <= MAX_PATH_LENGTH);
+  await Promise.allSettled(possible.map(async (path) => places.set(path, await locate(files, path, folder))));
   return places;
 }
 
@@ -87,11 +89,7 @@ async function execute(
     signal.throwIfAborted();
     const job = await jobs.start(command, { interactive, signal });
     const listener = job.printed.on(progress);
-    // Stop also ends what this turn has put in the background.
-    const stop = (): Promise<void> => jobs.stop(job.id);
-    signal.addEventListener("abort", stop, { once: true });
-    void job.ended.then(() => signal.removeEventListener("abort", stop));
-    await within(wait, abortable(job.exited, signal)).catch(stop);
+    await within(wait, abortable(job.exited, signal)).catch(() => job.stop());
     listener.dispose();
     return job;
   };

@@ -72,6 +72,12 @@ describe("the gate on commands", () => {
       ],
     ));
 
+  it("refuses a command that is too large to check, but not a long text in one", async () => {
+    const policy = { mode: "bypassPermissions" };
+    await all("deny", policy, ["ls; ".repeat(3001), `${"$(echo ".repeat(5000)}${")".repeat(5000)}`]);
+    await all("allow", policy, [`cat > f <<'Z'\n${"a b c d\n".repeat(10_000)}Z`, `echo '${"a b ".repeat(20_000)}'`]);
+  });
+
   it("asks about all of PowerShell, of zsh's expansions and of the user's own shell", async () => {
     const allow = ["Bash(ls *)", "Bash(echo *)"];
     await all("ask", { allow, dialect: "powershell" }, ["ls", "echo a"]);
