@@ -62,7 +62,7 @@ async function execute(
   const folder = await mkdtemp(join(tmpdir(), "ask-agent-"));
   const execution = integration.executeCommand(await writeScript(folder, program, terminal.state.shell, command));
   const reading = (async () => {
-    for await (const text of execution.read()) await sink(Buffer.from(text));
+    for await (const text of execution.read()) sink(Buffer.from(text));
   })();
   const listeners: vscode.Disposable[] = [];
   let over = false;

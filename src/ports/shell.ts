@@ -19,8 +19,8 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-/** Takes a command's output. It returns a promise when the command should be held back until that settles. */
-export type Sink = (bytes: Uint8Array) => Promise<void> | undefined;
+/** Takes a command's output. The bytes may be overwritten once it has returned. */
+export type Sink = (bytes: Uint8Array) => void;
 
 /** Where the user watches a command. */
 export interface Display {

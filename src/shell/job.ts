@@ -41,9 +41,9 @@ export class Job {
     this.output = new Output(logFile);
   }
 
-  readonly sink = (bytes: Uint8Array): Promise<void> | undefined => {
+  readonly sink = (bytes: Uint8Array): void => {
     this.timer ??= setTimeout(() => this.flush(), LIVE_MS).unref();
-    return this.output.append(bytes);
+    this.output.append(bytes);
   };
 
   follow(running: Running): void {

@@ -1,64 +1,59 @@
-import { createWriteStream, mkdirSync, type WriteStream } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { plural } from "../util";
 
-/** The end of the output is kept in memory, and one that is no longer than this never reaches the disk. */
-const MEMORY_BYTES = 256 * 1024;
+/** At least this much of the end is in memory, and output that is no longer than twice this never reaches the disk. */
+export const MEMORY_BYTES = 128 * 1024;
 export const LOG_BYTES = 64 * 1024 * 1024;
 
 /** What one command has printed: the start in a file, up to a cap, and the end in memory. Offsets are in bytes. */
 export class Output {
   size = 0;
-  private recent: Uint8Array[] = [];
-  /** The offset at which `recent` begins. */
+  /** One buffer that is used over and over, so that a flood leaves no garbage. It begins at `recentStart`. */
+  private readonly recent = Buffer.allocUnsafeSlow(2 * MEMORY_BYTES);
   private recentStart = 0;
-  private log: WriteStream | undefined;
-  /** How much has been handed to the file, and how much of that has arrived. */
-  private logged = 0;
   private stored = 0;
-  private written: Promise<void> = Promise.resolve();
+  private storing = true;
 
   constructor(private readonly file: string) {}
 
-  /** Returns a promise if the disk is falling behind. */
-  append(bytes: Uint8Array): Promise<void> | undefined {
-    this.recent.push(bytes);
-    this.size += bytes.length;
-    if (this.size - this.recentStart < 2 * MEMORY_BYTES) return undefined;
-    const all = Buffer.concat(this.recent);
-    const old = all.subarray(0, -MEMORY_BYTES);
-    this.recent = [all.subarray(-MEMORY_BYTES)];
-    this.recentStart += old.length;
-    return this.logged < LOG_BYTES ? this.store(old.subarray(0, LOG_BYTES - this.logged)) : undefined;
+  append(bytes: Uint8Array): void {
+    for (let at = 0; at < bytes.length; ) {
+      if (this.size - this.recentStart === this.recent.length) this.makeRoom();
+      const used = this.size - this.recentStart;
+      const piece = bytes.subarray(at, at + this.recent.length - used);
+      this.recent.set(piece, used);
+      this.size += piece.length;
+      at += piece.length;
+    }
   }
 
-  private store(bytes: Uint8Array): Promise<void> {
-    this.logged += bytes.length;
-    // With a full or read-only disk the command goes on, and `read` says what is missing.
-    this.written = new Promise<void>((resolve) => {
-      if (!this.log) mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-      this.log ??= createWriteStream(this.file, { mode: 0o600 }).on("error", () => {});
-      this.log.write(bytes, (error) => {
-        if (!error) this.stored += bytes.length;
-        resolve();
-      });
-    }).catch(() => {});
-    return this.written;
+  /** Writing at once takes a fraction of a millisecond, and holds back a command that prints faster than the disk. */
+  private makeRoom(): void {
+    if (this.storing && this.stored < LOG_BYTES) {
+      try {
+        if (this.stored === 0) mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
+        appendFileSync(this.file, this.recent.subarray(0, MEMORY_BYTES), { mode: 0o600 });
+        this.stored += MEMORY_BYTES;
+      } catch {
+        // With a full or read-only disk the command goes on, and `read` shows what is missing.
+        this.storing = false;
+      }
+    }
+    this.recent.copyWithin(0, MEMORY_BYTES);
+    this.recentStart += MEMORY_BYTES;
   }
 
   /** As much of the output since `from` as is in memory, up to its last `limit` bytes. */
   latest(from: number, limit: number): Buffer {
     const start = Math.max(from, this.size - limit, this.recentStart);
-    const all = Buffer.concat(this.recent);
-    this.recent = [all];
-    return all.subarray(start - this.recentStart);
+    return Buffer.from(this.recent.subarray(start - this.recentStart, this.size - this.recentStart));
   }
 
   /** Up to `limit` bytes from `from`, or from the next offset that was kept. */
   async read(from: number, limit: number): Promise<{ start: number; bytes: Buffer }> {
-    if (from < this.recentStart) await this.written;
     if (from >= this.stored) {
       return { start: Math.max(from, this.recentStart), bytes: this.latest(from, this.size).subarray(0, limit) };
     }
@@ -71,28 +66,27 @@ export class Output {
     }
   }
 
-  /** The text since `from`. Where that is over `limit`, its head and tail, with `hint` on how to get the rest. */
-  async excerpt(from: number, limit: number, hint: (offset: number) => string): Promise<string> {
+  /** The text since `from`. Where that is over `wanted` bytes, its head and tail, with `hint` on getting the rest. */
+  async excerpt(from: number, wanted: number, hint: (offset: number) => string): Promise<string> {
     const end = this.size;
-    limit = Math.min(limit, MEMORY_BYTES);
+    const limit = Math.min(wanted, MEMORY_BYTES);
     if (end - from <= limit) return plainText(this.latest(from, limit));
     const tail = this.latest(from, Math.floor(limit / 2));
     const { start, bytes } = await this.read(from, Math.floor(limit / 2));
     const head = start === from ? bytes : bytes.subarray(0, 0);
-    // Cut at line ends where there are any, so that half a line is not taken for a whole one.
-    const headLines = head.subarray(0, head.lastIndexOf("\n") + 1 || head.length);
-    const tailLines = tail.subarray(tail.subarray(0, -1).indexOf("\n") + 1);
+    // Cut at line ends where they are near, so that half a line is not taken for a whole one.
+    const [headEnd, tailStart] = [head.lastIndexOf("\n") + 1, tail.indexOf("\n") + 1];
+    const headLines = headEnd > head.length / 2 ? head.subarray(0, headEnd) : head;
+    const tailLines = tailStart < tail.length / 2 ? tail.subarray(tailStart) : tail;
     const gap = plural(end - from - headLines.length - tailLines.length, "byte");
     return `${plainText(headLines)}[… ${gap} left out; ${hint(from + headLines.length)} …]\n${plainText(tailLines)}`;
   }
 
   async discard(): Promise<void> {
-    if (!this.log) return;
-    this.logged = LOG_BYTES;
-    await this.written;
+    const { stored } = this;
+    this.storing = false;
     this.stored = 0;
-    this.log.destroy();
-    await rm(this.file, { force: true }).catch(() => {});
+    if (stored > 0) await rm(this.file, { force: true }).catch(() => {});
   }
 }
 

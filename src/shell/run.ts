@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { constants } from "node:os";
-import type { Readable } from "node:stream";
-import { setTimeout as delay, setImmediate } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Command, Running, Shell, Sink } from "../ports/shell";
-import { messageOf } from "../util";
+import { messageOf, within } from "../util";
 import { openPipe } from "./pipe";
 import { type OwnedProcess, spawnOwned } from "./process";
 import { shellArgs } from "./program";
@@ -34,7 +33,7 @@ const DRAIN_MS = 100;
 export async function runCommand(shell: Shell, { command, cwd }: Command, sink: Sink): Promise<Running> {
   const program = shell.program();
   const env = { ...shell.env(), ...UNATTENDED, PWD: cwd };
-  const pipe = await openPipe();
+  const pipe = await openPipe(sink);
   const output = pipe?.writer ?? "pipe";
   const script = pipe || program.dialect === "powershell" ? command : `exec 2>&1; ${command}`;
   let owned: OwnedProcess;
@@ -42,33 +41,18 @@ export async function runCommand(shell: Shell, { command, cwd }: Command, sink: 
     owned = spawnOwned(program.path, shellArgs(program, script), { cwd, env, stdio: ["ignore", output, output] });
     await once(owned.child, "spawn");
   } catch (error) {
-    pipe?.reader.resume();
     throw new Error(`Could not start ${program.path} in ${cwd}: ${messageOf(error)}. The command did not run.`);
   } finally {
     if (pipe) closeSync(pipe.writer);
   }
 
   const { child, alive, stop } = owned;
-  let held: Promise<unknown> | undefined;
-  const drain = (stream: Readable): Promise<void> =>
-    new Promise((resolve) => {
-      stream.on("error", resolve).on("end", resolve);
-      stream.on("data", (bytes: Buffer) => {
-        const wait = sink(bytes);
-        if (!wait) return;
-        stream.pause();
-        held = wait.then(() => stream.resume());
-      });
-    });
-  const drained = Promise.all([pipe?.reader, child.stdout, child.stderr].map((stream) => stream && drain(stream)));
-  // A timer can fire before waiting output is read, so one more round of input follows it.
-  const patience = (): Promise<void> =>
-    delay(DRAIN_MS)
-      .then(() => held)
-      .then(() => setImmediate());
+  const streams = [pipe?.reader, child.stdout?.on("data", sink), child.stderr?.on("data", sink)];
+  const drained = Promise.allSettled(streams.map((stream) => stream && once(stream, "end")));
   const exited = new Promise<number>((resolve) => {
     child.once("exit", async (code, signal) => {
-      await Promise.race([drained, patience()]);
+      // The timer can fire before waiting output is read, so one more round of input follows it.
+      if (!(await within(DRAIN_MS, drained))) await setImmediate();
       resolve(code ?? 128 + (signal ? constants.signals[signal] : 0));
     });
   });

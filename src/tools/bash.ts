@@ -7,6 +7,7 @@ import { pathsIn } from "../permissions/script";
 import type { Files, Place } from "../ports/files";
 import type { Command } from "../ports/shell";
 import type { Job } from "../shell/job";
+import { MEMORY_BYTES } from "../shell/output";
 import { isWindowsPowerShell } from "../shell/program";
 import { abortable, within } from "../util";
 import { unreadOutput } from "./jobs";
@@ -99,7 +100,7 @@ async function execute(
     changes.notCovered(callId, command.command, interactive ? "interactive" : "background");
 
   const output = await unreadOutput(job, outputLimit);
-  jobs.release(job, job.output.size > Math.min(outputLimit, 100_000));
+  jobs.release(job, job.output.size > Math.min(outputLimit, MEMORY_BYTES));
   const failed = job.state === "stopped" || Boolean(job.exitCode);
   const oldPowerShell = failed && isWindowsPowerShell(host.shell.program()) && /&&|\|\|/.test(command.command);
   const notes = [

@@ -136,7 +136,7 @@ describe("Bash", () => {
 
   it("keeps the end of the output where the log cannot be written", async () => {
     const output = new Output(t.path("pkg/a/under-a-file.log"));
-    await output.append(Buffer.from(`${"x\n".repeat(500_000)}LAST\n`));
+    output.append(Buffer.from(`${"x\n".repeat(500_000)}LAST\n`));
     assert.match(await output.excerpt(0, 100, () => "gone"), /^\[… [\d,]+ bytes left out; gone …\]\n(x\n)+LAST\n$/);
   });
 
