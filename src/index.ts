@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 import type { CustomTool } from "./tools/custom";
 
 export type { AgentEvent, Block, Cost, EndReason, Part, Result, Usage } from "./agent/events";

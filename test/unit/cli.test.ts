@@ -90,27 +90,27 @@ describe("the terminal front", () => {
     const command = `exec ${[process.execPath, ...MAIN].map((word) => `'${word}'`).join(" ")}`;
     const { child, output, ended } = startProgram("script", ["-qefc", command, "/dev/null"], { cwd, env: model.env });
     let read = 0;
-    const after = async (shown, keys) => {
+    const once = async (shown, keys) => {
       read = await until(() => output.stdout.indexOf(shown, read) + 1);
       child.stdin.write(keys);
     };
     const typed = hold();
     model.script({ before: typed, ...write("a.txt") }, write("b.txt"), write("c.txt"), { text: ["Half", hold()] });
 
-    await after("> ", "Go\r");
+    await once("> ", "Go\r");
     await model.request(0);
     child.stdin.write("typed early");
-    await after("early", "");
+    await once("early", "");
     typed.release();
-    await after("+made", "");
-    await after("Allow?", "y\r");
-    await after("Allow?", "Wrong name\r");
-    await after("Allow?", "\u0003");
-    await after("Stopped.", "");
-    await after("> ", "Talk\r");
-    await after("Half", "\u0003");
-    await after("Stopped.", "");
-    await after("> ", "\u0003");
+    await once("+made", "");
+    await once("Allow?", "y\r");
+    await once("Allow?", "Wrong name\r");
+    await once("Allow?", "\u0003");
+    await once("Stopped.", "");
+    await once("> ", "Talk\r");
+    await once("Half", "\u0003");
+    await once("Stopped.", "");
+    await once("> ", "\u0003");
     assert.equal((await ended).code, 0);
     assert.deepEqual(
       [readFileSync(join(cwd, "a.txt"), "utf8"), exists("b.txt"), exists("c.txt")],
