@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import type { Command, Running, Shell, ShellProgram, Sink } from "../ports/shell";
 import { KEY_VARIABLES } from "../providers/presets";
 import { endTree } from "../shell/process";
+import { quoteForPowerShell } from "../shell/program";
 import { abortable, within } from "../util";
 
 const INTEGRATION_MS = 10_000;
@@ -94,17 +95,16 @@ async function writeScript(
   usersShell: string | undefined,
   { command, cwd }: Command,
 ): Promise<string> {
-  const powershell = (text: string): string => `'${text.replace(/['‘’]/g, "$&$&")}'`;
   const posix = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
   if (dialect === "powershell") {
     const file = join(folder, "command.ps1");
-    await writeFile(file, `\uFEFFSet-Location -LiteralPath ${powershell(cwd)} -ErrorAction Stop\n${command}\n`);
+    await writeFile(file, `\uFEFFSet-Location -LiteralPath ${quoteForPowerShell(cwd)} -ErrorAction Stop\n${command}\n`);
     return `powershell -ExecutionPolicy Bypass -File "${file}"`;
   }
   const file = join(folder, "command.sh");
   await writeFile(file, `cd -- ${posix(cwd)} || exit\n${command}\n`);
   // A subshell has the user's functions and aliases. Bash reports no exit code for a line that is only a subshell.
   if (usersShell === dialect) return `:; (. ${posix(file)})`;
-  if (usersShell === "pwsh") return `& ${powershell(path)} ${powershell(file)}`;
+  if (usersShell === "pwsh") return `& ${quoteForPowerShell(path)} ${quoteForPowerShell(file)}`;
   return `"${path}" "${file}"`;
 }

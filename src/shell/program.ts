@@ -29,11 +29,17 @@ export function findShell(env = process.env, platform = process.platform, exists
 /** The arguments that make a shell run `script`, whole, and exit with its code. */
 export function shellArgs({ dialect }: ShellProgram, script: string): string[] {
   if (dialect !== "powershell") return ["-c", "--", script];
-  // Encoding keeps the script clear of Windows' quoting. Left alone, PowerShell turns every failure into code 1.
-  const whole = `$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new(); ${script}
-if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }`;
+  // Left alone, PowerShell turns every failure into code 1, and says nothing about a syntax error at the top level.
+  const checked = `${script}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }`;
+  const setUp = "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()";
+  const whole = `${setUp}; Invoke-Expression ${quoteForPowerShell(checked)}`;
+  // Encoding keeps the script clear of Windows' own quoting.
   const encoded = Buffer.from(whole, "utf16le").toString("base64");
   return ["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", encoded];
+}
+
+export function quoteForPowerShell(text: string): string {
+  return `'${text.replace(/['‘’‚‛]/g, "$&$&")}'`;
 }
 
 /** `changes` applied to this process's environment, without `secrets`. A change to null removes a variable. */

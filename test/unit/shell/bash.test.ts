@@ -219,7 +219,7 @@ describe("Bash", () => {
         () => ({ path: join(folder, "powershell.exe"), dialect: "powershell" }),
       ),
     );
-    assert.match((await bash("cd web && dir")).text, /; cd web && dir\n.*\[Windows PowerShell 5\.1 has no &&/s);
+    assert.match((await bash("cd web && dir")).text, /'cd web && dir\n.*\[Windows PowerShell 5\.1 has no &&/s);
   });
 
   it("describes itself and Job in 1.3 KB", () => {
