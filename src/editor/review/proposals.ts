@@ -10,6 +10,8 @@ import { allTabs, closeTabs, followActiveTab, isChangesTab } from "./tabs";
 const CURRENT = "ask-agent-current";
 const PROPOSED = "ask-agent-proposal";
 const TITLE = "Proposed Changes";
+/** For this long after a key or click in an editor, the user counts as working there. */
+const BUSY_MS = 10_000;
 
 export interface Proposals {
   /** Shows the diff and leaves the focus where it is. Calling it again brings the diff back, with the user's changes. */
@@ -37,7 +39,12 @@ interface Shown {
 export function registerProposals(context: vscode.ExtensionContext): Proposals {
   const files = new MemoryFiles();
   const shown = new Map<string, Shown>();
+  let lastInEditor = 0;
   context.subscriptions.push(
+    vscode.window.onDidChangeTextEditorSelection(({ kind, textEditor }) => {
+      const byHand = kind !== undefined && kind !== vscode.TextEditorSelectionChangeKind.Command;
+      if (byHand && ![CURRENT, PROPOSED].includes(textEditor.document.uri.scheme)) lastInEditor = Date.now();
+    }),
     vscode.workspace.registerFileSystemProvider(CURRENT, files, { isCaseSensitive: true, isReadonly: true }),
     vscode.workspace.registerFileSystemProvider(PROPOSED, files, { isCaseSensitive: true }),
     followActiveTab("askAgent.proposalsActive", (tab) => isChangesTab(tab, TITLE)),
@@ -70,10 +77,8 @@ export function registerProposals(context: vscode.ExtensionContext): Proposals {
     async open(requestId, proposals) {
       const request = shown.get(requestId) ?? create(requestId, proposals);
       shown.set(requestId, request);
-      request.opening = show(
-        request,
-        allTabs().find((tab) => requestIn(tab) === requestId),
-      );
+      const open = allTabs().find((tab) => requestIn(tab) === requestId);
+      request.opening = show(request, open, Date.now() < lastInEditor + BUSY_MS);
       await request.opening;
     },
 
@@ -126,12 +131,12 @@ function proposalIn(tab: vscode.Tab | undefined): vscode.Uri | undefined {
   return uri?.scheme === PROPOSED ? uri : undefined;
 }
 
-async function show({ sides, title }: Shown, open: vscode.Tab | undefined): Promise<void> {
+async function show({ sides, title }: Shown, open: vscode.Tab | undefined, busy: boolean): Promise<void> {
   const { executeCommand } = vscode.commands;
   const [first] = sides;
   if (first && sides.length === 1) {
-    // In front of the editor that has the focus, the diff would take it.
-    const free = vscode.window.tabGroups.activeTabGroup.activeTab ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
+    // It must not cover what the user is working in. Otherwise it is better off wide, with its buttons showing.
+    const free = busy ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
     const options = { viewColumn: open?.group.viewColumn ?? free, preserveFocus: true, preview: false };
     await executeCommand(
       "vscode.diff",
