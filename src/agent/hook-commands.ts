@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { Shell } from "../ports/shell";
 import { spawnOwned } from "../shell/process";
 import { shellArgs } from "../shell/program";
-import { abortable } from "../util";
+import { within } from "../util";
 import type { Hook, HookEvent, HookOptions, HookOutcome } from "./hooks";
 
 const EVENTS: string[] = ["PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"] satisfies HookEvent["name"][];
@@ -125,7 +125,7 @@ async function execute(
   const closed = once(child, "close").catch(() => undefined);
   try {
     const [code, killedBy] = await once(child, "exit", { signal });
-    await abortable(closed, AbortSignal.timeout(DRAIN_MS)).catch(() => undefined);
+    await within(DRAIN_MS, closed);
     return { code: code ?? killedBy, stdout: output.stdout.trim(), stderr: output.stderr.trim() };
   } catch (error) {
     await stop();

@@ -15,7 +15,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { version } from "../../package.json";
 import type { Shell } from "../ports/shell";
-import { abortable, isRecord, messageOf } from "../util";
+import { abortable, isRecord, messageOf, within } from "../util";
 import type { Challenge, Secrets } from "./credentials";
 import type { Definition, RemoteServer } from "./definitions";
 import { noteChallenge, oauthProvider } from "./oauth";
@@ -94,7 +94,7 @@ async function open(
   const close = async (): Promise<void> => {
     client.onerror = undefined;
     if (transport instanceof StreamableHTTPClientTransport) {
-      await abortable(transport.terminateSession(), AbortSignal.timeout(500)).catch(() => undefined);
+      await within(500, transport.terminateSession()).catch(() => undefined);
     }
     await Promise.allSettled([client.close(), transport.close()]);
   };

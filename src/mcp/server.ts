@@ -101,7 +101,11 @@ export class Server {
     if (account === "sign out" && "url" in definition) await secrets.delete(credentialsKey(definition));
     if (account === "sign in" && "url" in definition && browser) {
       const { signIn } = await import("./oauth");
-      await signIn(definition, { secrets, browser, challenge: this.challenge }, life);
+      const open = (url: string): Promise<void> => {
+        this.log(`If no page opens, sign in at ${url}`);
+        return browser.open(url);
+      };
+      await signIn(definition, { secrets, browser: { ...browser, open }, challenge: this.challenge }, life);
     }
     const { connect } = await import("./connection");
     const timeout = AbortSignal.timeout(START_MS);

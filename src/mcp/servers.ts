@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Attachment, textOf } from "../agent/events";
 import type { Tool } from "../agent/tool";
 import type { Shell } from "../ports/shell";
-import { abortable, Emitter, splitWords } from "../util";
+import { Emitter, splitWords, within } from "../util";
 import { toOutput, toParts } from "./content";
 import { type Browser, memorySecrets, type Secrets } from "./credentials";
 import { aliasOf } from "./names";
@@ -78,9 +78,9 @@ export class McpServers {
   async tools(): Promise<Tool[]> {
     const waits = this.sorted().map((server) => {
       const left = server.startedAt + this.waitMs - Date.now();
-      return server.status === "starting" && left > 0 && abortable(server.settled, AbortSignal.timeout(left));
+      return server.status === "starting" && left > 0 && within(left, server.settled);
     });
-    await Promise.allSettled(waits);
+    await Promise.all(waits);
     const names = this.sorted().map(({ name }) => name);
     return offerTools(() => this.sorted().flatMap(toolsOf), names);
   }

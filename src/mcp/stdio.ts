@@ -11,7 +11,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { Shell } from "../ports/shell";
 import { type OwnedProcess, spawnOwned } from "../shell/process";
-import { abortable, messageOf } from "../util";
+import { messageOf, within } from "../util";
 import type { LocalServer } from "./definitions";
 
 export const MAX_MESSAGE_BYTES = 20_000_000;
@@ -52,7 +52,7 @@ export function stdioTransport(server: LocalServer, { shell, cwd: base, log, los
 
   async function end(): Promise<void> {
     owned?.child.stdin?.end();
-    await abortable(closed, AbortSignal.timeout(GRACE_MS)).catch(() => undefined);
+    await within(GRACE_MS, closed);
     await owned?.stop();
     transport.onclose?.();
   }
@@ -75,7 +75,7 @@ export function stdioTransport(server: LocalServer, { shell, cwd: base, log, los
         ),
       );
       child.on("exit", async (code, signal) => {
-        await abortable(closed, AbortSignal.timeout(GRACE_MS)).catch(() => undefined);
+        await within(GRACE_MS, closed);
         lost(`It ended with ${signal ?? `code ${code}`}.${lastWords}`);
       });
       // A write fails only when the process has ended, and that is reported above.

@@ -17,6 +17,8 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = {
   accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
   "accept-encoding": "identity",
+  // A pooled connection would skip the next look-up, and with it the check of the address.
+  connection: "close",
   "user-agent": "AskAgent",
 };
 
@@ -105,7 +107,6 @@ export async function fetchPage(
 
 async function get(url: URL, reach: Reach, signal: AbortSignal): Promise<Reply> {
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-    // A pooled connection would skip the look-up, and with it the check.
     const options = { headers: HEADERS, signal, agent: false, lookup: lookupWithin(reach) };
     (url.protocol === "https:" ? https : http).get(url, options, resolve).on("error", reject);
   });

@@ -17,7 +17,7 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Entr
   );
   return async (entry) => {
     const question = `Start the MCP server "${visible(entry.name).slice(0, 60)}" that this project defines?`;
-    const text = describe(entry);
+    const text = describe(entry, `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`);
     if (text.length <= FITS.characters && text.split("\n").length <= FITS.lines) {
       // Enter presses the first button.
       const choice = await vscode.window.showWarningMessage(
@@ -29,18 +29,20 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Entr
       if (choice !== "Review") return choice === "Approve";
     }
     // The file itself may have changed since it was read, so this is a copy of what would be approved.
-    texts.set(entry.fingerprint, text);
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: "/MCP server.txt", query: entry.fingerprint });
+    const json = JSON.stringify({ [entry.name]: entry.written }, null, 2);
+    texts.set(entry.fingerprint, describe(entry, `~~~json\n${json}\n~~~`));
+    // Markdown wraps its lines, so nothing lies out of sight to the right.
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: "/MCP server.md", query: entry.fingerprint });
     await vscode.window.showTextDocument(uri);
     const options = { title: question, placeHolder: "Its definition is open in the editor.", ignoreFocusOut: true };
     return (await vscode.window.showQuickPick(["Not Now", "Approve"], options)) === "Approve";
   };
 }
 
-function describe(entry: Entry): string {
+function describe(entry: Entry, definition: string): string {
   const environment = environmentOf(entry);
   const paragraphs = [
-    `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`,
+    definition,
     ...(environment.length > 0
       ? [`It is given these variables from your environment: ${environment.join(", ")}.`]
       : []),

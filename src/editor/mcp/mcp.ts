@@ -87,20 +87,23 @@ export class Mcp {
   async proceed(entry: Entry): Promise<void> {
     const status = (): string | undefined => this.states().find(({ name }) => name === entry.name)?.status;
     if (status() === "needs sign-in") return this.servers.restart(entry.name, "sign in");
-    if (status() === "needs approval" && (await this.askApproval(entry))) await this.decide(entry, "approved");
-    if (status() === "needs input") await this.enterInputs(entry);
+    if (status() === "needs approval") {
+      if (!(await this.askApproval(entry))) return;
+      await this.context.workspaceState.update(decisionKey(entry), "approved");
+    } else if (status() !== "needs input") return;
+    await this.enterInputs(entry);
   }
 
-  async decide(entry: Entry, decision: "approved" | "ignored"): Promise<void> {
-    await this.context.workspaceState.update(`mcp.${entry.fingerprint}`, decision);
-    if (decision === "ignored") await this.context.secrets.delete(inputsKey(entry));
+  /** Takes back any approval, and asks no more about this definition. */
+  async ignore(entry: Entry): Promise<void> {
+    await this.context.workspaceState.update(decisionKey(entry), "ignored");
+    await this.context.secrets.delete(inputsKey(entry));
     await this.refresh();
   }
 
   async enterInputs(entry: Entry): Promise<void> {
-    const answers = await askInputs(entry);
-    if (!answers) return;
-    await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
+    const answers = inputsOf(entry).length > 0 && (await askInputs(entry));
+    if (answers) await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
     await this.refresh();
   }
 
@@ -143,7 +146,7 @@ export class Mcp {
   }
 
   private decision(entry: Entry): unknown {
-    return this.context.workspaceState.get(`mcp.${entry.fingerprint}`);
+    return this.context.workspaceState.get(decisionKey(entry));
   }
 
   /** Says once that a server has come to wait for the user. A notification, unlike a dialog, takes no keystroke. */
@@ -160,13 +163,15 @@ export class Mcp {
       const message = plainText(`The MCP server "${name.slice(0, 60)}" ${status}.`);
       const buttons = status === "needs approval" ? [step, "Ignore"] : [step];
       Promise.resolve(vscode.window.showInformationMessage(message, ...buttons))
-        .then((choice) =>
-          choice === "Ignore" ? this.decide(entry, "ignored") : choice ? this.proceed(entry) : undefined,
-        )
+        .then((choice) => (choice === "Ignore" ? this.ignore(entry) : choice ? this.proceed(entry) : undefined))
         .catch(showError);
     }
     this.changed.fire();
   }
+}
+
+function decisionKey(entry: Entry): string {
+  return `mcp.decision.${entry.fingerprint}`;
 }
 
 /** Answers belong to the exact definition, so that a changed one cannot send them somewhere else. */

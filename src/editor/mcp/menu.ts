@@ -77,7 +77,7 @@ function actions(mcp: Mcp, entry: Entry, { status }: McpState): Item[] {
     [known, "Show Log", () => mcp.channel(name).show()],
     [(known || status === "needs input") && inputsOf(entry).length > 0, "Enter Inputs", () => mcp.enterInputs(entry)],
     [remote, "Sign Out", () => servers.restart(name, "sign out")],
-    [file !== undefined && status !== "needs approval", "Withdraw Approval", () => mcp.decide(entry, "ignored")],
+    [file !== undefined && status !== "needs approval", "Withdraw Approval", () => mcp.ignore(entry)],
     [true, "Open Definition", () => (file ? vscode.window.showTextDocument(file) : openSetting())],
   ];
   return table.filter(([offered]) => offered).map(([, label, run]) => ({ label, run }));
