@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { installFromCondaForge } from "../../scripts/editor/install";
+import { ROOT } from "../../scripts/project";
 import { freshEnv } from "../support/env";
 import { LOOPBACK } from "../support/mcp";
 import { downloadEnv } from "../support/setup";
 import { tempFolder } from "../support/temp";
 
 const SUITE = dirname(require.resolve("@modelcontextprotocol/conformance/package.json"));
-const CLIENT = `${process.execPath} --import tsx test/support/mcp/conformance-client.ts`;
+const CLIENT = `${process.execPath} --import tsx ${relative(ROOT, require.resolve("../support/mcp/conformance-client.ts"))}`;
 
 /** The scenarios that do not pass, with the checks that they miss. docs/mcp.md gives the reasons. */
 const KNOWN = {
@@ -55,7 +56,7 @@ describe("the MCP conformance suite", function () {
           node,
           ["--require", LOOPBACK, join(SUITE, "dist/index.js"), ...args, "--output-dir", results],
           {
-            cwd: join(__dirname, "../.."),
+            cwd: ROOT,
             env: freshEnv(),
             encoding: "utf8",
           },

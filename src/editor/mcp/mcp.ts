@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { McpServers, type ServerState } from "../../mcp/servers";
 import type { Shell } from "../../ports/shell";
-import { Emitter, messageOf } from "../../util";
+import { Emitter, messageOf, within } from "../../util";
 import { plainText, showError } from "../log";
 import { registerApproval } from "./approval";
 import { type Entry, readEntries } from "./entries";
@@ -56,7 +56,8 @@ export class Mcp {
   }
 
   async tools(): ReturnType<McpServers["tools"]> {
-    await this.refreshed;
+    // A locked keyring, which holds the inputs, must not hold up a message.
+    await within(3000, this.refreshed);
     return this.servers.tools();
   }
 

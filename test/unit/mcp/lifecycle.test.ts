@@ -21,6 +21,13 @@ describe("an MCP server's life", () => {
     await until(() => t.log.includes("s: odd server is up") && t.log.includes("s: A banner that is not JSON"));
   });
 
+  it("starts a program that speaks only the newest revision", async () => {
+    const t = mcpChat({
+      s: { command: process.execPath, args: [join(__dirname, "../../support/mcp/modern-server.mjs")] },
+    });
+    assert.equal((await t.call("mcp__s__greet", {})).text, "Hello");
+  });
+
   it("says why a server failed, and keeps the others", async () => {
     const t = mcpChat({
       good: oddServer(),
