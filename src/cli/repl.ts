@@ -83,13 +83,13 @@ export class Repl {
       const typed = await question("Your answer: ");
       return { choice: "allow", text: request.choices[Number(typed) - 1] ?? typed };
     }
-    const always = request.kind === "plan" ? "Also allows edits without asking." : request.always;
+    const always = request.kind === "plan" ? "Always Allow also accepts its edits." : request.always;
     if (request.kind === "plan") say(request.plan);
     else {
       const calls = request.calls.map(({ name, subject }) => `${name} ${subject}`);
       say([request.reason, ...(request.detail ? [request.detail] : calls), ...request.proposals.map(diff)].join("\n"));
     }
-    if (always) say(`Always: ${always}`);
+    if (always) say(always);
     const typed = await question(`Allow? [y]es, ${always ? "[a]lways, " : ""}[N]o, or say why not: `);
     if (/^y(es)?$/i.test(typed)) return { choice: "allow" };
     if (always && /^a(lways)?$/i.test(typed)) return { choice: "always" };

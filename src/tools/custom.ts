@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { $ZodType } from "zod/v4/core";
 import type { Tool } from "../agent/tool";
 
 /** A zod 4 schema. It is described by its shape, so that one from any copy of zod fits. */
@@ -42,7 +43,7 @@ export function customTool(definition: CustomTool): Tool {
     throw new TypeError(`The tool ${name} needs a description and a run function.`);
   }
   const wrongInput = new TypeError(`The input of the tool ${name} must be a z.object() from zod 4.`);
-  if (!(input instanceof z.core.$ZodType)) throw wrongInput;
+  if (!(input instanceof $ZodType)) throw wrongInput;
   const { $schema, ...schema } = z.toJSONSchema(input, { io: "input", override: keepDescription });
   if (schema.type !== "object") throw wrongInput;
 

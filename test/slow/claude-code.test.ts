@@ -286,6 +286,25 @@ describe("the real Claude Code as a back end", () => {
     assert.equal(times(sent(), "Again."), 1);
   });
 
+  it("leaves a background command running when the turn ends", async () => {
+    const test = start();
+    model.script(use("Bash", { command: "sleep 100", run_in_background: true }), "Started.", "Still.");
+    await test.chat.send("Serve.");
+    await test.chat.send("And?");
+    assert.equal(test.chat.jobs.list()[0].running, true);
+  });
+
+  it("runs no call of a refused reply, and names a refusal and the output limit", async () => {
+    const test = start({ mode: "bypassPermissions" });
+    model.script({ ...use("Write", { file_path: "new.txt", content: "x" }), stop: "refusal" });
+    model.always({ text: "No.", stop: "refusal" });
+    assert.equal((await test.chat.send("Go.")).reason, "refusal");
+    assert.ok(!existsSync(test.path("new.txt")));
+    assert.deepEqual(statuses(test), ["Write error"]);
+    model.always({ text: "Long", stop: "max_tokens" });
+    assert.equal((await test.chat.send("More.")).reason, "max_tokens");
+  });
+
   it("runs the calls of a reply that was not streamed", async () => {
     const read = (id) => ({ type: "tool_use", id, name: "mcp__editor__Read", input: { file_path: "a.txt" } });
     const replies = [[read("t1"), read("t2")], [{ type: "text", text: "Whole." }]];

@@ -20,8 +20,6 @@ export interface ClaudeCodeResult {
   totalCostUsd: number;
   contextWindow?: number;
   ms: number;
-  /** The ids of the messages that this turn has taken in. */
-  answered: string[];
 }
 
 export type ClaudeCodeEvent =
@@ -33,8 +31,8 @@ export type ClaudeCodeEvent =
   | { type: "retry"; message: string; attempt: number; delayMs: number }
   | { type: "notice"; text: string }
   | { type: "compacted" }
-  /** It has read the message that was sent with this id. */
-  | { type: "received"; id: string }
+  /** It has read the message that was sent with this id, or has taken it into a turn. */
+  | { type: "queued" | "started"; id: string }
   | ClaudeCodeResult;
 
 /** What one message leaves for the next. Begin with `{}`. */
@@ -140,14 +138,13 @@ const result = z.object({
   usage,
   modelUsage: byModel.catch([]),
   model_usage_since_last_result: byModel.optional().catch(undefined),
-  user_message_uuids: listOf(z.string()),
   startup_failure_reason: optionalText,
 });
 const known = z.discriminatedUnion("type", [
   z.object({ type: is("stream_event"), event: streamEvent }),
   z.looseObject({ type: is("system") }),
   z.object({ type: is("user"), message: z.object({ content: listOf(toolResult) }) }),
-  z.object({ type: is("command_lifecycle"), command_uuid: z.string(), state: is("queued") }),
+  z.object({ type: is("command_lifecycle"), command_uuid: z.string(), state: z.enum(["queued", "started"]) }),
   assistant,
   result,
 ]);
@@ -170,7 +167,7 @@ export function claudeCodeEvents(state: ClaudeCodeState, message: unknown): Mapp
         onToolResults(next, parsed.message.content),
       );
     case "command_lifecycle":
-      return { state, events: [{ type: "received", id: parsed.command_uuid }] };
+      return { state, events: [{ type: parsed.state, id: parsed.command_uuid }] };
     case "result":
       return then(endReply(state), (next) => onResult(next, parsed));
     default:
@@ -294,7 +291,6 @@ function onResult({ failure, totalCostUsd: before = 0 }: ClaudeCodeState, messag
     totalCostUsd: total,
     contextWindow: Math.max(0, ...message.modelUsage.map((model) => model.contextWindow)) || undefined,
     ms: message.duration_ms,
-    answered: message.user_message_uuids,
   };
   return { state: { totalCostUsd: total || before }, events: [event] };
 }

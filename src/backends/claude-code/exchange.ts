@@ -1,11 +1,12 @@
 import { EventEmitter, once } from "node:events";
+import { answerOpenCalls } from "../../agent/calls";
 import { total } from "../../agent/cost";
 import { type Cost, callsOf, type ToolCall, type ToolResult } from "../../agent/events";
 import { isStuck } from "../../agent/loop";
 import type { Repeats } from "../../agent/repeats";
 import { spentInTurn } from "../../agent/request";
 import type { Run } from "../../agent/session";
-import { abortable } from "../../util";
+import { abortable, within } from "../../util";
 import { type Bookmark, readBookmark, standingNotes, untold, writeBookmark } from "./conversation";
 import type { ClaudeCodeEvent, ClaudeCodeResult } from "./events";
 import type { ClaudeProcess } from "./process";
@@ -14,6 +15,7 @@ import type { ClaudeProcess } from "./process";
 const INTERRUPT_MS = 3000;
 /** How long it has to say that it has read a message. Without that, the message may cost another turn. */
 const RECEIPT_MS = 2000;
+const NO_TOOLS = "Claude Code has not taken our tools, so it can only talk. A managed policy may forbid MCP servers.";
 const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 type Of<Type> = Extract<ClaudeCodeEvent, { type: Type }>;
@@ -36,6 +38,8 @@ export class Exchange {
   private bookmark: Partial<Bookmark>;
   /** Our messages, each with the last event that it covers. */
   private readonly sent: { id: string; told: number }[] = [];
+  private readonly started = new Set<string>();
+  private readonly called = new Set<string>();
   /** The stored calls that have no result yet. */
   private readonly open = new Map<string, OpenCall>();
   /** Results that Claude Code gave by itself, before the end of the reply that called for them. */
@@ -104,6 +108,7 @@ export class Exchange {
         this.begun = true;
         this.bookmark.sessionId = event.chatId;
         thread.show({ ...event, chatId, contextWindow: info.contextWindow });
+        if (event.tools.length === 0 && session.tools.length > 0) thread.append({ type: "notice", text: NO_TOOLS });
         break;
       case "text_delta":
       case "thinking_delta":
@@ -120,8 +125,11 @@ export class Exchange {
       case "tool_result":
         this.takeOwnResult(event);
         break;
-      case "received":
+      case "queued":
         this.progress.emit(event.id);
+        break;
+      case "started":
+        this.started.add(event.id);
         break;
       case "notice":
         thread.append(event);
@@ -137,13 +145,19 @@ export class Exchange {
     const { thread } = this.run.session;
     // A stream that broke before its first block was whole leaves nothing, and is asked for again.
     if (content.length > 0 || stop !== "stopped") {
+      if (![...this.open.values()].some(({ running }) => running)) {
+        // It drops some calls without a word.
+        answerOpenCalls(thread, "Not run.");
+        this.open.clear();
+      }
       this.replies++;
       this.refused = stop === "refusal";
       thread.append({ type: "assistant", content, stop });
     }
     this.spend(usage, 0, usage.input + usage.cacheRead + usage.cacheWrite + usage.output);
-    this.mark(this.sent.at(-1)?.told);
-    for (const call of callsOf(content)) this.open.set(call.id, { call });
+    this.mark(this.heard().at(-1)?.told);
+    const invalid = stop === "refusal" ? "the reply was refused." : undefined;
+    for (const call of callsOf(content)) this.open.set(call.id, { call: { ...call, invalid } });
     for (const result of this.early.splice(0)) this.takeOwnResult(result);
   }
 
@@ -164,8 +178,9 @@ export class Exchange {
     const { session, info } = this.run;
     const running = new AbortController();
     const signal = AbortSignal.any([this.run.signal, this.over.signal, running.signal]);
+    if (this.called.has(id)) throw new Error("Not run: this call's id has been used already. Make the call again.");
+    this.called.add(id);
     const entry = await this.stored(id, signal);
-    if (entry.running) throw new Error("This call is running already.");
     entry.running = running;
     try {
       if (await isStuck({ session, info, signal }, [entry.call], this.repeats)) this.stuck = true;
@@ -177,8 +192,7 @@ export class Exchange {
       // It takes a message in between two steps, so one that it has read before the last result is seen next.
       await session.catchUp(session.thread, info);
       const message = this.tell();
-      if (message)
-        await abortable(once(this.progress, message, { signal }), AbortSignal.timeout(RECEIPT_MS)).catch(() => {});
+      if (message) await within(RECEIPT_MS, once(this.progress, message, { signal }));
     }
     const results = session.thread.events.filter((event) => event.type === "tool_result");
     return results.findLast(({ callId }) => callId === id) as ToolResult;
@@ -198,13 +212,18 @@ export class Exchange {
 
   private async settle(result: ClaudeCodeResult): Promise<void> {
     const { totalCostUsd, contextWindow = this.bookmark.contextWindow } = result;
-    const answered = this.sent.filter(({ id }, index) => index === 0 || result.answered.includes(id));
+    const answered = this.heard();
     if (result.costUsd > 0) this.spend(NO_TOKENS, result.costUsd);
     if (this.begun) this.mark(answered.at(-1)?.told, { totalCostUsd, contextWindow });
     // It would answer the rest in a turn of its own, which nobody is watching. They are told again instead.
     this.unheard = answered.length < this.sent.length;
     // After a failure such as a missing sign-in, a new process sees what the user has done about it.
     if (this.unheard || result.failure || !this.begun) await this.claude.close();
+  }
+
+  /** The messages that this turn has taken in. The first is the one that began it. */
+  private heard(): Exchange["sent"] {
+    return this.sent.filter(({ id }, index) => index === 0 || this.started.has(id));
   }
 
   private mark(told: number | undefined, more?: Partial<Bookmark>): void {

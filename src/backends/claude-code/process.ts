@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import { callsOf, type Part } from "../../agent/events";
 import type { Tool } from "../../agent/tool";
 import { type OwnedProcess, spawnOwned } from "../../shell/process";
-import { abortable, messageOf } from "../../util";
+import { abortable, messageOf, within } from "../../util";
 import { type ClaudeCodeArguments, claudeCodeArguments, claudeCodeEnvironment } from "./arguments";
 import {
   type ClaudeCodeEvent,
@@ -116,7 +116,7 @@ export class ClaudeProcess {
     child.on("error", (error) => ended(error.message));
     child.on("exit", async (code, signal) => {
       this.alive = false;
-      await abortable(closed, AbortSignal.timeout(GRACE_MS)).catch(() => {});
+      await within(GRACE_MS, closed);
       ended(signal ?? `code ${code}`);
     });
     // A write fails only when the process has ended, and that is reported above.
@@ -133,6 +133,7 @@ export class ClaudeProcess {
         else resolve(outcome);
       };
       this.listener = { ...listener, end };
+      if (this.closing) end(new Error("Claude Code ended as it started."));
     });
   }
 
