@@ -26,7 +26,7 @@ export const editTool = tool({
     file_path: z.string().min(1),
     old_string: z.string(),
     new_string: z.string(),
-    replace_all: z.boolean().optional().describe("Replace every occurrence"),
+    replace_all: z.boolean().optional(),
   }),
   async prepare(input, context) {
     const place = await locate(context.session.host.files, input.file_path);

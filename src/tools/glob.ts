@@ -15,7 +15,7 @@ export const globTool = tool({
   order: "parallel",
   input: z.object({
     pattern: z.string().min(1),
-    path: z.string().optional().describe("Folder to search; default: the workspace"),
+    path: z.string().optional().describe("Default: the workspace"),
   }),
   async prepare({ pattern, path }, { session: { host }, signal, outputLimit }) {
     const areas = await areasOf(host.files, path, pattern);

@@ -9,7 +9,7 @@ const lines = z.int().min(0).optional();
 
 const input = z.object({
   pattern: z.string().min(1),
-  path: z.string().optional().describe("File or folder; default: the workspace"),
+  path: z.string().optional().describe("File or folder"),
   glob: z.string().optional().describe("Only such files, e.g. *.{ts,tsx}"),
   output_mode: z.enum(["content", "files_with_matches", "count"]).optional(),
   "-i": z.boolean().optional().describe("Ignore case"),

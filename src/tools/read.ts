@@ -25,7 +25,7 @@ export const readTool = tool({
   name: "Read",
   description:
     "Reads a text file, image or notebook. Lines are numbered like cat -n; the number and the one tab after it are " +
-    "not in the file. Unsaved editor text is included. Long files come in pages.",
+    "not in the file. Long files come in pages.",
   order: "parallel",
   input: z.object({
     file_path: z.string().min(1).describe("Absolute, or relative to the workspace"),

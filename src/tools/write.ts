@@ -11,7 +11,7 @@ export const writeTool = tool({
   name: "Write",
   description:
     "Creates a file, or replaces all of one that you have Read. Give the complete content, never a placeholder. " +
-    "Folders are created as needed. To change part of a file, use Edit.",
+    "For part of a file, use Edit.",
   order: "edit",
   input: z.object({ file_path: z.string().min(1), content: z.string() }),
   async prepare({ file_path, content }, context) {

@@ -21,6 +21,10 @@ describe("the editor's knowledge", () => {
   after(() => Promise.all([editor?.close(), model?.close()]));
   afterEach(() => assert.deepEqual(model.rejected, []));
 
+  async function endsWith(reply) {
+    await editor.chat.getByText(reply).waitFor();
+    await editor.chat.locator("main[data-running=false]").waitFor();
+  }
   const edit = (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string });
   const tabs = () =>
     editor.evaluate((vscode) => vscode.window.tabGroups.all.flatMap((g) => g.tabs.map((t) => t.label)));
@@ -29,10 +33,9 @@ describe("the editor's knowledge", () => {
     model.script(call("Rename", { file_path: "math.ts", symbol: "add", new_name: "sum" }), "Renamed it.");
     await editor.send("Call it sum");
     assert.match(await editor.answer("Allow"), /math\.ts[\s\S]*use\.ts/);
-    await editor.chat.getByText("Renamed it.").waitFor();
+    await endsWith("Renamed it.");
     assert.equal(editor.read("math.ts"), FILES["math.ts"].replace("add", "sum"));
     assert.equal(editor.read("use.ts"), FILES["use.ts"].replaceAll("add", "sum"));
-    await editor.screenshot("rename");
 
     await editor.runCommand("Ask Agent: Undo Last Turn");
     await editor.answer("Undo");
@@ -51,7 +54,7 @@ describe("the editor's knowledge", () => {
       "Mended it.",
     );
     await editor.send("Swap them");
-    await editor.chat.getByText("Mended it.").waitFor();
+    await endsWith("Mended it.");
     const told = model.requests[3].text;
     assert.match(told, /math\.ts:3: Cannot find name 'c'/);
     assert.doesNotMatch(told, /not assignable/);

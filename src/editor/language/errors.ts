@@ -121,7 +121,11 @@ export class ErrorWatch {
       ([uri, file]) => !file.changed && (file.before !== undefined || loadedDocument(uri)?.version === file.version),
     );
     // A service must have every new text before it is asked about any file.
-    await Promise.allSettled(changed.map(([uri]) => currentDocument(this.files, uri)));
+    const load = async (uri: string): Promise<void> => {
+      const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
+      if (await startServices(document)) await currentDocument(this.files, uri);
+    };
+    await Promise.allSettled(changed.map(([uri]) => load(uri)));
     for (const group of [changed, others]) {
       const looks = group.map(async ([uri, file]) => {
         const document = loadedDocument(uri);
