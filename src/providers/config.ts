@@ -60,7 +60,7 @@ export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: 
   const common = { ...options, provider, why, format: preset.format, model: options.model ?? "", headers: {} };
   if (provider === "vscode") return { ...common, baseUrl: "" };
 
-  const baseUrl = checkedUrl(choice.baseUrl || options.baseUrl || addressOf(provider, env), preset.label);
+  const baseUrl = checkedUrl(choice.baseUrl || options.baseUrl || addressOf(provider, env), choice);
   const origin = originOf(baseUrl) ?? "";
   const atHome = origin === originOf(preset.baseUrl);
   const families = [provider, ...PROVIDER_IDS].filter((id) => originOf(addressOf(id, env)) === origin);
@@ -174,9 +174,10 @@ function headersOf(variable: (suffix: string) => string | undefined, gatewayKey?
   return Object.fromEntries(pairs.filter(([name, value]) => name && value));
 }
 
-function checkedUrl(url: string | undefined, label: string): string {
-  if (!url) throw new ProviderError("setup", `${label} needs a base URL, such as http://localhost:8080/v1.`);
-  if (!originOf(url)) throw new ProviderError("setup", "The base URL must be an address with http:// or https://.");
+function checkedUrl(url: string | undefined, { provider, why }: Choice): string {
+  if (!url)
+    throw new ProviderError("setup", `The provider ${provider} needs a base URL, such as http://localhost:8080/v1.`);
+  if (!originOf(url)) throw new ProviderError("setup", `The base URL must start with http:// or https:// (${why}).`);
   const { username, password } = new URL(url);
   if (username || password) throw new ProviderError("setup", "The base URL cannot hold a password. Set a key instead.");
   return url.trim();

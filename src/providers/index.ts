@@ -7,8 +7,7 @@ import { listedWindow } from "./prices";
 import { relay } from "./relay";
 import type { Facts, ModelEntry, Wire } from "./wire";
 
-export { type Effort, type Price, type ProviderConfig, type ProviderOptions, resolveProvider } from "./config";
-export { KEY_VARIABLES, type ProviderId } from "./presets";
+export { type ProviderConfig, resolveProvider } from "./config";
 
 export interface ModelProvider extends Provider {
   info(signal: AbortSignal): Promise<Facts>;

@@ -60,7 +60,7 @@ async function* read(
   const calls: DraftCall[] = [];
   let text = "";
   for (;;) {
-    // Stop must work even if the model's extension ignores its token.
+    // Once a reply has begun, the editor no longer passes the token on, so Stop cannot wait for the stream to end.
     const { done, value: part } = await abortable(parts.next(), signal);
     if (done) break;
     if (part instanceof vscode.LanguageModelTextPart) {

@@ -90,7 +90,7 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
   const prompt = refusal ? plainText(refusal) : about;
   const placeHolder = keyPage && `Get one at ${keyPage}`;
   const key = await input({ title: `API key for ${nameOf(server)}`, prompt, placeHolder, password: true });
-  if (key === undefined) return;
+  if (key === undefined || (refusal && !key)) return;
   if (!key) return choice.saveKey(server.baseUrl, "");
 
   const check = async (): Promise<unknown> => (await choice.at(server, key)).provider.models(NEVER);

@@ -47,7 +47,7 @@ export interface Script extends Pick<Reply, "stop" | "end"> {
 }
 
 export interface Format {
-  /** Throws a `Rejection` for whatever the real service would refuse. */
+  /** Throws for whatever the real service would refuse. */
   read(body: Json): Conversation;
   /** The chunks of a reply, in the parts that a broken stream can end between. */
   write(script: Script, body: Json): { content: (object | PromiseLike<unknown>)[]; end: (object | string)[] };
@@ -56,10 +56,8 @@ export interface Format {
   tooLong(tokens: number, limit: number): string;
 }
 
-export class Rejection extends Error {}
-
 export function need(condition: unknown, message: string): void {
-  if (!condition) throw new Rejection(message);
+  if (!condition) throw new Error(message);
 }
 
 export function onlyKeys(value: object, allowed: string): void {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { KEY_VARIABLES, resolveProvider } from "../../../src/providers";
+import { resolveProvider } from "../../../src/providers";
+import { KEY_VARIABLES } from "../../../src/providers/presets";
 
 // Only the pure decision is tested here: nothing is sent to any of these addresses.
 const GATEWAY = "https://gateway.test";
