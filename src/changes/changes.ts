@@ -35,6 +35,7 @@ export type Confirm = (preview: Preview) => Promise<Choice | undefined>;
 
 export interface Done {
   preview: Preview;
+  choice: Choice;
   copies: Copy[];
 }
 
@@ -164,9 +165,10 @@ export class Changes {
     return uri === undefined ? this.known.size > 0 : this.known.has(uri);
   }
 
-  /** Says that a file may have changed in the editor or on disk. Without a URI, that any may have. */
-  touched(uri?: string): void {
-    const known = uri === undefined ? [...this.known] : [uri].filter((file) => this.has(file));
+  /** Says that a file may have changed in the editor or on disk. With `below`, it may have been a folder. */
+  touched(uri: string, below = false): void {
+    if (!below && !this.has(uri)) return;
+    const known = this.has(uri) ? [uri] : [...this.known].filter((file) => file.startsWith(`${uri}/`));
     for (const file of known) this.stale.add(file);
     if (known.length > 0) this.changed.fire();
   }
@@ -277,7 +279,7 @@ export class Changes {
         if (JSON.stringify(preview) !== JSON.stringify(shown)) return undefined;
         const { changes, copies } = await carryOut(this.sources, fresh, choice);
         written(fresh, { files: changes, overwrite: choice === "overwrite" || undefined });
-        return { preview, copies };
+        return { preview, choice, copies };
       });
       if (done) return done;
     }

@@ -1,6 +1,6 @@
 import { basename, dirname, sep } from "node:path";
 import type { Host } from "../ports";
-import { brief, messageOf, oneAtATime, plural } from "../util";
+import { brief, messageOf, oneAtATime, pacer, plural } from "../util";
 import type { FileChange, Version } from "./events";
 import { type Difference, type Item, Mirror } from "./mirror";
 import type { Snapshots } from "./snapshots";
@@ -123,12 +123,16 @@ export class CommandWatch {
     const left = new Map<string, string[]>();
     const leave = (label: string, reason: string): void =>
       void (left.get(reason)?.push(label) ?? left.set(reason, [label]));
-    const differences = merged(watch.differences).filter(({ path }) => !isBelow(path, watch.others));
-    const sources = new Set(differences.flatMap(({ before }) => (before?.read ? before.stats.ino : [])));
+    const differences = merged(watch.differences);
+    const sources = new Set<number>();
+    for (const { before } of differences) if (before?.read) sources.add(before.stats.ino);
     const roots = differences.length > 0 ? await this.roots().catch(() => []) : [];
     const moved = new Set(movedHeads);
 
+    const pause = pacer();
     for (const { path, before, after, newFolders } of differences) {
+      await pause();
+      if (isBelow(path, watch.others)) continue;
       const root = roots.find((candidate) => path.startsWith(candidate.path + sep));
       const label = root ? root.prefix + path.slice(root.path.length + 1).replaceAll(sep, "/") : basename(path);
       const uri = fileUri(path);
@@ -168,7 +172,10 @@ export class CommandWatch {
 /** One difference for each path, from its first state to its last. New files come last, as they matter least. */
 function merged(differences: Difference[]): Difference[] {
   const byPath = new Map<string, Difference>();
-  for (const next of differences) byPath.set(next.path, { ...(byPath.get(next.path) ?? next), after: next.after });
+  for (const next of differences) {
+    const first = byPath.get(next.path);
+    byPath.set(next.path, first ? { ...first, after: next.after } : next);
+  }
   return [...byPath.values()].sort((a, b) => Number(!a.before) - Number(!b.before));
 }
 

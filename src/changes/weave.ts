@@ -1,4 +1,5 @@
 import { type ChangeObject, diffArrays } from "diff";
+import { pacer } from "../util";
 
 /** A line coming or going. */
 export interface Mark {
@@ -33,6 +34,7 @@ export const NO_FILE: Strands<never> = { form: [], mode: [], lines: [] };
 
 /** A longer search for common lines is not worth the wait: the rest then counts as one replaced block. */
 const DIFF_TIMEOUT_MS = 5000;
+const pause = pacer();
 
 export function mapStrands<A, B>(strands: Strands<A>, map: (strand: readonly A[]) => B[]): Strands<B> {
   return { form: map(strands.form), mode: map(strands.mode), lines: map(strands.lines) };
@@ -78,6 +80,7 @@ async function advanceStrand(
   added: Mark,
   removed: Mark,
 ): Promise<readonly Line[]> {
+  await pause();
   if (sameTexts(textsOf(lines), texts)) return lines;
   const result: Line[] = [];
   const born = [added];
@@ -115,7 +118,9 @@ interface Gap {
 
 /** Pairs the lines that `take` accepts with equal texts, in order. */
 async function align(lines: readonly Line[], texts: readonly string[], take: (line: Line) => boolean): Promise<Gap[]> {
-  const candidates = lines.flatMap((line, index) => (take(line) ? index : []));
+  await pause();
+  const candidates: number[] = [];
+  for (const [index, line] of lines.entries()) if (take(line)) candidates.push(index);
   const partners = await match(
     candidates.map((index) => lines[index]?.text ?? ""),
     texts,

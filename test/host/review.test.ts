@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as vscode from "vscode";
+import { MemoryFiles } from "../../src/editor/review/memory-files";
 import { closeRecords, testRecord } from "../support/changes";
 import { closeTabs, editorChat } from "../support/files/editor";
 
@@ -63,6 +64,22 @@ describe("undo in the editor's buffers", () => {
     await closeTabs();
     await record.undo();
     assert.equal(record.read("a.txt"), "a\n");
+  });
+
+  it("reviews and undoes on a virtual file system", async () => {
+    const memory = new MemoryFiles();
+    const registration = vscode.workspace.registerFileSystemProvider("undo-test", memory);
+    const uri = vscode.Uri.parse("undo-test://host/a.txt");
+    const [before, after] = [Buffer.from("a\n"), Buffer.from("b\n")];
+    memory.set(uri, before);
+    const { record } = inEditor({});
+    await record.changes.write("call", [
+      { place: { uri: uri.toString(), label: "a.txt", real: "/a.txt" }, before, after },
+    ]);
+    assert.deepEqual(await record.listed(), ["a.txt changed +1 -1"]);
+    await record.undo();
+    assert.deepEqual(Buffer.from(memory.readFile(uri)), before);
+    registration.dispose();
   });
 
   it("restores text in the configured encoding, and stays out of a buffer that the encoding cannot hold", async () => {

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Changes } from "../../src/changes/changes";
-import { locate } from "../../src/changes/text/paths";
+import { fileUri, locate } from "../../src/changes/text/paths";
 import { nodeFiles } from "../../src/node/files";
 import { tempFolder } from "./temp";
 
@@ -55,7 +55,7 @@ export function testRecord(contents = {}, options = {}) {
     /** The user saves. */
     save(name, content) {
       fs.writeFileSync(path(name), content, "latin1");
-      record.changes.touched();
+      record.changes.touched(fileUri(path(name)));
     },
     run: (command, meanwhile) =>
       record.changes.aroundCommand("call", command, async () => {

@@ -36,14 +36,10 @@ export async function reviewOf(
 /** Tells the records of changes what the user does to files. */
 export function followFiles(chats: OpenChats): vscode.Disposable {
   const { workspace } = vscode;
-  const touched = async (uri: vscode.Uri): Promise<void> => {
+  const touched = async (uri: vscode.Uri, below = false): Promise<void> => {
     if (!chats.all().some((chat) => chat.changes.has())) return;
     const name = await recordedName(uri);
-    for (const chat of chats.all()) chat.changes.touched(name);
-  };
-  // A deleted folder comes as one event, without its files.
-  const deleted = (): void => {
-    for (const chat of chats.all()) chat.changes.touched();
+    for (const chat of chats.all()) chat.changes.touched(name, below);
   };
   const written = (...uris: readonly vscode.Uri[]): Promise<unknown> =>
     Promise.all(uris.map(async (uri) => notByCommand(await recordedName(uri))));
@@ -53,9 +49,10 @@ export function followFiles(chats: OpenChats): vscode.Disposable {
   const watcher = workspace.createFileSystemWatcher("**");
   return vscode.Disposable.from(
     watcher,
-    watcher.onDidCreate(touched),
     watcher.onDidChange(touched),
-    watcher.onDidDelete(deleted),
+    // A folder that comes or goes is one event, without its files.
+    watcher.onDidCreate((uri) => touched(uri, true)),
+    watcher.onDidDelete((uri) => touched(uri, true)),
     workspace.onDidChangeTextDocument(({ document }) => document.uri.scheme !== "output" && touched(document.uri)),
     workspace.onDidCloseTextDocument(({ uri }) => touched(uri)),
     // Both ends of a write count, because a command may begin or end between them.

@@ -99,7 +99,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
 
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`askAgent.${name}`, (target: never) => run(target).catch(showError)),
+      vscode.commands.registerCommand(`askAgent.${name}`, (target: never) => withSpinner(run(target).catch(showError))),
     ),
     followFiles(chats),
     chats.each((chat) => chat.changes.changed.on(redraw)),
@@ -111,4 +111,9 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     vscode.window.onDidChangeVisibleTextEditors(redraw),
   );
   redraw();
+}
+
+/** Thousands of files take seconds. The editor shows nothing for work that ends at once. */
+function withSpinner<T>(work: Promise<T>): Thenable<T> {
+  return vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Ask Agent" }, () => work);
 }

@@ -14,6 +14,8 @@ const MAX_LENSES = 500;
 const MAX_GHOSTS = 1000;
 const GHOST_LENGTH = 120;
 const HOVER_LINES = 200;
+const KEEP = "$(check) Keep";
+const UNDO = "$(discard) Undo";
 
 const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
 
@@ -141,8 +143,8 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
   if (!review.divisible) {
     const what = review.status === "created" ? "New File" : "File";
     return [
-      lens(0, `$(check) Keep ${what}`, "askAgent.keepChanges", file),
-      lens(0, `$(discard) Undo ${what}`, "askAgent.undoChanges", file),
+      lens(0, `${KEEP} ${what}`, "askAgent.keepChanges", file),
+      lens(0, `${UNDO} ${what}`, "askAgent.undoChanges", file),
       ...origin(0, review.command),
     ];
   }
@@ -156,8 +158,8 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
     shift += removed.length - added.length;
     const peek = [document.uri, new vscode.Position(Math.max(line - 1, 0), 0), [old], "peek"];
     return [
-      lens(line, "$(check) Keep", "askAgent.keepHunk", { ...file, hunk }),
-      lens(line, "$(discard) Undo", "askAgent.undoHunk", { ...file, hunk }),
+      lens(line, KEEP, "askAgent.keepHunk", { ...file, hunk }),
+      lens(line, UNDO, "askAgent.undoHunk", { ...file, hunk }),
       ...(removed.length > 0
         ? [lens(line, `Show ${plural(removed.length, "removed line")}`, "editor.action.peekLocations", ...peek)]
         : []),

@@ -131,9 +131,15 @@ function tellNothing({ uncovered }: Preview): undefined {
   return undefined;
 }
 
-function report(chat: Chat, { preview, copies }: Done, verb: string | undefined): void {
+function report(chat: Chat, { preview, choice, copies }: Done, verb: string | undefined): void {
+  const rest =
+    choice === "merge" && preview.files.some(({ conflict }) => conflict)
+      ? ", except where they conflict with yours"
+      : "";
   const sentences = [
-    ...(verb && preview.files.length > 0 ? [`${verb} the changes to ${plural(preview.files.length, "file")}.`] : []),
+    ...(verb && preview.files.length > 0
+      ? [`${verb} the changes to ${plural(preview.files.length, "file")}${rest}.`]
+      : []),
     ...copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`),
   ];
   if (sentences.length > 0) chat.transcript.main.append({ type: "notice", text: sentences.join("\n") });

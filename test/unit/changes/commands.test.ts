@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { notByCommand } from "../../../src/changes/commands";
@@ -59,6 +59,26 @@ describe("undoing what a command did", () => {
     await record.run("rm a.txt lib/b.txt untracked.txt");
     await record.undo();
     assert.deepEqual(treeOf(record.folder), before);
+  });
+
+  it("leaves the workspace untouched and no copy behind when it is killed while copying", () => {
+    const many = Object.fromEntries(Array.from({ length: 500 }, (_, index) => [`src/${index}.txt`, "x"]));
+    const [folder, temporary] = [tempFolder({ ...many, "lib/a.txt": "a\n" }), tempFolder()];
+    sh(join(folder, "lib"), COMMIT);
+    const before = treeOf(folder);
+    const script = `
+      const fs = require("node:fs");
+      const { readFileSync } = fs;
+      fs.readFileSync = (path, ...rest) =>
+        String(path).endsWith("250.txt") ? process.kill(process.pid, "SIGKILL") : readFileSync(path, ...rest);
+      require("./test/support/changes").testRecord({}, { folder: process.argv[1] }).run("true");`;
+    const options = { cwd: join(__dirname, "../../.."), env: { ...process.env, TMPDIR: temporary } };
+    assert.equal(spawnSync(process.execPath, ["--import", "tsx", "-e", script, folder], options).signal, "SIGKILL");
+    assert.deepEqual(treeOf(folder), before);
+    assert.deepEqual(
+      fs.readdirSync(temporary).filter((name) => name.startsWith("ask-agent-")),
+      [],
+    );
   });
 
   it("brings back the user's work after git reset --hard", async () => {

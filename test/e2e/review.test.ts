@@ -1,0 +1,296 @@
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import { startEditor } from "../support/editor";
+import { call, hold, modelServer } from "../support/model-server";
+import { until } from "../support/until";
+
+const CART = `export interface Item {
+  name: string;
+  price: number;
+  quantity: number;
+}
+
+export function subtotal(items: Item[]): number {
+  let sum = 0;
+  for (const item of items) {
+    sum += item.price;
+  }
+  return sum;
+}
+
+export function discounted(amount: number, percent: number): number {
+  return amount * (1 - percent / 100);
+}
+
+export function total(items: Item[], percent = 0): number {
+  const amount = discounted(subtotal(items), percent);
+  return Math.floor(amount);
+}
+`;
+const FIXES = [
+  ["item.price;", "item.price * item.quantity;"],
+  [
+    "  return amount *",
+    '  if (percent < 0 || percent > 100) {\n    throw new RangeError("A discount is 0 to 100 percent.");\n  }\n  return amount *',
+  ],
+  ["Math.floor(amount)", "Math.round(amount * 100) / 100"],
+];
+const fixed = (...which) => which.reduce((text, index) => text.replace(...FIXES[index]), CART);
+
+describe("reviewing and undoing in the editor", () => {
+  let editor;
+  let model;
+  let turns = 0;
+  before(async () => {
+    model = await modelServer();
+    const files = { "cart.ts": CART, "a.txt": "a\n", "b.txt": "b\n", "old.sh": "echo old\n", "notes.txt": "notes\n" };
+    editor = await startEditor({
+      files,
+      env: model.env,
+      settings: { "files.autoSave": "off", "editor.minimap.enabled": false },
+    });
+  });
+  after(() => Promise.all([editor?.close(), model?.close()]));
+  afterEach(() => assert.deepEqual(model.rejected, []));
+
+  const read = (...names) => ({ calls: names.map((file_path) => ({ name: "Read", input: { file_path } })) });
+  const edits = (...list) => ({
+    calls: list.map(([file_path, old_string, new_string]) => ({
+      name: "Edit",
+      input: { file_path, old_string, new_string },
+    })),
+  });
+  const lenses = (title) => editor.page.locator(".codelens-decoration a", { hasText: title });
+  const titleButton = (name) => editor.page.locator(".editor-actions").getByRole("button", { name });
+  const tabs = () =>
+    editor.evaluate((vscode) => vscode.window.tabGroups.all.flatMap((group) => group.tabs.map((tab) => tab.label)));
+  const cursor = () =>
+    editor.evaluate((vscode) => {
+      const { document, selection } = vscode.window.activeTextEditor;
+      return `${document.uri.path.split("/").pop()}:${selection.active.line}`;
+    });
+  const textOf = (name) =>
+    editor.evaluate(
+      async (vscode, path) => (await vscode.workspace.openTextDocument(path)).getText(),
+      editor.path(name),
+    );
+  const saveAll = () => editor.execute("workbench.action.files.saveAll");
+
+  /** Sends a message, and gives a function that waits for the end of its turn. */
+  async function begin(message, steps, reply = `Finished turn ${++turns}.`) {
+    model.script(...steps, reply);
+    await editor.send(message);
+    return async () => {
+      await editor.chat.getByText(reply).waitFor();
+      await editor.chat.getByRole("button", { name: "Stop" }).waitFor({ state: "hidden" });
+    };
+  }
+  const turn = async (...parameters) => (await begin(...parameters))();
+
+  async function newChat(mode) {
+    await saveAll();
+    await editor.execute("workbench.action.closeAllEditors");
+    await editor.setSettings({ "askAgent.permissionMode": mode });
+    await editor.execute("askAgent.newChat");
+  }
+
+  it("writes the proposal as the user altered it, and tells the model", async () => {
+    await editor.openFile("notes.txt");
+    const ended = await begin("Change a", [read("a.txt"), edits(["a.txt", "a", "proposed"])]);
+    await editor.answer("Review");
+    await editor.page.keyboard.type("x");
+    const proposal = editor.page.locator(".editor.modified .view-line");
+    await proposal.getByText("proposed").click();
+    await editor.page.keyboard.press("End");
+    await editor.page.keyboard.type(" ändered");
+    await proposal.getByText("ändered").waitFor();
+    await editor.screenshot("proposal");
+    await titleButton("Allow").click();
+    await ended();
+    assert.equal(editor.read("a.txt"), "proposed ändered\n");
+    assert.match(JSON.stringify(model.last.results), /ändered/);
+    await until(async () => (await tabs()).join() === "notes.txt");
+  });
+
+  it("shows edits to several files as one diff, where a stray key does not land", async () => {
+    const ended = await begin("Change both", [
+      read("a.txt", "b.txt"),
+      edits(["a.txt", "proposed", "A"], ["b.txt", "b", "B"]),
+    ]);
+    await editor.answer("Review");
+    const lines = editor.page.locator(".multiDiffEntry .editor.modified .view-line");
+    await lines.getByText("B", { exact: true }).waitFor();
+    await editor.page.keyboard.type("x");
+    await lines.getByText("B", { exact: true }).click();
+    await editor.page.keyboard.press("End");
+    await editor.page.keyboard.type("!");
+    await lines.getByText("!").waitFor();
+    await editor.screenshot("proposals");
+    await titleButton("Allow").click();
+    await ended();
+    assert.deepEqual([editor.read("a.txt"), editor.read("b.txt")], ["A ändered\n", "B!\n"]);
+    await until(async () => (await tabs()).join() === "notes.txt");
+  });
+
+  it("opens a proposal beside the editor that the user is typing in, and leaves the focus there", async () => {
+    const held = hold();
+    const ended = await begin("Change b", [{ ...edits(["b.txt", "B!", "no"]), before: held }]);
+    await editor.openFile("notes.txt", [0, 0, 0, 0]);
+    await editor.page.keyboard.type("1");
+    await until(async () => (await textOf("notes.txt")) === "1notes\n");
+    held.release();
+    await editor.answer("Review");
+    await editor.page.keyboard.type("2");
+    await until(async () => (await textOf("notes.txt")) === "12notes\n");
+    await editor.execute("workbench.action.files.revert");
+    await editor.page.locator(".editor.modified .view-line").getByText("no", { exact: true }).click();
+    await titleButton("Deny").click();
+    await ended();
+    assert.equal(editor.read("b.txt"), "B!\n");
+  });
+
+  it("undoes one hunk out of three while the user types, and the model hears of it", async () => {
+    await newChat("acceptEdits");
+    await editor.openFile("cart.ts");
+    const reply =
+      "The subtotal ignored quantities and the total dropped its cents. I fixed both, and made an impossible discount an error.";
+    await turn(
+      "The cart's total is wrong. Can you fix it?",
+      [read("cart.ts"), edits(...FIXES.map((fix) => ["cart.ts", ...fix]))],
+      reply,
+    );
+    await until(async () => (await lenses("Undo").count()) === 3);
+    await editor.chat.getByRole("button", { name: "Keep", exact: true }).waitFor();
+    await editor.page.mouse.move(900, 750);
+    await editor.screenshot("review");
+    assert.equal(await textOf("cart.ts"), fixed(0, 1, 2));
+
+    await editor.openFile("cart.ts", [0, 0, 0, 0]);
+    await editor.page.keyboard.type("\n");
+    await editor.page.keyboard.press("ArrowUp");
+    await editor.page.keyboard.type("// mine");
+    await lenses("Undo").nth(1).click();
+    await until(async () => (await textOf("cart.ts")) === `// mine\n${fixed(0, 2)}`);
+    assert.equal(editor.read("cart.ts"), fixed(0, 1, 2));
+    await saveAll();
+    await turn("Thanks", []);
+    assert.match(model.last.text, /undid your change at line 17 of cart\.ts/);
+  });
+
+  it("has the same hunks after a reload, with the removed text at hand", async () => {
+    await editor.reload();
+    await editor.openFile("cart.ts");
+    await until(async () => (await lenses("Undo").count()) === 2);
+    await editor.openFile("cart.ts", [21, 0, 21, 0]);
+    await editor.execute("editor.action.showHover");
+    await editor.page.locator(".monaco-hover", { hasText: "Math.floor(amount)" }).waitFor();
+    await editor.page.keyboard.press("Escape");
+    await lenses("Show 1 removed line").first().click();
+    await editor.page.locator(".peekview-widget .view-line", { hasText: "item.price;" }).waitFor();
+    await editor.screenshot("removed-lines");
+    await editor.page.keyboard.press("Escape");
+  });
+
+  it("opens all changes in one diff, and steps through them across files by key", async () => {
+    await turn("More", [
+      read("b.txt"),
+      edits(["b.txt", "B!", "bee"]),
+      call("Write", { file_path: "new.txt", content: "new\n" }),
+    ]);
+    await editor.runCommand("Ask Agent: Review Changes");
+    await editor.page
+      .locator(".multiDiffEntry", { hasText: "cart.ts" })
+      .locator(".view-line", { hasText: "Math.floor" })
+      .first()
+      .waitFor();
+    await titleButton("Keep All Changes").waitFor();
+    await editor.screenshot("review-changes");
+
+    await editor.openFile("notes.txt");
+    for (const [key, place] of [
+      ["F7", "b.txt:0"],
+      ["F7", "cart.ts:10"],
+      ["F7", "cart.ts:21"],
+      ["Shift+F7", "cart.ts:10"],
+    ]) {
+      await editor.page.keyboard.press(key);
+      await until(async () => (await cursor()) === place);
+    }
+    await titleButton("Keep Changes in File").waitFor();
+    await editor.page.keyboard.press("Control+Alt+y");
+    await until(async () => (await cursor()) === "cart.ts:21");
+    await editor.page.keyboard.press("Control+Alt+z");
+    await until(async () => (await cursor()) === "new.txt:0");
+    assert.equal(editor.read("cart.ts"), `// mine\n${fixed(0)}`);
+    await lenses("Undo New File").click();
+    await until(() => !fs.existsSync(editor.path("new.txt")));
+    await editor.chat.getByRole("button", { name: "Keep", exact: true }).click();
+    await until(async () => !(await tabs()).some((label) => label.startsWith("Ask Agent Changes")));
+    assert.equal(editor.read("b.txt"), "bee\n");
+  });
+
+  it("restores a file that a command deleted, and not what the user saved meanwhile", async () => {
+    await newChat("bypassPermissions");
+    fs.chmodSync(editor.path("old.sh"), 0o750);
+    const command = "rm old.sh; until grep -q mine notes.txt; do sleep 0.05; done";
+    const ended = await begin("Clean up", [call("Bash", { command })]);
+    await until(() => !fs.existsSync(editor.path("old.sh")));
+    await editor.openFile("notes.txt", [0, 0, 0, 0]);
+    await editor.page.keyboard.type("mine ");
+    await saveAll();
+    await ended();
+
+    await editor.runCommand("Ask Agent: Undo Last Turn");
+    await editor.dialog.waitFor();
+    await editor.screenshot("undo-dialog");
+    const question = await editor.answer("Undo");
+    assert.match(question, /Clean up[\s\S]*Restore old\.sh \(changed while/);
+    assert.doesNotMatch(question, /Revert/);
+    await until(
+      () => editor.read("old.sh") === "echo old\n" && (fs.statSync(editor.path("old.sh")).mode & 0o777) === 0o750,
+    );
+    assert.equal(editor.read("notes.txt"), "mine notes\n");
+    await editor.runCommand("Ask Agent: Redo");
+    await until(() => !fs.existsSync(editor.path("old.sh")));
+  });
+
+  it("stops a running turn to undo it, lets the user settle a conflict and keeps both versions", async () => {
+    const held = hold();
+    const sent = model.requests.length;
+    model.script(read("b.txt"), edits(["b.txt", "bee", "wasp"]), { before: held, text: "Too late." });
+    await editor.send("Sting");
+    await model.request(sent + 2);
+    fs.writeFileSync(editor.path("b.txt"), "my wasp\n");
+    await editor.runCommand("Ask Agent: Undo Last Turn");
+    await editor.dialog.waitFor();
+    await editor.screenshot("conflict-dialog");
+    assert.match(await editor.answer("Discard My Edits"), /b\.txt: conflicts[\s\S]*This stops the agent/);
+    await until(() => editor.read("b.txt") === "bee\n");
+    assert.deepEqual(await model.last.closed, { aborted: true });
+    held.release();
+    await editor.page.getByRole("button", { name: "Compare" }).click();
+    await editor.page.locator(".editor.original .view-line", { hasText: /my\swasp/ }).waitFor();
+  });
+
+  it("restores files and conversation to an earlier message, and redoes both", async () => {
+    await newChat("bypassPermissions");
+    model.reset();
+    await turn("First", [call("Write", { file_path: "one.txt", content: "1\n" })]);
+    await turn("Second", [call("Write", { file_path: "two.txt", content: "2\n" })], "Wrote the second.");
+    const restore = async () => {
+      await editor.chat.getByText("Second", { exact: true }).hover();
+      await editor.chat.getByRole("button", { name: "Restore to before this message" }).last().click();
+      await editor.pick("Restore files and conversation");
+      await editor.answer("Undo");
+      await editor.chat.getByText("Wrote the second.").waitFor({ state: "hidden" });
+      assert.deepEqual([editor.read("one.txt"), fs.existsSync(editor.path("two.txt"))], ["1\n", false]);
+    };
+    await restore();
+    await editor.runCommand("Ask Agent: Redo");
+    await editor.chat.getByText("Wrote the second.").waitFor();
+    assert.equal(editor.read("two.txt"), "2\n");
+    await restore();
+    await turn("Third", []);
+    assert.doesNotMatch(JSON.stringify(model.last.body.messages), /Second|two\.txt/);
+  });
+});
