@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { KEY_VARIABLES } from "../../providers";
+import { KEY_VARIABLES } from "../../providers/presets";
 import { childEnv, localShell } from "../../shell/program";
 import { showError } from "../log";
 import { Mcp } from "./mcp";

@@ -3,7 +3,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { substitute, variablesOf } from "../../mcp/definitions";
 import { visible } from "../../permissions/visible";
-import { KEY_VARIABLES } from "../../providers";
+import { KEY_VARIABLES } from "../../providers/presets";
 import { isRecord } from "../../util";
 import { plainText } from "../log";
 import type { Entry } from "./entries";
