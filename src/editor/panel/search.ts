@@ -2,41 +2,59 @@ import { posix } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import fuzzysort from "fuzzysort";
 
-const SLICE = 5_000;
+const SLICE = 10_000;
+/** Scoring a path costs far more than testing it, so only this many of each slice are scored. */
+const SHORTLIST = 300;
 
 /** The paths with every folder that holds one, which ends in a slash. */
 export function withFolders(paths: string[]): string[] {
   const folders = new Set<string>();
   for (const path of paths) {
-    let folder = posix.dirname(path);
-    for (; folder !== "." && folder !== "/" && !folders.has(`${folder}/`); folder = posix.dirname(folder))
-      folders.add(`${folder}/`);
+    for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) {
+      if (folders.size === folders.add(path.slice(0, end + 1)).size) break;
+    }
   }
-  return [...paths, ...folders];
+  return paths.concat([...folders]);
 }
 
 /** The best fuzzy matches, a match in the name before one in the folders. It never holds the thread for long. */
 export async function bestPaths(paths: string[], query: string, limit: number): Promise<string[]> {
-  const letters = [...query.toLowerCase()];
-  let best: { path: string; score: number }[] = [];
+  const wanted = query.toLowerCase();
+  const shortlist: string[] = [];
   for (let start = 0; start < paths.length; start += SLICE) {
-    const candidates = paths.slice(start, start + SLICE).filter((path) => holdsInOrder(path.toLowerCase(), letters));
-    const found = fuzzysort.go(query, candidates, { limit: limit * 5, threshold: 0 }).map(({ target, score }) => ({
-      path: target,
-      score: score + (fuzzysort.single(query, posix.basename(target))?.score ?? 0),
-    }));
-    // The library would otherwise keep an index of every path that it has seen, of about 1 KB each.
-    fuzzysort.cleanup();
-    best = [...best, ...found].sort((a, b) => b.score - a.score).slice(0, limit);
+    const ranked = paths
+      .slice(start, start + SLICE)
+      .map((path) => ({ path, rank: roughRank(path.toLowerCase(), wanted) }));
+    const best = ranked.filter(({ rank }) => rank > 0).sort((a, b) => b.rank - a.rank || a.path.length - b.path.length);
+    shortlist.push(...best.slice(0, SHORTLIST).map(({ path }) => path));
     await breathe();
   }
-  return best.map(({ path }) => path);
+  const scored = fuzzysort
+    .go(query, shortlist, { limit: 0, threshold: 0 })
+    .map(({ target, score }) => ({ target, score }));
+  for (const match of scored) match.score += fuzzysort.single(query, posix.basename(match.target))?.score ?? 0;
+  // The library would otherwise keep an index of every path that it has seen.
+  fuzzysort.cleanup();
+  return scored
+    .sort((a, b) => b.score - a.score)
+    .slice(0, limit)
+    .map(({ target }) => target);
 }
 
-function holdsInOrder(text: string, letters: string[]): boolean {
-  let at = 0;
-  return letters.every((letter) => {
+/** 0 for no match. More for one in the name, and for one without gaps. */
+function roughRank(path: string, query: string): number {
+  if (!holdsInOrder(path, query, 0)) return 0;
+  const name = path.lastIndexOf("/", path.length - 2) + 1;
+  return (
+    1 + Number(path.includes(query)) + Number(holdsInOrder(path, query, name)) + Number(path.includes(query, name))
+  );
+}
+
+function holdsInOrder(text: string, letters: string, from: number): boolean {
+  let at = from;
+  for (const letter of letters) {
     at = text.indexOf(letter, at) + 1;
-    return at > 0;
-  });
+    if (at === 0) return false;
+  }
+  return true;
 }
