@@ -1,5 +1,5 @@
 import { total } from "../../agent/cost";
-import type { AgentEvent, Block, EventOf } from "../../agent/events";
+import type { AgentEvent, Block, ChatEvent, EventOf } from "../../agent/events";
 import type { Transcript } from "../../agent/transcript";
 import { visible } from "../../permissions/visible";
 import {
@@ -31,10 +31,13 @@ export class Feed {
   private readonly rows = new Map<string, Row>();
   /** The keys of each agent's rows, and of those that deltas have made since its last reply. */
   private readonly agents = new Map<string | undefined, { keys: string[]; live: string[] }>();
+  /** The start of the conversation, which becomes rows only when a page reaches back to it. */
+  private unread: ChatEvent[] = [];
   private count = 0;
 
   constructor(private readonly transcript: Transcript) {
-    for (const event of transcript.events) if (event.type === "spent") this.spend(event);
+    const spent = transcript.events.filter((event) => event.type === "spent");
+    this.spent = spent.length > 0 ? total(spent) : null;
     this.spentBeforeTurn = this.spent;
     this.rebuild();
     transcript.updates.on((event) => {
@@ -53,7 +56,9 @@ export class Feed {
   /** The last rows of an agent, or the last before the row `before`. */
   page(agent?: string, before?: string): Page {
     const { keys } = this.agent(agent);
-    let start = before === undefined ? keys.length : keys.lastIndexOf(before);
+    const end = (): number => (before === undefined ? keys.length : keys.lastIndexOf(before));
+    while (agent === undefined && this.unread.length > 0 && end() <= PAGE_ROWS) this.readEarlierTurn();
+    let start = end();
     const rows: Row[] = [];
     for (let size = 0; start > 0 && rows.length < PAGE_ROWS && size < PAGE_CHARACTERS; start--) {
       const row = this.rows.get(keys[start - 1] ?? "");
@@ -67,18 +72,24 @@ export class Feed {
     this.rows.clear();
     this.agents.clear();
     const { events, main } = this.transcript;
-    for (const event of main.events) this.fold(event, true);
+    this.unread = [...main.events];
+    this.readEarlierTurn();
     for (const event of events) if (event.agent !== undefined) this.fold(event, true);
     this.patches.fire("reset");
   }
 
-  private spend(spend: Spend): void {
-    this.spent = total(this.spent ? [this.spent, spend] : [spend]);
+  private readEarlierTurn(): void {
+    const { keys, live } = this.agent(undefined);
+    const later = { keys: keys.splice(0), live: live.splice(0) };
+    const start = this.unread.findLastIndex(({ type }) => type === "user");
+    for (const event of this.unread.splice(Math.max(0, start))) this.fold(event, true);
+    for (const key of later.keys) keys.push(key);
+    live.push(...later.live);
   }
 
   /** Follows the figures and the activity, which are not rows. */
   private track(event: AgentEvent): void {
-    if (event.type === "spent") this.spend(event);
+    if (event.type === "spent") this.spent = total(this.spent ? [this.spent, event] : [event]);
     if (event.type === "usage") this.turnSpend = { usage: event.usage, cost: event.cost };
     if (event.agent !== undefined || event.type === "usage" || event.type === "spent") return;
     if (event.type === "retry") this.activity = { kind: "retry", ...event };

@@ -65,13 +65,16 @@ describe("the panel's feed", () => {
     const all = Array.from({ length: 5000 }, (_, index) => `message ${index}`);
     all.forEach(say);
     const feed = new Feed(transcript);
+    transcript.main.show({ type: "text_delta", text: "half" });
     const seen = [];
     for (let page = feed.page(); ; page = feed.page(undefined, page.rows[0].key)) {
       assert.ok(page.rows.length <= 80);
       seen.unshift(...page.rows.map(({ text }) => text));
       if (!page.more) break;
     }
-    assert.deepEqual(seen, all);
+    assert.deepEqual(seen, [...all, "half"]);
+    transcript.main.show({ type: "text_delta", text: " and whole" });
+    assert.equal(feed.page().rows.at(-1).text, "half and whole");
 
     for (let count = 0; count < 300; count++) say("x".repeat(50_000));
     assert.equal(feed.page().rows.length, 3);
