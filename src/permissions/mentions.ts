@@ -12,8 +12,8 @@ export interface Mention {
 }
 
 const STREAMS = /^\/dev\/(null|stdin|stdout|stderr)$/;
-/** What comes before the path in `--file=name`, `-f/name` and `of=name`, or the whole of an option without one. */
-const OPTION = /^(-[\w-]+=|-[a-zA-Z]+(?=[/.~])|[io]f=|-[\w-]*$)/;
+/** What comes before the path in `--file=name` and `-f/name`, or the whole of an option without one. */
+const OPTION = /^(-[\w-]+=|-[a-zA-Z]+(?=[/.~])|-[\w-]*$)/;
 /** A pattern such as src/*.ts stays in its folder and keeps its ending, so it can be judged like one file. */
 const TAME_PATTERN = /^([\w./-]*\/)?(\w[\w.-]*)?\*[\w.-]*\.\w+$/;
 /** After a link, ".." leads to the parent of its target. /proc and /dev differ from one process to the next. */
@@ -54,8 +54,11 @@ export function operandsOf(name: string, args: Word[], folders: string[]): Menti
   const takesPattern = /^([ef]?grep|rg|sed|awk|jq)$/.test(name) && !has(/^(-[a-zA-Z]*[ef]|--(file|reg|exp|from))/);
   const pattern = takesPattern ? values.findIndex((value) => !value.startsWith("-")) : -1;
 
+  const lastOption = (reads || writes) && values.includes("--") ? values.indexOf("--") : values.length;
+
   return args.flatMap((word, index) => {
-    const skip = OPTION.exec(values[index] ?? "")?.[0].length ?? 0;
+    const option = program === "dd" ? /^[io]f=/ : OPTION;
+    const skip = index > lastOption ? 0 : (option.exec(values[index] ?? "")?.[0].length ?? 0);
     const value = values[index]?.slice(skip) ?? "";
     if (value === "" || (index === pattern && !value.includes(UNKNOWN))) return [];
     if (writes && index >= sources) return mentionsOf(word, "write", folders, skip);

@@ -13,8 +13,8 @@ const LEFTOVER_POLL_MS = 1000;
 
 export interface OwnedProcess {
   child: ChildProcess;
-  /** Whether the process, or one that it left in its group, is still there. */
-  alive(): Promise<boolean>;
+  /** Whether it, or a process left in its group, is still there. `closely` takes longer, and sees its whole session. */
+  alive(closely?: boolean): Promise<boolean>;
   /** Ends it with everything that it started. Never rejects. */
   stop(): Promise<void>;
 }
@@ -28,22 +28,15 @@ export function spawnOwned(file: string, args: string[], options: SpawnOptions):
   const { pid } = child;
   if (pid === undefined) return { child, alive: async () => false, stop: async () => {} };
 
-  // Once seen to be gone, the id is never used again: it may come to mean another process.
-  let gone = false;
-  const alive = async (): Promise<boolean> => {
-    if (gone) return false;
-    if (child.exitCode === null && child.signalCode === null) return true;
-    if (!WINDOWS && (await groupLives(pid))) return true;
-    gone = true;
-    guard(pid, false);
-    return false;
-  };
   guard(pid, true);
   for (const handle of [child, ...child.stdio]) if (handle === child || handle instanceof Socket) handle.unref();
-  child.once("exit", async () => {
-    while (await alive()) await delay(LEFTOVER_POLL_MS, undefined, { ref: false });
-  });
-  return { child, alive, stop: async () => ((await alive()) ? endTree(pid) : undefined) };
+  child.once("exit", () => watchLeftovers(pid));
+  const alive = async (closely = false): Promise<boolean> => {
+    if (child.exitCode === null && child.signalCode === null) return true;
+    // The signal is the quick test. It also counts the dead whom nobody has collected, as happens in containers.
+    return guarded.has(pid) && (closely || signalGroup(pid, 0)) && sessionLives(pid, await processes());
+  };
+  return { child, alive, stop: async () => ((await alive(true)) ? endTree(pid) : undefined) };
 }
 
 /** Ends the session that `leader` leads and all that descends from it: politely first, then by force. */
@@ -88,9 +81,8 @@ function signalGroup(group: number, name: NodeJS.Signals | 0): boolean {
   }
 }
 
-/** The signal is the quick test. It also counts the dead whom nobody has collected, as happens in containers. */
-async function groupLives(group: number): Promise<boolean> {
-  return signalGroup(group, 0) && (await processes()).some((entry) => entry.group === group);
+function sessionLives(leader: number, table: Process[]): boolean {
+  return table.some(({ group, session }) => group === leader || session === leader);
 }
 
 interface Process {
@@ -127,6 +119,8 @@ end() { for leader in $leaders; do kill -$1 -$leader; pkill -$1 -s $leader; done
 [ -z "$leaders" ] || { end TERM; sleep 1; end KILL; }`;
 
 const guarded = new Set<number>();
+const exited = new Set<number>();
+let sweep: NodeJS.Timeout | undefined;
 let watchdog: ChildProcess | undefined;
 
 /** Tells the watchdog whether to end the session of `leader` when this process is gone. */
@@ -136,6 +130,19 @@ function guard(leader: number, on: boolean): void {
   else guarded.delete(leader);
   watchdog ??= startWatchdog();
   watchdog.stdin?.write(`${[...guarded].join(" ")}\n`);
+}
+
+/** Lets go of a session once it is empty, since its id may then come to mean another. One look serves them all. */
+function watchLeftovers(leader: number): void {
+  if (WINDOWS) return;
+  exited.add(leader);
+  sweep ??= setTimeout(async () => {
+    const leaders = [...exited];
+    const table = await processes();
+    sweep = undefined;
+    for (const id of leaders) if (!sessionLives(id, table) && exited.delete(id)) guard(id, false);
+    for (const id of exited) watchLeftovers(id);
+  }, LEFTOVER_POLL_MS).unref();
 }
 
 function startWatchdog(): ChildProcess {

@@ -49,12 +49,14 @@ export async function runCommand(shell: Shell, { command, cwd }: Command, sink: 
   const { child, alive, stop } = owned;
   const streams = [pipe?.reader, child.stdout?.on("data", sink), child.stderr?.on("data", sink)];
   const drained = Promise.allSettled(streams.map((stream) => stream && once(stream, "end")));
+  let heldOpen = false;
   const exited = new Promise<number>((resolve) => {
     child.once("exit", async (code, signal) => {
       // The timer can fire before waiting output is read, so one more round of input follows it.
-      if (!(await within(DRAIN_MS, drained))) await setImmediate();
+      heldOpen = !(await within(DRAIN_MS, drained));
+      if (heldOpen) await setImmediate();
       resolve(code ?? 128 + (signal ? constants.signals[signal] : 0));
     });
   });
-  return { exited, alive, stop };
+  return { exited, alive: () => alive(heldOpen), stop };
 }

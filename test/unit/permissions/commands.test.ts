@@ -12,6 +12,7 @@ describe("the gate on commands", () => {
     const top = tempFolder({ "ws/pkg/a.ts": "", "ws/.env": "", "ws/.vscode/tasks.json": "", "other/deep/x": "" });
     outside = join(top, "other");
     symlinkSync(join(outside, "deep"), join(top, "ws/link"));
+    symlinkSync(outside, join(top, "ws/-l"));
     symlinkSync(".env", join(top, "ws/notes"));
     judge = judgeOn(join(top, "ws"));
   });
@@ -93,6 +94,7 @@ describe("the gate on commands", () => {
       "ls /",
       "ls ~",
       "ls link",
+      "ls -- -l",
       "ls -RL",
       "ls *",
       "ls $HOME",

@@ -174,6 +174,12 @@ describe("Bash", () => {
     });
   }
 
+  it("still owns a child that stays behind in a group of its own", async () => {
+    assert.match((await bash("set -m; sleep 300 & echo $! > p")).text, /runs on as job-/);
+    await t.chat.close();
+    assert.equal(isAlive(Number(t.read("p"))), false);
+  });
+
   it("ends the whole tree on Stop, and keeps the output so far", async () => {
     const result = bash(`echo begun; setsid sh -c 'echo $$ >> pids; exec sleep 300' & ${TREE}`);
     const pids = await pidsIn(t.path("pids"), 4);
