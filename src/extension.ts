@@ -29,7 +29,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<Extens
 
   const panel = registerPanel(context, { chats, models, mcp });
   registerDialogs(context, { chats, panel, proposals });
-  registerReview(context, chats);
+  registerReview(context, chats, panel);
   registerJobs(context, chats);
   registerStatus(context, chats, panel);
   registerCommands(context, chats, panel);

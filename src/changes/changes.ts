@@ -1,6 +1,6 @@
 import type { Host } from "../ports";
 import { Emitter, oneAtATime, plural } from "../util";
-import { CommandWatch, LIMITS, quoted } from "./commands";
+import { CommandWatch, LIMITS, quoted } from "./commands/watch";
 import type { ChangeEvent, ChangeLog } from "./events";
 import { History, isKeepAll } from "./history";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
@@ -117,9 +117,9 @@ export class Changes {
     this.record({ type: "change", action: "agent", callId, command, files: [], uncovered });
   }
 
-  /** Uses the wait for the model to get ready for a command. */
-  warm(): void {
-    this.commands.warm();
+  /** Uses the wait for the model to get ready for a command. `ifSmall` is for the time before the first message. */
+  warm({ ifSmall = false } = {}): void {
+    this.commands.warm(ifSmall);
   }
 
   close(): void {

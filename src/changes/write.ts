@@ -1,6 +1,6 @@
 import type { Files, Place } from "../ports/files";
 import { messageOf, oneAtATime } from "../util";
-import { notByCommand } from "./commands";
+import { notByCommand } from "./commands/watch";
 import { isNotebook } from "./content";
 import type { FileChange, Version } from "./events";
 import type { Snapshots } from "./snapshots";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { mayRead } from "../agent/approval";
-import type { Attachment, ChatEvent, EndReason, Result, UserMessage } from "../agent/events";
+import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
 import type { Hooks } from "../agent/hooks";
 import { lastNote, noteOnce, toMessages } from "../agent/messages";
 import type { RunSettings, Session } from "../agent/session";
@@ -313,8 +313,9 @@ export class Chat {
   private changeLog(): ChangeLog {
     return {
       read: () =>
-        this.transcript.events.flatMap((event) =>
-          event.type === "change" || (event.type === "user" && !event.agent) ? [event] : [],
+        this.transcript.events.filter(
+          (event): event is EventOf<"change" | "user"> =>
+            event.type === "change" || (event.type === "user" && !event.agent),
         ),
       append: (event) => this.thread.append(event),
       tell: (text) => {

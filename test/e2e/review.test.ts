@@ -47,7 +47,7 @@ describe("reviewing and undoing in the editor", () => {
     editor = await startEditor({
       files,
       env: model.env,
-      settings: { "files.autoSave": "off", "editor.minimap.enabled": false },
+      settings: { "files.autoSave": "off", "window.title": "shop", "editor.minimap.enabled": false },
     });
   });
   after(() => Promise.all([editor?.close(), model?.close()]));

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { notByCommand } from "../../changes/commands";
+import { notByCommand } from "../../changes/commands/watch";
 import type { ChangedFile, FileReview } from "../../changes/review";
 import { recordedUri } from "../../changes/state";
 import { realPath } from "../../changes/text/disk";

@@ -4,6 +4,7 @@ import type { Chat } from "../../chats/chat";
 import { oneAtATime } from "../../util";
 import { showError } from "../log";
 import type { OpenChats } from "../open-chats";
+import type { Panel } from "../panel";
 import { Diffs } from "./diffs";
 import { followFiles, reviewOf } from "./files";
 import { hunkAt, Marks } from "./marks";
@@ -18,7 +19,7 @@ type Action = (chat: Chat, selection: Selection) => Promise<void>;
 /** Marks are redrawn at most this often while edits or keystrokes come in. */
 const REDRAW_MS = 60;
 
-export function registerReview(context: vscode.ExtensionContext, chats: OpenChats): void {
+export function registerReview(context: vscode.ExtensionContext, chats: OpenChats, panel: Panel): void {
   const marks = new Marks(context, chats);
   const diffs = new Diffs(context, chats);
   const setPending = contextKey("askAgent.hasChanges");
@@ -102,6 +103,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
       vscode.commands.registerCommand(`askAgent.${name}`, (target: never) => withSpinner(run(target).catch(showError))),
     ),
     followFiles(chats),
+    panel.shown.on(() => chats.current.changes.warm({ ifSmall: true })),
     chats.each((chat) => chat.changes.changed.on(redraw)),
     chats.changed.on(() => {
       const now = [chats.current, ...chats.all()];

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { quoted } from "../../changes/commands";
+import { quoted } from "../../changes/commands/watch";
 import type { FileReview } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
 import { visible } from "../../permissions/visible";
@@ -14,8 +14,8 @@ const MAX_LENSES = 500;
 const MAX_GHOSTS = 1000;
 const GHOST_LENGTH = 120;
 const HOVER_LINES = 200;
-const KEEP = "$(check) Keep";
-const UNDO = "$(discard) Undo";
+const KEEP = "$(check)\u00a0Keep";
+const UNDO = "$(discard)\u00a0Undo";
 
 const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
 
@@ -99,7 +99,8 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
     for (const [index, hunk] of review?.hunks.entries() ?? []) {
       const { line } = hunk;
       if (hunk.added.length > 0) added.push(new vscode.Range(line, 0, line + hunk.added.length - 1, 1));
-      if (hunk.removed.length > 0) (line < document.lineCount ? above : below).push(new vscode.Range(line, 0, line, 0));
+      if (hunk.removed.length > hunk.added.length)
+        (line < document.lineCount ? above : below).push(new vscode.Range(line, 0, line, 0));
       // Each removed line stands at the end of the one that took its place.
       for (const [offset, text] of (removed[index] ?? []).slice(0, hunk.added.length).entries()) {
         if (ghosts.length >= MAX_GHOSTS || line + offset >= document.lineCount || !text.trim()) continue;

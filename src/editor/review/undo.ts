@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Confirm, Done } from "../../changes/changes";
-import { quoted } from "../../changes/commands";
+import { quoted } from "../../changes/commands/watch";
 import type { Choice, Preview, Selection } from "../../changes/undo";
 import type { Chat } from "../../chats/chat";
 import { visible } from "../../permissions/visible";
@@ -12,6 +12,7 @@ import { editorUri } from "./files";
 export type Restore = "files" | "conversation" | "both";
 
 const DISCARD = "Discard My Edits";
+const BOTH_KEPT = "Either way the other version is kept as a copy.";
 const LIST = "List All Files";
 const LISTED_FILES = 12;
 const EFFECTS = { created: "Restore", changed: "Revert", deleted: "Delete" };
@@ -111,10 +112,9 @@ async function ask(
   const more = rows.length - LISTED_FILES;
   const parts = [
     [...rows.slice(0, LISTED_FILES), ...(more > 0 ? [`and ${plural(more, "more file")}`] : [])].join("\n"),
-    conflict &&
-      `${verb} leaves the conflicting places as you have them; ${DISCARD} takes those too. Either way the other version is kept as a copy.`,
+    conflict && `Where there is a conflict, “${verb}” keeps your edits and “${DISCARD}” replaces them. ${BOTH_KEPT}`,
     uncovered.slice(0, 5).map(visible).join("\n"),
-    [...notes, ...(verb === "Undo" ? ["Redo brings it all back."] : [])].join(" "),
+    [...notes, ...(verb === "Undo" ? ["Redo brings the changes back."] : [])].join(" "),
   ];
   const detail = parts.filter(Boolean).join("\n\n");
   const buttons = [verb, ...(conflict ? [DISCARD] : []), ...(more > 0 ? [LIST] : [])];

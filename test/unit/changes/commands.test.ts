@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { notByCommand } from "../../../src/changes/commands";
+import { Mirror } from "../../../src/changes/commands/mirror";
+import { notByCommand } from "../../../src/changes/commands/watch";
 import { nodeFiles } from "../../../src/node/files";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
 import { tempFolder } from "../../support/temp";
@@ -157,6 +158,20 @@ describe("undoing what a command did", () => {
     await record.undo({ since: 0 });
     assert.equal(record.read("backup.txt"), "secret\n");
     assert.match(uncovered(record), /backup\.txt cannot be undone: moved in/);
+  });
+
+  it("covers a folder that was too large to copy before the first message", async () => {
+    const folder = tempFolder({ "z.txt": "z\n" });
+    for (const name of "abcde") fs.writeFileSync(join(folder, name), Buffer.alloc(9 * 2 ** 20));
+    const mirror = new Mirror(folder);
+    await assert.rejects(mirror.scan(true), /not small/);
+    assert.deepEqual((await mirror.scan(false)).differences, []);
+    fs.rmSync(join(folder, "z.txt"));
+    assert.deepEqual(
+      (await mirror.scan(true)).differences.map(({ before }) => String(before.read())),
+      ["z\n"],
+    );
+    mirror.close();
   });
 
   it("follows no link and opens no pipe", async () => {

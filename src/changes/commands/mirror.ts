@@ -2,14 +2,16 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
-import { pacer, plural } from "../util";
+import { pacer, plural } from "../../util";
+import { IGNORE_FILES, isIgnored, type Scope, scopeOf } from "../text/listing";
+import { SKIPPED_FOLDERS } from "../text/ripgrep";
 import { headOf, readText } from "./git-head";
-import { IGNORE_FILES, isIgnored, type Scope, scopeOf } from "./text/listing";
-import { SKIPPED_FOLDERS } from "./text/ripgrep";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
 const MAX_BYTES = 2 ** 30;
 const MAX_ENTRIES = 250_000;
+/** What may be copied before anybody has asked for anything. */
+const SMALL = { entries: 5000, bytes: 32 * 2 ** 20 };
 
 /** A file or link as it was when last seen. */
 export interface Item extends Seen {
@@ -69,14 +71,19 @@ export class Mirror {
   private failure: Error | undefined;
   private found = { differences: [] as Difference[], heads: new Map<string, string>(), entries: 0 };
   private pause = pacer();
+  private ifSmall = false;
 
   constructor(private readonly root: string) {}
 
-  /** Also gives the commit of each repository, by its folder. One scan must end before the next begins. */
-  async scan(): Promise<{ differences: Difference[]; heads: Map<string, string> }> {
+  /**
+   * Also gives the commit of each repository, by its folder. One scan must end before the next begins. With `ifSmall`,
+   * a first scan gives up on a folder that turns out to be large.
+   */
+  async scan(ifSmall: boolean): Promise<{ differences: Difference[]; heads: Map<string, string> }> {
     if (this.failure) throw this.failure;
     this.found = { differences: [], heads: new Map(), entries: 0 };
     this.pause = pacer();
+    this.ifSmall = ifSmall && !this.top;
     const stats = fs.statSync(this.root, { throwIfNoEntry: false });
     const position = { path: this.root, ...this.surroundings(), known: this.top !== undefined, newFolders: 0 };
     if (!stats && this.top) this.forget(this.top, true);
@@ -145,9 +152,7 @@ export class Mirror {
       if ((!entry && !judge) || SKIPPED_FOLDERS.includes(name)) continue;
       const paused = this.pause();
       if (paused) await paused;
-      if (++this.found.entries > MAX_ENTRIES)
-        this.close(new Error(`the folder has more than ${plural(MAX_ENTRIES, "file")}`));
-      if (this.failure) throw this.failure;
+      this.countEntry();
       const path = entry?.path ?? at.path + sep + name;
       const now = lstat(path);
       if (now === "unreadable" || (now && entry && !judge && !("entries" in entry) && unchanged(entry, now))) continue;
@@ -163,6 +168,17 @@ export class Mirror {
       else folder.entries.delete(name);
     }
     return folder;
+  }
+
+  /** Throws if the scan must not go on. */
+  private countEntry(): void {
+    const entries = ++this.found.entries;
+    if (entries > MAX_ENTRIES) this.close(new Error(`the folder has more than ${plural(MAX_ENTRIES, "file")}`));
+    if (this.failure) throw this.failure;
+    if (this.ifSmall && (entries > SMALL.entries || this.size.written > SMALL.bytes)) {
+      this.empty();
+      throw new Error("the folder is not small");
+    }
   }
 
   private async compare(

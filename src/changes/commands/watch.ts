@@ -1,11 +1,11 @@
 import { basename, dirname, sep } from "node:path";
-import type { Host } from "../ports";
-import { brief, messageOf, oneAtATime, pacer, plural } from "../util";
-import type { FileChange, Version } from "./events";
+import type { Host } from "../../ports";
+import { brief, messageOf, oneAtATime, pacer, plural } from "../../util";
+import type { FileChange, Version } from "../events";
+import type { Snapshots } from "../snapshots";
+import { realPath } from "../text/disk";
+import { diskPath, fileUri } from "../text/paths";
 import { type Difference, type Item, Mirror } from "./mirror";
-import type { Snapshots } from "./snapshots";
-import { realPath } from "./text/disk";
-import { diskPath, fileUri } from "./text/paths";
 
 export const LIMITS =
   "Undo does not cover ignored files, files over 10 MB, other folders, background and interactive commands, or " +
@@ -54,11 +54,12 @@ export class CommandWatch {
   ) {}
 
   /** Copies ahead of time. The comparison before a command is made in any case, but then has little to copy. */
-  warm(): void {
-    if (!this.host.trusted() || (users.has(this) && Date.now() < warmed + REWARM_MS)) return;
+  warm(ifSmall: boolean): void {
+    if (!this.host.trusted() || (users.has(this) && (ifSmall || Date.now() < warmed + REWARM_MS))) return;
     users.add(this);
-    warmed = Date.now();
-    setTimeout(() => void scanning(() => this.scan(watches.at(-1))), 20).unref();
+    if (!ifSmall) warmed = Date.now();
+    // The delay lets the request go out, or the view be drawn, first.
+    setTimeout(() => void scanning(() => this.scan(watches.at(-1), ifSmall)), ifSmall ? 1000 : 20).unref();
   }
 
   /** Gives the function to call when the command has ended. Neither ever throws. */
@@ -87,22 +88,26 @@ export class CommandWatch {
     if (!users.delete(this) || users.size > 0) return;
     for (const mirror of mirrors.values()) mirror.close();
     mirrors.clear();
+    warmed = 0;
   }
 
   /** Gives what has changed since the last scan to `watch`, and the commit of each repository by its folder. */
-  private async scan(watch: Watch | undefined): Promise<{ heads: Map<string, string>; failure?: string }> {
+  private async scan(
+    watch: Watch | undefined,
+    ifSmall = false,
+  ): Promise<{ heads: Map<string, string>; failure?: string }> {
     const heads = new Map<string, string>();
-    warmed = Date.now();
     try {
       for (const { path } of await this.roots()) {
         if (!users.has(this)) break;
         const mirror = mirrors.get(path) ?? new Mirror(path);
         mirrors.set(path, mirror);
         if (!watch) mirror.tidy();
-        const found = await mirror.scan();
+        const found = await mirror.scan(ifSmall);
         if (watch) watch.differences = watch.differences.concat(found.differences);
         for (const [folder, head] of found.heads) heads.set(folder, head);
       }
+      if (users.has(this)) warmed = Date.now();
       return { heads };
     } catch (error) {
       return { heads, failure: messageOf(error) };
