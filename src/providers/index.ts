@@ -8,7 +8,6 @@ import { relay } from "./relay";
 import type { Facts, ModelEntry, Wire } from "./wire";
 
 export { type ProviderConfig, resolveProvider } from "./config";
-export { KEY_VARIABLES } from "./presets";
 
 export interface ModelProvider extends Provider {
   info(signal: AbortSignal): Promise<Facts>;
