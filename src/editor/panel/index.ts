@@ -18,6 +18,8 @@ export interface Panel {
   /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
   reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
   isVisible(chat: Chat): boolean;
+  /** Fires when the sidebar comes into view, and when it turns to another chat. */
+  shown: Emitter;
   /** Fires true for each key in any of the panel's text fields, and false when the text is sent. */
   typing: Emitter<boolean>;
   setBadge(count: number, tooltip: string): void;
@@ -33,6 +35,7 @@ export function registerPanel(
   let sidebar: { frame: vscode.WebviewView; view: ChatView } | undefined;
   /** Mentions for a sidebar that has been asked to open, and has not yet. */
   const unplaced: Mention[] = [];
+  const shown = new Emitter();
   let badge: vscode.ViewBadge | undefined;
 
   function resolveWebviewView(frame: vscode.WebviewView): void {
@@ -40,7 +43,11 @@ export function registerPanel(
     sidebar = { frame, view };
     frame.badge = badge;
     if (unplaced.length > 0) view.compose(unplaced.splice(0));
-    frame.onDidChangeVisibility(() => view.visibilityChanged());
+    shown.fire();
+    frame.onDidChangeVisibility(() => {
+      view.visibilityChanged();
+      if (frame.visible) shown.fire();
+    });
     frame.onDidDispose(() => {
       sidebar = undefined;
     });
@@ -81,7 +88,10 @@ export function registerPanel(
   }
 
   function chatsChanged(): void {
-    sidebar?.view.show(chats.current);
+    if (sidebar && sidebar.view.chat !== chats.current) {
+      sidebar.view.show(chats.current);
+      shown.fire();
+    }
     for (const [chat, { tab }] of tabs) {
       if (!chats.all().includes(chat)) tab.dispose();
       else if (tab.title !== chat.title) tab.title = chat.title;
@@ -89,6 +99,7 @@ export function registerPanel(
   }
 
   const panel: Panel = {
+    shown,
     typing: services.typing,
     isVisible: (chat) => Boolean(tabs.get(chat)?.tab.visible || (chat === chats.current && sidebar?.frame.visible)),
     setBadge(value, tooltip) {

@@ -79,7 +79,6 @@ export class ChatView {
   }
 
   show(chat: Chat): void {
-    if (chat === this.chat) return;
     this.chat = chat;
     this.watch();
   }
