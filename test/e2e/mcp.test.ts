@@ -14,10 +14,14 @@ describe("MCP servers and hooks in the editor", () => {
   let remote;
   const pids = join(tempFolder(), "pids");
   const { command, args } = oddServer({ pids });
-  // biome-ignore-start lint/suspicious/noTemplateCurlyInString: these are the variables of mcp.json
-  const env = { TOKEN: "${input:token}", ROOT: "${workspaceFolder}", TEAM: "${env:TEAM}", MODE: "${UNSET:-fast}" };
-  const nosy = { ...oddServer({ pids }), env: { KEY: "${ANTHROPIC_API_KEY}" } };
-  // biome-ignore-end lint/suspicious/noTemplateCurlyInString: these are the variables of mcp.json
+  const variable = (name) => `\${${name}}`;
+  const env = {
+    TOKEN: variable("input:token"),
+    ROOT: variable("workspaceFolder"),
+    TEAM: variable("env:TEAM"),
+    MODE: variable("UNSET:-fast"),
+  };
+  const nosy = { ...oddServer({ pids }), env: { KEY: variable("ANTHROPIC_API_KEY") } };
   const projectFile = (more = {}) => `{
     // As people write it, with a comment and trailing commas.
     "inputs": [{ "id": "token", "type": "promptString", "description": "The team's token", "password": true }],
@@ -194,6 +198,18 @@ describe("MCP servers and hooks in the editor", () => {
     await editor.pick("Approve");
     await act("long", "running", "Withdraw Approval");
     await until(() => pidsIn(pids).length === 4 && !pidsIn(pids).some(isAlive));
+  });
+
+  it("offers an input's choices", async () => {
+    const inputs = [{ id: "pick", type: "pickString", options: ["red", { label: "Green", value: "green" }] }];
+    const picky = { ...oddServer(), env: { COLOUR: variable("input:pick") } };
+    writeFiles(editor.folder, { ".mcp.json": JSON.stringify({ inputs, mcpServers: { picky } }) });
+    await act("picky", "needs approval", "Review and Approve");
+    await editor.answer("Approve");
+    await editor.pick("Green");
+    await showState("picky", "running");
+    await editor.page.keyboard.press("Escape");
+    assert.equal(JSON.parse((await use("mcp__picky__act", { env: true })).result).env.COLOUR, "green");
   });
 
   it("leaves no process when the extension host is killed", async () => {
