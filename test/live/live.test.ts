@@ -3,7 +3,7 @@ import { testChat } from "../support/chat";
 import { startEditor } from "../support/editor";
 import { ask, optionsFor, providerFor, user } from "../support/provider";
 import { until } from "../support/until";
-import { MODEL, startLlamaCpp, startOllama, WINDOW } from "./servers";
+import { MODEL, startLlamaCpp, startOllama, TOOL_MODEL, WINDOW } from "./servers";
 
 const QUESTION = "What is the capital of France?";
 const report = (what, text) => console.log(`        ${what}: ${JSON.stringify(text).slice(0, 300)}`);
@@ -40,7 +40,7 @@ describe("real model servers", function () {
 
       it("lists the model, and knows its window", async () => {
         const { signal } = new AbortController();
-        assert.match((await provider.models(signal))[0].id, /^live/);
+        assert.ok((await provider.models(signal)).some(({ id }) => id.split(":")[0] === MODEL));
         assert.equal((await provider.info(signal)).contextWindow, WINDOW);
       });
 
@@ -69,6 +69,42 @@ describe("real model servers", function () {
         const error = await ask(provider, plain(long, reply, user(QUESTION))).catch((thrown) => thrown);
         report("error", error.message ?? error.text);
         assert.equal(error.kind, "overflow");
+      });
+
+      // Even a model that was never taught tools copies a call that it has seen a few times.
+      it("makes a tool call after a history of calls and results", async function () {
+        // llama.cpp takes its template at launch, and this one has no tools.
+        if (name === "llama") this.skip();
+        const examples = ["a.txt", "b.txt", "c.txt", "d.txt"].flatMap((file_path, index) => {
+          const result = {
+            type: "tool_result",
+            callId: `c${index}`,
+            name: "Read",
+            content: user("ok").content,
+            isError: false,
+          };
+          return [
+            user(`Read ${file_path}`),
+            {
+              role: "assistant",
+              content: [{ type: "tool_call", id: `c${index}`, name: "Read", input: { file_path } }],
+            },
+            { role: "user", content: [result] },
+            { role: "assistant", content: user("Done.").content },
+          ];
+        });
+        const extraBody = { max_tokens: 60, temperature: 0 };
+        const caller = providerFor(server, format, { ...options, model: TOOL_MODEL, extraBody });
+        const { calls, events, text } = await ask(caller, { system: "", messages: [...examples, user("Read e.txt")] });
+        report("call", { calls, text });
+        assert.deepEqual(
+          calls.map((call) => [call.name, call.input]),
+          [["Read", { file_path: "e.txt" }]],
+        );
+        assert.ok(
+          events.some(({ type }) => type === "call_delta"),
+          "The server, not our recovery, should find the call",
+        );
       });
 
       it("holds a chat of two turns with the agent's prompt and tools", async () => {

@@ -16,7 +16,14 @@ import { until } from "../support/until";
 const MODELS = ["Qwen/Qwen2.5-1.5B-Instruct", "Qwen/Qwen3-0.6B", "HuggingFaceTB/SmolLM2-135M-Instruct"];
 const FILES = ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
 export const MODEL = "live";
+/** The same weights with a template that mentions tools, so that Ollama takes them and parses calls. */
+export const TOOL_MODEL = "live-tools";
 export const WINDOW = 4096;
+
+const TOOL_TEMPLATE = `{{ if .Tools }}{{ end }}{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}</tool_call>{{ end }}<|im_end|>
+{{ end }}<|im_start|>assistant
+`;
 
 const run = promisify(execFile);
 
@@ -80,7 +87,10 @@ export async function startOllama() {
   const env = freshEnv({ OLLAMA_HOST: url, OLLAMA_NO_CLOUD: "1", OLLAMA_CONTEXT_LENGTH: String(WINDOW) });
   const close = await serve(program, ["serve"], env, `${url}/api/version`);
   const modelfile = `FROM ${weights.folder}\nPARAMETER temperature 0\nPARAMETER num_predict 200\nPARAMETER num_thread 1\n`;
-  await run(program, ["create", MODEL, "-f", join(tempFolder({ Modelfile: modelfile }), "Modelfile")], { env });
+  const create = (name, Modelfile) =>
+    run(program, ["create", name, "-f", join(tempFolder({ Modelfile }), "Modelfile")], { env });
+  await create(MODEL, modelfile);
+  await create(TOOL_MODEL, `FROM ${MODEL}\nTEMPLATE """${TOOL_TEMPLATE}"""\n`);
   const shown = await (
     await fetch(`${url}/api/show`, { method: "POST", body: JSON.stringify({ model: MODEL }) })
   ).json();
