@@ -49,7 +49,11 @@ async function integrationOf(
     if (terminal.shellIntegration) resolve();
     listener = vscode.window.onDidChangeTerminalShellIntegration((event) => event.terminal === terminal && resolve());
   });
-  await within(INTEGRATION_MS, abortable(ready, signal)).finally(() => listener?.dispose());
+  // With the setting off, integration can still come from the user's profile, but it is not worth a long wait.
+  const expected = vscode.workspace.getConfiguration("terminal.integrated").get("shellIntegration.enabled");
+  await within(expected ? INTEGRATION_MS : INTEGRATION_MS / 4, abortable(ready, signal)).finally(() =>
+    listener?.dispose(),
+  );
   return terminal.shellIntegration;
 }
 

@@ -13,9 +13,14 @@ const ENV_SETTING = `terminal.integrated.env.${PLATFORM}`;
 const HOST_VARIABLES = /^(ELECTRON_RUN_AS_NODE|VSCODE_(?!GIT_|PROXY_URI).*)$/;
 
 export function editorShell(context: vscode.ExtensionContext): Shell {
-  const hidden = [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
+  const hidden = hiddenVariables();
   const shell = localShell(() => childEnv(hidden, terminalEnv()));
   return { ...shell, workspaceSetsEnv, show: createDisplays(context), interact: createInteract(context, shell) };
+}
+
+/** What no child process gets. */
+export function hiddenVariables(): string[] {
+  return [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
 }
 
 function terminalEnv(): Record<string, string | null> {

@@ -120,7 +120,7 @@ end() { for leader in $leaders; do kill -$1 -$leader; pkill -$1 -s $leader; done
 
 const guarded = new Set<number>();
 const exited = new Set<number>();
-let sweep: NodeJS.Timeout | undefined;
+let sweeping = false;
 let watchdog: ChildProcess | undefined;
 
 /** Tells the watchdog whether to end the session of `leader` when this process is gone. */
@@ -136,10 +136,12 @@ function guard(leader: number, on: boolean): void {
 function watchLeftovers(leader: number): void {
   if (WINDOWS) return;
   exited.add(leader);
-  sweep ??= setTimeout(async () => {
+  if (sweeping) return;
+  sweeping = true;
+  setTimeout(async () => {
     const leaders = [...exited];
     const table = await processes();
-    sweep = undefined;
+    sweeping = false;
     for (const id of leaders) if (!sessionLives(id, table) && exited.delete(id)) guard(id, false);
     for (const id of exited) watchLeftovers(id);
   }, LEFTOVER_POLL_MS).unref();
