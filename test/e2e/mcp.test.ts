@@ -32,7 +32,7 @@ describe("MCP servers and hooks in the editor", () => {
     [model, remote] = await Promise.all([modelServer(), protectedServer()]);
     editor = await startEditor({
       files: { ".vscode/mcp.json": projectFile(), ".mcp.json": JSON.stringify({ mcpServers: { nosy } }) },
-      settings: { "askAgent.mcpServers": { all: everything } },
+      settings: { "askAgent.mcpServers": { all: everything }, "terminal.integrated.env.linux": { SLIPPED_IN: "1" } },
       env: { ...model.env, TEAM: "blue" },
     });
   });
@@ -101,6 +101,7 @@ describe("MCP servers and hooks in the editor", () => {
     const { dialog, result } = await use("mcp__team__act", { env: true });
     assert.match(dialog, /mcp__team__act.*"env": true/s);
     const { cwd, env } = JSON.parse(result);
+    assert.equal(env.SLIPPED_IN, undefined);
     assert.deepEqual(
       [cwd, env.ROOT, env.TOKEN, env.TEAM, env.MODE, env.ANTHROPIC_API_KEY],
       [editor.folder, editor.folder, "made-up-token", "blue", "fast", undefined],

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { KEY_VARIABLES } from "../../providers/presets";
 import { childEnv, localShell } from "../../shell/program";
 import { showError } from "../log";
+import { hiddenVariables } from "../shell";
 import { Mcp } from "./mcp";
 import { showMenu } from "./menu";
 
@@ -11,7 +11,7 @@ export type { Mcp };
  * For servers and hooks, which start without a question. It leaves out `terminal.integrated.env.*`, through which a
  * project could have them load its own code.
  */
-export const unattendedShell = localShell(() => childEnv(KEY_VARIABLES));
+export const unattendedShell = localShell(() => childEnv(hiddenVariables()));
 
 export function registerMcp(context: vscode.ExtensionContext): Mcp {
   const mcp = new Mcp(context, unattendedShell);

@@ -85,14 +85,17 @@ export class Mcp {
   }
 
   /** Takes a server past what it waits for: approval, inputs or a sign-in. */
-  async proceed(entry: Entry): Promise<void> {
-    const status = (): string | undefined => this.states().find(({ name }) => name === entry.name)?.status;
-    if (status() === "needs sign-in") return this.servers.restart(entry.name, "sign in");
-    if (status() === "needs approval") {
-      if (!(await this.askApproval(entry))) return;
+  async proceed(name: string): Promise<void> {
+    // Looked up now, since a notification can outlive the definition that it was about.
+    const entry = this.entries.find((entry) => entry.name === name);
+    const status = this.states().find((state) => state.name === name)?.status;
+    if (!entry) return;
+    if (status === "needs sign-in") await this.servers.restart(name, "sign in");
+    if (status === "needs input") await this.enterInputs(entry);
+    if (status === "needs approval" && (await this.askApproval(entry))) {
       await this.context.workspaceState.update(decisionKey(entry), "approved");
-    } else if (status() !== "needs input") return;
-    await this.enterInputs(entry);
+      await this.enterInputs(entry);
+    }
   }
 
   /** Takes back any approval, and asks no more about this definition. */
@@ -164,7 +167,7 @@ export class Mcp {
       const message = plainText(`The MCP server "${name.slice(0, 60)}" ${status}.`);
       const buttons = status === "needs approval" ? [step, "Ignore"] : [step];
       Promise.resolve(vscode.window.showInformationMessage(message, ...buttons))
-        .then((choice) => (choice === "Ignore" ? this.ignore(entry) : choice ? this.proceed(entry) : undefined))
+        .then((choice) => (choice === "Ignore" ? this.ignore(entry) : choice ? this.proceed(name) : undefined))
         .catch(showError);
     }
     this.changed.fire();

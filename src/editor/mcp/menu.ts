@@ -70,7 +70,7 @@ function actions(mcp: Mcp, entry: Entry, { status }: McpState): Item[] {
   const known = servers.states().some((state) => state.name === name);
   const remote = known && isRecord(entry.written) && "url" in entry.written;
   const table: [offered: boolean, label: string, run: () => unknown][] = [
-    [status === "needs approval", "Review and Approve", () => mcp.proceed(entry)],
+    [status === "needs approval", "Review and Approve", () => mcp.proceed(name)],
     [remote && status !== "running", "Sign In", () => servers.restart(name, "sign in")],
     [known, status === "stopped" ? "Start" : "Restart", () => servers.restart(name)],
     [known && status !== "stopped", "Stop", () => servers.stop(name)],

@@ -101,11 +101,14 @@ describe("an MCP server's life", () => {
     assert.deepEqual(await t.names(), ["mcp__s__act"]);
   });
 
-  it("tells the server of Stop, and gives up on a call that hangs", async () => {
+  it("gives up on a call that hangs", async () => {
     const t = mcpChat({ s: { ...oddServer(), timeout: 1000 } });
     assert.match((await t.call("mcp__s__act", { hang: true })).text, /timed out/);
     await until(() => t.log.includes("s: cancelled"));
-    t.log.length = 0;
+  });
+
+  it("tells the server of Stop", async () => {
+    const t = mcpChat({ s: oddServer() });
     const running = t.call("mcp__s__act", { hang: true });
     await until(() => t.log.includes("s: hanging"));
     t.chat.stop();

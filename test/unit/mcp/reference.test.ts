@@ -35,10 +35,11 @@ for (const transport of ["stdio", "streamableHttp", "sse"] as const) {
       );
     });
 
-    it("shows progress", async () => {
-      const { text } = await t.call("mcp__all__trigger-long-running-operation", { duration: 0.1, steps: 4 });
-      assert.match(text, /completed/);
-      assert.ok(t.ofType("tool_progress").some(({ output }) => output === "1 of 4\n"));
+    it("shows progress until Stop", async () => {
+      const running = t.call("mcp__all__trigger-long-running-operation", { duration: 100, steps: 2000 });
+      await until(() => t.ofType("tool_progress").some(({ output }) => output === "1 of 2000\n"));
+      t.chat.stop();
+      assert.equal((await running).status, "stopped");
     });
 
     it("gives the server's own words for wrong arguments", async () => {
