@@ -10,7 +10,7 @@ import type { Job } from "../shell/job";
 import { MEMORY_BYTES } from "../shell/output";
 import { isWindowsPowerShell } from "../shell/program";
 import { abortable, within } from "../util";
-import { unreadOutput } from "./jobs";
+import { headline, unreadOutput } from "./jobs";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 600_000;
@@ -50,7 +50,7 @@ export const bashTool = tool({
     const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
     const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
     return {
-      subject: command.trim().replace(/\n.*/s, " …"),
+      subject: headline(command),
       detail: where || how ? `# Runs${how}${where.replace(/\n/g, " ")}\n${command}` : command,
       effects: [effect],
       run: () => execute({ command, cwd: folder.real }, options, where, context),

@@ -23,7 +23,7 @@ export const jobTool = tool({
       throw new Error(`There is no job ${id}. Jobs end when the window closes. Now: ${known.join(", ") || "none"}.`);
     }
     return {
-      subject: `${stop ? "Stop " : ""}${job.command.command.trim().replace(/\n.*/s, " …")}`,
+      subject: `${stop ? "Stop " : ""}${headline(job.command.command)}`,
       // The command has passed the gate, and this touches nothing else.
       effects: [],
       async run() {
@@ -39,6 +39,10 @@ export const jobTool = tool({
     };
   },
 });
+
+export function headline(command: string): string {
+  return command.trim().replace(/\n.*/s, " …");
+}
 
 /** What the job has printed since the model last heard of it. */
 export function unreadOutput(job: Job, limit: number): Promise<string> {

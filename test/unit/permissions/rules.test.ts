@@ -71,6 +71,13 @@ describe("the gate on files", () => {
     assert.equal(existsSync(join(top, "other/new.txt")), false);
   });
 
+  it("shows nothing through Grep that Read would ask about or deny", async () => {
+    const files = { ".env": "KEY=1", "private/a": "KEY=2", "a.txt": "KEY=3" };
+    const { call, asked } = testChat({ files, rules: { deny: ["Read(private)"] } });
+    assert.deepEqual((await call("Grep", { pattern: "KEY" })).text.match(/KEY=\d/g), ["KEY=3"]);
+    assert.deepEqual(asked, []);
+  });
+
   it("always asks before changing what makes programs run or configures the agent", async () => {
     const policy = { mode: "acceptEdits", allow: ["Edit", "Edit(.mcp.json)"] };
     await all("ask", "Write", policy, [

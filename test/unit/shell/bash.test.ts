@@ -148,7 +148,7 @@ describe("Bash", () => {
       t.chat.jobs.list().map((job) => [job.id, job.running]),
       [[id, true]],
     );
-    assert.match((await t.chat.changes.count()).uncovered.join() + t.chat.changes.summary().limits, /background/);
+    assert.match((await t.chat.changes.count()).uncovered.join(), /echo up.* in the background/);
     assert.match((await t.call("Job", { id, stop: true })).text, /: stopped\]$/);
     assert.equal(isAlive(Number(t.read("p"))), false);
     assert.match((await t.call("Job", { id: "job-0" })).text, new RegExp(`no job job-0.*${id} \\(stopped\\)`));
