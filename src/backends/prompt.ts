@@ -40,7 +40,7 @@ export async function describeWorkplace(session: Session, compact: boolean): Pro
   const folders = roots.map((root) => `${roots.length > 1 ? `${root.name} at ` : ""}${root.path ?? root.uri}`);
   return [
     `System: ${SYSTEM_NAMES[type()] ?? type()}.${shell ? ` Shell: ${shell}.` : ""}`,
-    `Chat started: ${new Date().toLocaleDateString("en-CA")}.`,
+    `Chat started: ${new Date().toDateString()}.`,
     roots.length > 0 ? `Workspace: ${folders.join("; ")}` : "No folder is open, so paths must be absolute.",
     roots.length > 1 && "Begin a relative path with its folder's name.",
     !trusted && "The workspace is not trusted, so you can only read.",

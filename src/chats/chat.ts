@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
 import type { Hooks } from "../agent/hooks";
-import { lastNote, noteOnce, toMessages } from "../agent/messages";
+import { toMessages } from "../agent/messages";
 import type { RunSettings, Session } from "../agent/session";
 import { type Thread, Transcript } from "../agent/transcript";
 import { outputLimit } from "../agent/window";
@@ -15,9 +15,9 @@ import type { Place } from "../ports/files";
 import type { Answer } from "../ports/user";
 import { Jobs } from "../shell/jobs";
 import { chooseTools, type ToolSources } from "../tools";
-import { unsavedNote } from "../tools/bash";
 import { abortable, Emitter, messageOf } from "../util";
-import { Instructions } from "./instructions";
+import { Briefing } from "./briefing";
+import { Inbox } from "./inbox";
 import { endInterruptedTurn, endTurn, reportError } from "./outcome";
 import { type PendingRequest, Requests } from "./requests";
 
@@ -50,11 +50,6 @@ export interface ChatStorage {
   close?(): void | Promise<void>;
 }
 
-const MODE_NOTES: Partial<Record<Mode, string>> = {
-  plan: "Plan mode is on: change nothing. Read and search, then present your plan with ExitPlanMode.",
-  dontAsk: "Nobody can approve calls now: those that the user's rules do not allow are denied.",
-};
-
 /** One conversation: its events, what it is doing and what it is waiting for. */
 export class Chat {
   readonly id: string;
@@ -63,17 +58,14 @@ export class Chat {
   readonly jobs: Jobs;
   /** Fires when `running`, `requests`, `queue`, `mode`, `title` or `saveError` changes. */
   readonly changed = new Emitter();
-  /** Messages that wait for the agent's next step. After Stop they wait for the next message or Retry. */
-  queue: UserMessage[];
   saveError: string | undefined;
 
   private readonly thread: Thread;
+  private readonly inbox: Inbox;
   private readonly waiting = new Requests(() => this.changed.fire());
   private chosenMode: Mode | undefined;
   private backend: Backend | undefined;
   private turn: { controller: AbortController; result: Promise<Result> } | undefined;
-  /** A note must not land in front of a reply that was written without it, so during a turn it waits for a step. */
-  private readonly notes: string[] = [];
 
   constructor(
     private readonly setup: ChatSetup,
@@ -83,7 +75,7 @@ export class Chat {
     this.id = id;
     this.transcript = new Transcript(events);
     this.thread = this.transcript.main;
-    this.queue = events.findLast((event) => event.type === "queue")?.messages ?? [];
+    this.inbox = new Inbox(this.thread, () => this.changed.fire());
     this.chosenMode = events.findLast((event) => event.type === "mode")?.mode;
     this.transcript.updates.on((event) => {
       if (event.id !== undefined) this.stored(event);
@@ -110,6 +102,11 @@ export class Chat {
     return this.turn !== undefined;
   }
 
+  /** Messages that wait for the agent's next step. After Stop they wait for the next message or Retry. */
+  get queue(): UserMessage[] {
+    return this.inbox.messages;
+  }
+
   get requests(): PendingRequest[] {
     return this.waiting.list();
   }
@@ -127,12 +124,11 @@ export class Chat {
     return this.canRewind;
   }
 
-  /** Starts a turn, or queues the message for the one that is running. It never rejects. */
+  /** Starts a turn, or queues the message for the one that is running. A failure is a result, not a rejection. */
   send(text: string, attachments: Attachment[] = []): Promise<Result> {
     if (!text.trim() && attachments.length === 0) throw new Error("The message is empty.");
-    const queue = [...this.queue, { text, attachments }];
-    if (this.turn) this.setQueue(queue);
-    else this.queue = queue;
+    this.inbox.add({ text, attachments });
+    if (this.turn) this.inbox.save();
     return this.retry();
   }
 
@@ -165,7 +161,7 @@ export class Chat {
   }
 
   unqueue(index: number): void {
-    this.setQueue(this.queue.toSpliced(index, 1));
+    this.inbox.remove(this.queue[index]);
   }
 
   setMode(mode: Mode): void {
@@ -205,12 +201,11 @@ export class Chat {
         reportError(this.thread, error);
         return "error";
       });
-      this.turn = undefined;
-      this.setQueue(this.queue);
       const ended = endTurn(this.transcript, start, reason, Math.round(performance.now() - started));
-      this.flushNotes();
+      this.turn = undefined;
+      this.inbox.deliverNotes();
       if (reason === "done" && this.queue.length > 0) return this.retry();
-      this.changed.fire();
+      this.inbox.save();
       return ended;
     });
     this.turn = { controller, result };
@@ -221,8 +216,8 @@ export class Chat {
   private async attempt(job: Parameters<Chat["work"]>[0], signal: AbortSignal): Promise<EndReason> {
     const { host } = this.setup;
     const hooks = this.hooks();
-    const instructions = new Instructions(host.files, (place) => this.mayRead(place));
-    if (this.queue.length > 0 && !(await this.deliver(hooks, signal))) return "stopped";
+    const briefing = new Briefing(host.files, (place) => this.mayRead(place));
+    if (this.queue.length > 0 && !(await this.inbox.deliver(hooks, signal))) return "stopped";
     const settings = this.setup.settings();
     const offered = chooseTools(host, settings, this.setup);
     const [backend, tools] = await abortable(Promise.all([this.chooseBackend(), offered]), signal);
@@ -240,37 +235,13 @@ export class Chat {
       ask: (request, signal) =>
         abortable(this.setup.ask?.(request, signal) ?? this.waiting.ask(request, signal), signal),
       remember: async (always) => (always === "edits" ? this.setMode("acceptEdits") : this.setup.remember(always)),
-      visit: (place) => instructions.visit(place),
+      visit: (place) => briefing.visit(place),
       catchUp: async (thread, info) => {
-        await abortable(instructions.tell(thread, outputLimit(info)), signal);
-        const note = MODE_NOTES[this.mode] ?? (lastNote(thread, "mode") && "You may now edit files and run commands.");
-        if (note) noteOnce(thread, "mode", note);
-        const unsaved = await unsavedNote(this.setup.host.files);
-        if (unsaved) noteOnce(thread, "unsaved", unsaved);
-        if (thread !== this.thread) return;
-        this.flushNotes();
-        await this.deliver(hooks, signal);
+        await abortable(briefing.tell(thread, this.mode, outputLimit(info)), signal);
+        if (thread === this.thread) await this.inbox.deliver(hooks, signal);
       },
     };
     return job(backend, session, signal);
-  }
-
-  /** Moves the queue into the conversation. False if hooks let none of it through. */
-  private async deliver(hooks: Hooks, signal: AbortSignal): Promise<boolean> {
-    let delivered = false;
-    for (let message = this.queue[0]; message; message = this.queue[0]) {
-      const { block, context } = await hooks({ name: "UserPromptSubmit", prompt: message.text }, signal);
-      if (!this.queue.includes(message)) continue;
-      if (block) {
-        this.thread.append({ type: "notice", text: `A hook blocked your message: ${block}\n\n${message.text}` });
-      } else {
-        this.thread.append({ type: "user", ...message });
-        if (context) this.thread.append({ type: "note", text: context });
-        delivered = true;
-      }
-      this.setQueue(this.queue.filter((other) => other !== message));
-    }
-    return delivered;
   }
 
   private async chooseBackend(): Promise<Backend> {
@@ -299,17 +270,6 @@ export class Chat {
     return { mode: this.mode, rules: this.setup.settings().rules, trusted: this.setup.host.trusted() };
   }
 
-  private setQueue(messages: UserMessage[]): void {
-    this.queue = messages;
-    const stored = this.transcript.events.findLast((event) => event.type === "queue")?.messages ?? [];
-    if (stored !== messages && stored.length + messages.length > 0) this.thread.append({ type: "queue", messages });
-    this.changed.fire();
-  }
-
-  private flushNotes(): void {
-    for (const text of this.notes.splice(0)) this.thread.append({ type: "note", text });
-  }
-
   private changeLog(): ChangeLog {
     return {
       read: () =>
@@ -319,8 +279,8 @@ export class Chat {
         ),
       append: (event) => this.thread.append(event),
       tell: (text) => {
-        this.notes.push(text);
-        if (!this.running) this.flushNotes();
+        this.inbox.addNote(text);
+        if (!this.running) this.inbox.deliverNotes();
       },
     };
   }

@@ -7,7 +7,18 @@ export function setting<T>(name: string): T {
   return vscode.workspace.getConfiguration("askAgent").get<T>(name) as T;
 }
 
+/** The gate asks for the rules many times a step, and `inspect` copies all of the configuration each time. */
+let cached: ChatSettings | undefined;
+vscode.workspace.onDidChangeConfiguration(() => {
+  cached = undefined;
+});
+
 export function chatSettings(storedRules: string[]): ChatSettings {
+  cached ??= readSettings();
+  return { ...cached, rules: { ...cached.rules, allow: [...cached.rules.allow, ...storedRules] } };
+}
+
+function readSettings(): ChatSettings {
   const mode = setting<string>("permissionMode");
   return {
     systemPrompt: setting("systemPrompt"),
@@ -18,7 +29,7 @@ export function chatSettings(storedRules: string[]): ChatSettings {
     disallowedTools: joined("disallowedTools"),
     permissionMode: MODES.find((known) => known === mode) ?? "default",
     rules: {
-      allow: [...list(setting("permissions.allow")), ...storedRules],
+      allow: list(setting("permissions.allow")),
       ask: joined("permissions.ask"),
       deny: joined("permissions.deny"),
     },

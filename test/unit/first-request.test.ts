@@ -23,7 +23,7 @@ describe("the first request", () => {
       const request = JSON.stringify(model.last.body, null, 2)
         .replaceAll(folder, "FOLDER")
         .replace(/System: .*?\\n/, "SYSTEM AND SHELL\\n")
-        .replace(/\d{4}-\d\d-\d\d/, "DATE");
+        .replace(/\w{3} \w{3} \d\d \d{4}/, "DATE");
       const path = join(__dirname, `snapshots/first-request-${name}.txt`);
       const stored = readFileSync(path, "utf8");
       if (`${request}\n` !== stored) {

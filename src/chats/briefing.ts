@@ -1,14 +1,24 @@
-import { noteOnce } from "../agent/messages";
+import { lastNote, noteOnce } from "../agent/messages";
 import type { Thread } from "../agent/transcript";
 import { openDocument } from "../changes/text/document";
 import { locate } from "../changes/text/paths";
+import type { Mode } from "../permissions/policy";
 import type { Files, Place } from "../ports/files";
+import { unsavedNote } from "../tools/bash";
 import { clip } from "../util";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
 
-/** The instruction files of the folders that the agent has worked in, read once for each message of the user. */
-export class Instructions {
+const MODE_NOTES: Partial<Record<Mode, string>> = {
+  plan: "Plan mode is on: change nothing. Read and search, then present your plan with ExitPlanMode.",
+  dontAsk: "Nobody can approve calls now: those that the user's rules do not allow are denied.",
+};
+
+/**
+ * What an agent must know that can change during a chat: the mode, unsaved files, and the instruction files of the
+ * folders that it has worked in. Those are read once for each message of the user.
+ */
+export class Briefing {
   private readonly folders = new Map<string, Promise<{ label: string; text: string }[]>>();
 
   constructor(
@@ -22,21 +32,24 @@ export class Instructions {
     if (relative === undefined) return;
     const root = this.files.roots().find((root) => uri.startsWith(`${root.uri}/`));
     if (!root) return;
+    const names = uri.slice(root.uri.length + 1).split("/");
     let folder = root.uri;
-    for (const name of uri
-      .slice(root.uri.length + 1)
-      .split("/")
-      .slice(0, -1)) {
+    for (const name of names.slice(0, -1)) {
       folder += `/${name}`;
       this.load(folder);
     }
   }
 
-  /** They are appended rather than put in the system prompt, so that a change never rewrites what was sent. */
-  async tell(thread: Thread, limit: number): Promise<void> {
+  /** It is appended rather than put in the system prompt, so that a change never rewrites what was sent. */
+  async tell(thread: Thread, mode: Mode, limit: number): Promise<void> {
     for (const { label, text } of (await Promise.all(this.folders.values())).flat()) {
       noteOnce(thread, `instructions:${label}`, `Follow ${label} for work in its folder:\n\n${clip(text, limit)}`);
     }
+    const state = (key: string, text: string | undefined, over: string): void => {
+      if (text || lastNote(thread, key)) noteOnce(thread, key, text ?? over);
+    };
+    state("mode", MODE_NOTES[mode], "You may now edit files and run commands.");
+    state("unsaved", await unsavedNote(this.files), "No file has unsaved changes now.");
   }
 
   private load(folder: string): void {
