@@ -208,11 +208,16 @@ export class Changes {
   ): Promise<Done | undefined> {
     const plan = (): Promise<Plan> => (scope === "last turn" ? this.planLastTurn() : makePlan(this.sources, scope));
     return this.confirmed(plan, confirm, ({ preview, files: [first] }, outcome) => {
-      const head = rewind?.();
-      if (!first && head === undefined) return;
-      this.record({ type: "change", action: "undo", since: preview.since, line: first?.line, head, ...outcome });
-      if (head !== undefined) return;
-      const what = first?.line === undefined ? "your changes to" : `your change at line ${first.line + 1} of`;
+      let head: number | undefined;
+      try {
+        head = rewind?.();
+      } finally {
+        // The files are written, so Redo needs the record whatever became of the conversation.
+        const event = { since: preview.since, line: first?.line, head, ...outcome };
+        if (first || head !== undefined) this.record({ type: "change", action: "undo", ...event });
+      }
+      if (!first || head !== undefined) return;
+      const what = first.line === undefined ? "your changes to" : `your change at line ${first.line + 1} of`;
       const rest =
         preview.files.some(({ conflict }) => conflict) && !outcome.overwrite
           ? ", except where they had edited the same lines"
@@ -247,10 +252,10 @@ export class Changes {
       () => makePlan(this.sources, { redo: undo.id }),
       confirm,
       ({ preview }, outcome) => {
-        if (undo.head !== undefined) rewind?.(undo.head);
         this.record({ type: "change", action: "redo", undo: undo.id, ...outcome });
-        if (undo.head !== undefined || preview.files.length === 0) return;
-        this.log.tell(`The user brought back your undone changes to ${namesOf(preview)}.`);
+        if (undo.head !== undefined) rewind?.(undo.head);
+        else if (preview.files.length > 0)
+          this.log.tell(`The user brought back your undone changes to ${namesOf(preview)}.`);
       },
     );
   }

@@ -78,10 +78,11 @@ export async function changeState(
   // The editor cannot delete a link that leads nowhere.
   if (from?.link) await fs.unlink(path);
   else if (from && (!to || to.link)) await files.remove(uri);
-  if (to?.link) {
-    await fs.mkdir(dirname(path), { recursive: true });
-    await fs.symlink(Buffer.from(to.bytes), path);
-  } else if (to) {
+  if (!from && to) await fs.mkdir(dirname(path), { recursive: true });
+  if (to?.link) await fs.symlink(Buffer.from(to.bytes), path);
+  else if (to) {
+    // A private file must not be open to others until it has its mode back.
+    if (!from && to.mode !== undefined) await fs.writeFile(path, "", { mode: 0o600, flag: "wx" });
     if (from?.link || !sameBytes(from?.bytes, to.bytes)) await files.write(uri, to.bytes);
     if (to.mode !== undefined && to.mode !== from?.mode) await fs.chmod(path, to.mode);
   }
@@ -100,7 +101,7 @@ export async function missingFolders(uri: string): Promise<number> {
 export async function removeEmptyFolders(uri: string, levels: number): Promise<void> {
   const path = diskPath(uri);
   if (path === undefined || levels === 0) return;
-  await fs.rmdir(dirname(path)).catch(() => {});
+  if (await isDirect(dirname(path), false)) await fs.rmdir(dirname(path)).catch(() => {});
   await removeEmptyFolders(fileUri(dirname(path)), levels - 1);
 }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
 import { tempFolder } from "../../support/temp";
@@ -212,6 +213,44 @@ describe("undo and redo", () => {
     fs.writeFileSync(`${record.storage}/snapshots/${record.events[0].files[0].before.hash}`, "ol");
     assert.match((await record.undo()).preview.uncovered[0], /snapshots are gone/);
     assert.equal(record.read("a.txt"), "new\n");
+  });
+
+  it("can redo the files although the conversation could not be rewound", async () => {
+    const record = testRecord({ "a.txt": "old\n" });
+    await record.edit("a.txt", "new\n");
+    await assert.rejects(
+      record.changes.undo({ since: 0 }, record.confirm("merge"), () => assert.fail("busy")),
+      /busy/,
+    );
+    assert.equal(record.read("a.txt"), "old\n");
+    await record.redo();
+    assert.equal(record.read("a.txt"), "new\n");
+  });
+
+  it("reads a record in the format of the first release", async () => {
+    const record = testRecord({ "a.txt": "x\nb\nz\n" });
+    fs.mkdirSync(`${record.storage}/snapshots`);
+    const [old, edited, half] = ["a\nb\nc\n", "x\nb\nz\n", "x\nb\nc\n"].map((text) => {
+      const hash = createHash("sha256").update(text).digest("hex");
+      fs.writeFileSync(`${record.storage}/snapshots/${hash}`, text);
+      return { hash, mode: fs.statSync(record.path("a.txt")).mode & 0o777 };
+    });
+    const uri = await record.uri("a.txt");
+    const change = (before, after) => ({ type: "change", files: [{ uri, label: "a.txt", before, after }] });
+    record.events.push(
+      { id: 1, type: "user" },
+      { id: 2, ...change(old, edited), action: "agent", callId: "call" },
+      { id: 3, ...change(edited, edited), action: "keep", line: 0 },
+      { id: 4, ...change(edited, half), action: "undo", line: 2 },
+      { id: 5, ...change(half, edited), action: "redo", undo: 4 },
+    );
+    record.reload();
+    assert.deepEqual(
+      (await record.review("a.txt")).hunks.map(({ line }) => line),
+      [2],
+    );
+    await record.undo();
+    assert.equal(record.read("a.txt"), "a\nb\nc\n");
   });
 
   it("redoes a rewind of the conversation only until the next message", async () => {
