@@ -75,7 +75,7 @@ async function readImage(files: Files, place: Place, vision: boolean): Promise<P
   return checkImage(bytes, place.label);
 }
 
-export function numbered(line: number, text: string): string {
+function numbered(line: number, text: string): string {
   return `${String(line).padStart(6)}\t${text}`;
 }
 

@@ -31,5 +31,9 @@ function plan({ place, state, text, notebook }: Document, knowledge: Knowledge, 
   if (notebook && content.trimStart().startsWith("{")) throw new Error(cellHelp(notebook));
   refusePlaceholder(text, content);
   const edits = [{ start: 0, end: text.length, text: content }];
-  return { edits, report: withNewlines(content) === text ? `${label} already has this text.` : `Wrote ${label}.` };
+  return {
+    edits,
+    report:
+      withNewlines(content) === text ? `${label} already has this text, and keeps its line ends.` : `Wrote ${label}.`,
+  };
 }

@@ -59,7 +59,7 @@ export async function withTab<T>({ uri }: vscode.TextDocument, work: () => Promi
   }
 }
 
-export function isTypeScript({ languageId }: vscode.TextDocument): boolean {
+function isTypeScript({ languageId }: vscode.TextDocument): boolean {
   const served = /^(type|java)script(react)?$/.test(languageId);
   return served && vscode.extensions.getExtension("vscode.typescript-language-features") !== undefined;
 }

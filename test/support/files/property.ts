@@ -12,7 +12,7 @@ const wide = (encode) => ({
 const narrow = (mark, ...pieces) => ({ mark: bytes(mark), encode: bytes, pieces: [...ASCII, ...pieces].map(bytes) });
 
 /** Pieces of files that each decode by themselves. Many are undecodable, or would not encode back to the same bytes. */
-export const ENCODINGS = {
+const ENCODINGS = {
   utf8: narrow("", "\xc3\xa9", "\xf0\x9f\x98\x80", "\xff", "\xe9 ", "\xe2\x82 ", "\xef\xbf\xbd"),
   utf8bom: narrow("\xef\xbb\xbf", "\xc3\xa9", "\xff", "\xef\xbb\xbf"),
   utf16le: wide(utf16le),
