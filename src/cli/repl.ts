@@ -45,7 +45,9 @@ export class Repl {
     };
     terminal.on("SIGINT", interrupt).on("close", () => {
       open = false;
-      if (attended) turn?.abort();
+      if (!attended) return;
+      say("");
+      turn?.abort();
     });
     process.on("SIGINT", interrupt);
     if (attended) say('Ask Agent. "reset" forgets the conversation, "exit" leaves, and Ctrl+C stops a turn.');
