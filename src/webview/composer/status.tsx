@@ -10,7 +10,7 @@ const MODE_NAMES: Record<Mode, [name: string, meaning: string]> = {
   acceptEdits: ["Accept edits", "Edits freely, asks before commands"],
   plan: ["Plan", "Changes nothing until you approve a plan"],
   dontAsk: ["Rules only", "Runs what your rules allow, denies the rest"],
-  bypassPermissions: ["Bypass permissions", "Asks nothing; deny rules still apply"],
+  bypassPermissions: ["Bypass", "Asks nothing; only deny rules stop it"],
 };
 
 export function ModePicker(): VNode {
@@ -64,15 +64,11 @@ export function StatusLine(): VNode {
   const spend = state.chatSpend.value;
   return (
     <section class="status" aria-label="Model and cost">
-      <p>{model && (model.provider ? `${model.provider} · ${model.why}` : "No provider")}</p>
-      {spend && (
-        <p class="line">
-          <span class="spacer" title={`The whole chat\n${spendDetail(spend)}`}>
-            {spendLine(spend)}
-          </span>
-          <ContextMeter />
-        </p>
-      )}
+      <p class="line">
+        <span class="spacer">{model && (model.provider ? `${model.provider} · ${model.why}` : "No provider")}</span>
+        <ContextMeter />
+      </p>
+      {spend && <p title={spendDetail(spend)}>Chat: {spendLine(spend)}</p>}
     </section>
   );
 }

@@ -128,7 +128,7 @@ function Changes(): VNode | null {
 function ChangedRow({ file }: { file: ChangedFile }): VNode {
   const { uri, label, status, command } = file;
   const slash = label.lastIndexOf("/");
-  const cause = command && `changed while ${command} ran`;
+  const cause = command && `changed while “${command}” ran`;
   return (
     <li class={`fold-head ${status}`}>
       <button
@@ -158,7 +158,7 @@ function Jobs(): VNode | null {
           <span class="subject" title={command}>
             {command}
           </span>
-          <IconButton icon="debug-stop" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
+          <IconButton icon="stop-circle" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
         </li>
       ))}
     </ul>

@@ -18,7 +18,8 @@ export class BlockStream {
     // The last but one stays open too: a lone "2" after a list may yet become its next item.
     while (open.length > 2 && this.settle(text, open[0])) open.shift();
     const last = open.at(-1);
-    const cut = last && last.type !== "code" && last.raw.length > MAX_OPEN_BLOCK ? lastBreak(text) : 0;
+    const cut =
+      last && last.type !== "code" && last.type !== "table" && last.raw.length > MAX_OPEN_BLOCK ? lastBreak(text) : 0;
     if (cut <= this.offset) return [...this.settled, ...open];
     this.settled.push(...lex(text.slice(this.offset, cut)));
     this.offset = cut;
@@ -40,4 +41,10 @@ function lastBreak(text: string): number {
   const from = Math.max(0, text.length - MAX_OPEN_BLOCK / 2);
   const breaks = ["\n", " "].map((mark) => text.lastIndexOf(mark, text.length - 2) + 1);
   return breaks.find((at) => at > from) ?? from;
+}
+
+export function inBatches<T>(items: T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
 }

@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { memo } from "preact/compat";
 import { CopyButton, Scroller } from "../controls";
+import { inBatches } from "./blocks";
 
 const MAX_HIGHLIGHTED = 20_000;
 const CHUNK_LINES = 40;
@@ -31,10 +32,5 @@ const Chunk = memo(({ code, language }: { code: string; language: string }): VNo
 });
 
 function inChunks(code: string): string[] {
-  const lines = code.split("\n");
-  const chunks: string[] = [];
-  for (let start = 0; start < lines.length; start += CHUNK_LINES) {
-    chunks.push(`${lines.slice(start, start + CHUNK_LINES).join("\n")}\n`);
-  }
-  return chunks;
+  return inBatches(code.split("\n"), CHUNK_LINES).map((lines) => `${lines.join("\n")}\n`);
 }

@@ -5,10 +5,12 @@ import { useMemo } from "preact/hooks";
 import remend from "remend";
 import { Icon, Scroller } from "../controls";
 import { tell } from "../host";
-import { BlockStream, lex } from "./blocks";
+import { BlockStream, inBatches, lex } from "./blocks";
 import { CodeBlock } from "./code";
 import { guessReference, parseReference, type Reference } from "./references";
 
+/** A delta is compared with, and laid out among, only this many blocks. */
+const BATCH = 32;
 const MENDING = { linkMode: "text-only", katex: false, htmlTags: false, images: false } as const;
 
 /** Tokens become elements and never HTML, so whatever a model writes stays text. */
@@ -17,8 +19,8 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
   const blocks = useMemo(() => (streaming ? mend(stream.read(text)) : lex(text)), [text, streaming]);
   return (
     <div class="markdown">
-      {blocks.map((token, index) => (
-        <Block key={index} token={token} streaming={streaming} />
+      {inBatches(blocks, BATCH).map((batch, index) => (
+        <Batch key={index} blocks={batch} streaming={streaming} />
       ))}
     </div>
   );
@@ -27,7 +29,21 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
 /** Closes the marks that the last block has left open, so that half a **word shows as it will when whole. */
 function mend(blocks: MarkedToken[]): MarkedToken[] {
   const last = blocks.at(-1);
-  return !last || last.type === "code" ? blocks : [...blocks.slice(0, -1), ...lex(remend(last.raw, MENDING))];
+  const mended = last && last.type !== "code" ? remend(last.raw, MENDING) : undefined;
+  return mended === undefined || mended === last?.raw ? blocks : [...blocks.slice(0, -1), ...lex(mended)];
+}
+
+const Batch = memo(
+  ({ blocks, streaming }: { blocks: MarkedToken[]; streaming: boolean }): VNode => (
+    <div class="blocks">{memoised(blocks, streaming)}</div>
+  ),
+  (before, after) =>
+    before.blocks.length === after.blocks.length &&
+    before.blocks.every((block, index) => block === after.blocks[index]),
+);
+
+function memoised(tokens: MarkedToken[], streaming: boolean): VNode[] {
+  return tokens.map((token, index) => <Block key={index} token={token} streaming={streaming} />);
 }
 
 const Block = memo(
@@ -46,9 +62,11 @@ function draw(token: MarkedToken, streaming: boolean): ComponentChildren {
     case "blockquote":
       return <blockquote>{inner(token.tokens)}</blockquote>;
     case "list": {
-      const items = token.items.map((item, index) => <li key={index}>{inner(item.tokens)}</li>);
+      const items = memoised(token.items, streaming);
       return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
     }
+    case "list_item":
+      return <li class={token.task ? "task" : undefined}>{inner(token.tokens)}</li>;
     case "checkbox":
       return <Icon name={token.checked ? "pass" : "circle-large"} label={token.checked ? "Done" : "Not done"} />;
     case "table":

@@ -41,9 +41,15 @@ export function Transcript({ list }: { list: RowList }): VNode {
   }
 
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(settle);
-    for (const element of [scroller.current, content.current]) if (element) observer.observe(element);
-    return () => observer.disconnect();
+    const resizes = new ResizeObserver(settle);
+    for (const element of [scroller.current, content.current]) if (element) resizes.observe(element);
+    // The list scrolls by itself as it sets its height. This runs at once, before that can be taken for the user.
+    const heights = new MutationObserver(settle);
+    if (content.current?.firstChild) heights.observe(content.current.firstChild, { attributeFilter: ["style"] });
+    return () => {
+      resizes.disconnect();
+      heights.disconnect();
+    };
   }, []);
 
   const running = state.running.value;
