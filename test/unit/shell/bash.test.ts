@@ -142,13 +142,13 @@ describe("Bash", () => {
 
   it("keeps a server running as a job beside later commands", async () => {
     const id = idIn(await bash("echo $$ > p; while :; do echo up; sleep 0.05; done", { run_in_background: true }));
+    assert.match((await t.chat.changes.count()).uncovered.join(), /echo up.* in the background/);
     assert.equal((await bash("echo test")).text, "test\n");
     await until(async () => /^(up\n)+\[job-\w+: running\]$/.test((await t.call("Job", { id })).text));
     assert.deepEqual(
       t.chat.jobs.list().map((job) => [job.id, job.running]),
       [[id, true]],
     );
-    assert.match((await t.chat.changes.count()).uncovered.join(), /echo up.* in the background/);
     assert.match((await t.call("Job", { id, stop: true })).text, /: stopped\]$/);
     assert.equal(isAlive(Number(t.read("p"))), false);
     assert.match((await t.call("Job", { id: "job-0" })).text, new RegExp(`no job job-0.*${id} \\(stopped\\)`));
