@@ -16,6 +16,8 @@ export interface Work {
   mcpServers?: object;
   /** One turn, which every front can run. */
   replies?: Reply[];
+  /** The deltas of its last reply. */
+  answer?: string[];
   /** What its last tool result must say, so that a quick failure is not taken for speed. */
   expect?: RegExp;
   /** Or something that only the panel can do. It sets the scene, and gives the part that is timed. */
@@ -51,11 +53,11 @@ function rewrite(count: number): Work {
   };
 }
 
-function longReply(kilobytes: number): Reply {
+function longReply(kilobytes: number): string[] {
   const text = range(kilobytes * 10)
     .map(markdown)
     .join("\n");
-  return { text: text.slice(0, kilobytes * 1000).match(/.{1,16}/gs), ...call("Bash", { command: "echo ok" }) };
+  return text.slice(0, text.lastIndexOf("##", kilobytes * 1000)).match(/.{1,16}/gs);
 }
 
 async function undoOf(editor: Editor, model: ModelServer, replies: Reply[], restored: () => boolean) {
@@ -147,7 +149,7 @@ export const CASES: Case[] = [
     name: `A streamed reply, ${format} format`,
     unit: "KB",
     size: 10,
-    work: (size) => ({ provider, replies: [longReply(size)], expect: /ok/ }),
+    work: (size) => ({ provider, replies: [], answer: longReply(size) }),
   })),
   {
     name: "List and search the history",

@@ -44,7 +44,10 @@ async function inProcess(args: string[], cwd: string, env, profile: string | und
   const options = { cwd, env: freshEnv(env), maxBuffer: 1e9, timeout: 120_000 };
   const running = promisify(execFile)(process.execPath, [...flags, ...args], options);
   running.child.stdin.end();
-  await running;
+  const { stdout } = await running.catch(({ stderr }) =>
+    assert.fail(/Error: .*/.exec(stderr)?.[0] ?? "It did not end."),
+  );
+  assert.match(stdout, /Finished\./);
   return { time: now() - start, ...JSON.parse(readFileSync(join(scratch, "figures"), "utf8")) };
 }
 
@@ -54,7 +57,7 @@ const library: Front = async ({ folder, provider, mcpServers, inPanel }, model, 
   if (inPanel) return undefined;
   const options = { provider, baseUrl: model.url, model: model.model, mcpServers, permissionMode: "bypassPermissions" };
   const program = `const { query } = require(${JSON.stringify(join(ROOT, "dist/index.js"))});
-    (async () => { for await (const event of query("Go.", ${JSON.stringify(options)})); })();`;
+    (async () => { for await (const event of query("Go.", ${JSON.stringify(options)})) if (event.type === "result") console.log(event.text); })();`;
   return inProcess([join(tempFolder({ "main.cjs": program }), "main.cjs")], folder, model.env, profile);
 };
 
@@ -104,7 +107,7 @@ async function measure(front: Front, work: Work, profile?: string) {
   const model = await modelServer({ key: false });
   model.env.ANTHROPIC_API_KEY = "made-up-key";
   try {
-    if (work.replies) model.script(...work.replies, "Finished.");
+    if (work.replies) model.script(...work.replies, { text: [...(work.answer ?? []), "Finished."] });
     const figures = await front({ folder: tempFolder(), provider: "anthropic", ...work }, model, profile);
     assert.deepEqual(model.rejected, []);
     const failure = model.requests.flatMap((request) => request.results).find((result) => result.isError);
