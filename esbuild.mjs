@@ -44,7 +44,7 @@ const vendorPlugin = {
   },
 };
 
-async function buildProgram(entry, name, options) {
+function buildProgram(entry, name, options) {
   return build({
     ...node,
     entryPoints: [entry],
@@ -90,11 +90,11 @@ try {
   for (const folder of ["vendor", "webview"]) await rm(`${root}/dist/${folder}`, { recursive: true, force: true });
   const ours = await Promise.all([
     buildProgram("src/extension.ts", "extension", { external: ["vscode"] }),
-    buildProgram("src/index.ts", "index").catch(() => undefined),
-    buildProgram("src/cli/main.ts", "cli", { banner: { js: "#!/usr/bin/env node" } }).catch(() => undefined),
+    buildProgram("src/index.ts", "index"),
+    buildProgram("src/cli/main.ts", "cli", { banner: { js: "#!/usr/bin/env node" } }),
     buildPanel(),
   ]);
-  const results = [...ours, ...(await Promise.all([...imported].map(buildVendor)))].filter(Boolean);
+  const results = [...ours, ...(await Promise.all([...imported].map(buildVendor)))];
   const text = await notices(
     root,
     results.map((result) => result.metafile),
