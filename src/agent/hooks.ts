@@ -27,13 +27,10 @@ export type Hooks = (
   around?: <T>(label: string, run: () => Promise<T>) => Promise<T>,
 ) => Promise<HookOutcome>;
 
-export type HookCallbacks = {
-  // biome-ignore lint/suspicious/noConfusingVoidType: a callback that only watches returns nothing
-  [Event in HookEvent as Event["name"]]?: ((
-    event: Event,
-    signal: AbortSignal,
-  ) => HookOutcome | void | Promise<HookOutcome | void>)[];
-};
+// biome-ignore lint/suspicious/noConfusingVoidType: a callback that only watches returns nothing
+type Callback<Event> = (event: Event, signal: AbortSignal) => HookOutcome | void | Promise<HookOutcome | void>;
+
+export type HookCallbacks = { [Event in HookEvent as Event["name"]]?: Callback<Event>[] };
 
 export interface HookOptions {
   /** The value of askAgent.hooks, in Claude Code's format. */
