@@ -70,7 +70,8 @@ export function registerDialogs(
     const { message, detail, buttons } = dialogFor(item, item.chat !== chats.current);
     const choice = await vscode.window.showWarningMessage(message, { modal: true, detail }, ...buttons);
     if (!find(item.request.id)) return;
-    if (choice === REVIEW) await panel.reveal(item.chat, { focus: false });
+    // The focus goes back to where it was. If the diff now stands there, the next keys would change the proposal.
+    if (choice === REVIEW) await panel.reveal(item.chat, { focus: proposals.requestOf() === item.request.id });
     else await answer(item, { choice: choice === ALLOW ? "allow" : choice === ALWAYS ? "always" : "deny" });
   }
 

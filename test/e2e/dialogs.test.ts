@@ -40,6 +40,21 @@ describe("permission dialogs", () => {
     await editor.page.locator(".monaco-diff-editor").waitFor({ state: "hidden" });
   });
 
+  it("does not put the focus in a proposal that covers the editor", async () => {
+    const away = hold();
+    model.script({ before: away, ...write("covered.txt") }, "Written.");
+    await editor.send("Write it");
+    await editor.openFile("notes.txt");
+    away.release();
+    await editor.dialog.waitFor();
+    await editor.page.keyboard.press("Space");
+    await until(() => editor.composer.evaluate((box) => document.hasFocus() && document.activeElement === box));
+    await editor.page.keyboard.type("stray");
+    await card.getByRole("button", { name: "Allow", exact: true }).click();
+    await model.request(1);
+    assert.equal(editor.read("covered.txt"), "new\n");
+  });
+
   for (const where of ["a document", "the composer"]) {
     it(`waits while the user types in ${where}`, async () => {
       const typing = hold();
