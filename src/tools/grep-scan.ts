@@ -150,8 +150,13 @@ async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
     work.signal.throwIfAborted();
     const places = [...(await work.admit(paths.slice(start, start + READ_AT_ONCE))).values()];
     const documents = await Promise.all(places.map((place) => openDocument(files, place).catch(() => undefined)));
-    for (const document of documents) {
-      if (document?.text && !work.add(document.place, await hitsIn(document.text, pattern, work.query))) return;
+    const texts = documents.flatMap((document) =>
+      document?.text ? [{ place: document.place, lines: document.text.replace(/\n$/, "").split("\n") }] : [],
+    );
+    // All in one call, since each starts a thread for its timeout, which costs more than searching a small file.
+    const positions = await positionsOf(pattern, ([] as string[]).concat(...texts.map(({ lines }) => lines)));
+    for (const { place, lines } of texts) {
+      if (!work.add(place, hitsIn(lines, positions.splice(0, lines.length), work.query))) return;
     }
   }
 }
@@ -165,9 +170,7 @@ function compile({ pattern, ignoreCase }: Query): RegExp {
   }
 }
 
-async function hitsIn(text: string, pattern: RegExp, { mode, before, after }: Query): Promise<Hit[]> {
-  const lines = text.replace(/\n$/, "").split("\n");
-  const positions = await positionsOf(pattern, lines);
+function hitsIn(lines: string[], positions: number[], { mode, before, after }: Query): Hit[] {
   const matches = [...positions.keys()].filter((index) => positions[index] !== -1);
   if (mode !== "content") return matches.length > 0 ? [{ line: 0, text: String(matches.length) }] : [];
   const hits: Hit[] = [];
