@@ -1,5 +1,6 @@
 import { textOf, type Usage } from "../agent/events";
 import { type ModelRequest, ProviderError, type ProviderEvent } from "../agent/provider";
+import { pacer } from "../util";
 import type { ProviderConfig } from "./config";
 import { costOf } from "./prices";
 import { recover } from "./recovery";
@@ -24,8 +25,11 @@ export async function* relay(
   let written = 0;
   let draft: Draft | undefined;
   let failure: unknown;
+  const pause = pacer();
   try {
     for await (const event of wire.stream(sent, facts)) {
+      // A burst that has arrived whole would otherwise be read without a break.
+      await pause();
       if (event.type === "draft") draft = event;
       else if (event.type === "usage") {
         counted = event.usage;

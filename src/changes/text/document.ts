@@ -1,8 +1,8 @@
-import { subtle } from "node:crypto";
+import { createHash } from "node:crypto";
 import type { FileStat, Files, Place } from "../../ports/files";
 import { requireFile } from "./disk";
 import { applyEdits, type TextEdit, withNewlines } from "./edits";
-import { breathe } from "./encoding";
+import { inPieces } from "./encoding";
 import { cellEdits, cellText, EMPTY_NOTEBOOK, headingsOf, type Notebook, parseNotebook } from "./notebook";
 import { decodeFile, splice, type TextFile, textFile } from "./splice";
 
@@ -68,6 +68,7 @@ export function replaceText(files: Files, document: Document, text: string): Pro
 
 /** What a chat remembers of a text that the model was shown. */
 export async function hashOf(text: string): Promise<string> {
-  await breathe(text);
-  return Buffer.from(await subtle.digest("SHA-256", Buffer.from(text)), 0, 12).toString("base64url");
+  const hash = createHash("sha256");
+  for await (const piece of inPieces(text)) hash.update(piece);
+  return hash.digest().toString("base64url", 0, 12);
 }

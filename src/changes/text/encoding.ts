@@ -5,7 +5,8 @@ import type { Codec } from "../../ports/files";
 /** What a decoder gives for bytes that mean nothing in its encoding. */
 export const UNDECODABLE = "\uFFFD";
 
-const CHUNK = 2 ** 22;
+/** More bytes or characters than this take too long to convert in one go. */
+export const CHUNK = 2 ** 20;
 
 export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -17,7 +18,16 @@ export function hasBytesAt(bytes: Uint8Array, at: number, part: Uint8Array): boo
 
 /** Lets other work run between two passes over a large text. */
 export async function breathe(data: { length: number }): Promise<void> {
-  if (data.length > 1_000_000) await setImmediate();
+  if (data.length > CHUNK) await setImmediate();
+}
+
+/** A text in pieces that split no character, with a break before each. */
+export async function* inPieces(text: string): AsyncGenerator<string> {
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    end = start + CHUNK + Number(/[\uD800-\uDBFF]/.test(text.charAt(start + CHUNK - 1)));
+    await breathe(text);
+    yield text.slice(start, end);
+  }
 }
 
 function unicode(name: string, form: "utf8" | "utf16le", order: (bytes: Buffer) => Buffer = (same) => same): Codec {
@@ -25,8 +35,9 @@ function unicode(name: string, form: "utf8" | "utf16le", order: (bytes: Buffer) 
     name,
     mark: order(Buffer.from("\uFEFF", form)),
     async encode(text) {
-      await breathe(text);
-      return order(Buffer.from(text, form));
+      const parts: Buffer[] = [];
+      for await (const piece of inPieces(text)) parts.push(order(Buffer.from(piece, form)));
+      return Buffer.concat(parts);
     },
     async decode(bytes) {
       const decoder = new StringDecoder(form);

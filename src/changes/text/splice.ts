@@ -91,7 +91,7 @@ async function encodingOf(
   const marked = markedCodec(bytes);
   // ASCII reads the same in most encodings. Only the setting says in which one to write something else.
   const open =
-    !marked && !DECODED_NON_ASCII.test(raw) && (raw === "" || edits.some(({ text }) => NON_ASCII.test(text)));
+    !marked && (raw === "" || edits.some(({ text }) => NON_ASCII.test(text))) && !DECODED_NON_ASCII.test(raw);
   for (const candidate of open ? [undefined, ...UNICODE] : [...UNICODE, undefined]) {
     const codec = candidate ?? (await files.codec(uri));
     const body = bytes.subarray(codec === marked ? codec.mark.length : 0);

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { markedCodec, UTF8 } from "../../changes/text/encoding";
+import { CHUNK, markedCodec, UTF8 } from "../../changes/text/encoding";
 import type { Codec } from "../../ports/files";
 import { messageOf } from "../../util";
 import { loadedDocument, tabsOf } from "./open";
@@ -14,7 +14,10 @@ function shownEncoding(uri: string): string | undefined {
 
 export async function decode(uri: string, bytes: Uint8Array): Promise<string | undefined> {
   // A tab lags behind a command that has just converted the file, so it has no say about UTF-16 or a byte order mark.
-  const shown = markedCodec(bytes) || bytes.subarray(0, SNIFFED_BYTES).includes(0) ? undefined : shownEncoding(uri);
+  const plain = !markedCodec(bytes) && !bytes.subarray(0, SNIFFED_BYTES).includes(0);
+  const shown = plain ? shownEncoding(uri) : undefined;
+  // The editor's decoder takes no break, and would hold up every extension for most of a second on 50 MB.
+  if (plain && bytes.length > 4 * CHUNK && (await codec(uri)) === UTF8) return UTF8.decode(bytes);
   try {
     if (shown && !shown.startsWith("utf16")) return await vscode.workspace.decode(bytes, { encoding: shown });
     return await vscode.workspace.decode(bytes, { uri: vscode.Uri.parse(uri) });

@@ -13,6 +13,13 @@ const EDITS = [
   ["mixed line ends around the edit", "p=1\nq=2\r\nr=3\n", "r=3", "r=4", "p=1\nq=2\r\nr=4\n"],
   ["mixed line ends within the edit", "a1\nb1\r\nc1\rd", "a1\nb1\nc1\n", "a2\nb2\nc2\n", "a2\nb2\r\nc2\rd"],
   ["the line ends around an inserted line", "a\nb\r\nc\r\nd\n", "b", "b\nx", "a\nb\r\nx\r\nc\r\nd\n"],
+  [
+    "characters on every border between the pieces of a large file",
+    `k=1\nx${"😀".repeat(1_500_000)}`,
+    "k=1",
+    "k=2",
+    `k=2\nx${"😀".repeat(1_500_000)}`,
+  ],
   ["a missing last line end", "a", "a", "b", "b"],
   ["a last line end", "a\n", "a", "b", "b\n"],
   ["a byte order mark", "\uFEFFa=1\n", "a=1", "b=é", "\uFEFFb=é\n"],
