@@ -1,9 +1,21 @@
+import { readFileSync, statSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { findRipgrep, listOnDisk, requireFile, statOnDisk, unlessMissing } from "../changes/text/disk";
+import {
+  type Disk,
+  findRipgrep,
+  listOnDisk,
+  readOnDisk,
+  requireFile,
+  statOnDisk,
+  unlessMissing,
+} from "../changes/text/disk";
 import { markedCodec, UTF8 } from "../changes/text/encoding";
 import { diskPath, distinctRoots, fileUri } from "../changes/text/paths";
 import type { Files } from "../ports/files";
+
+/** Without ripgrep a search reads every file, and the thread pool would make that take twice as long. */
+const DIRECT: Disk = { stat: async (file) => statSync(file), readFile: async (file) => readFileSync(file) };
 
 function pathOf(uri: string): string {
   const path = diskPath(uri);
@@ -17,12 +29,9 @@ export function nodeFiles(folders: string[]): Files {
   const roots = distinctRoots(paths.map((path) => ({ name: basename(path), uri: fileUri(path), path })));
   return {
     roots: () => roots,
-    stat: async (uri) => statOnDisk(pathOf(uri)),
+    stat: async (uri) => statOnDisk(pathOf(uri), DIRECT),
     list: async (uri) => listOnDisk(pathOf(uri)),
-    async read(uri) {
-      requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
-      return unlessMissing(fs.readFile(pathOf(uri)));
-    },
+    read: async (uri) => readOnDisk(pathOf(uri), DIRECT),
     async write(uri, bytes) {
       requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
       await fs.mkdir(dirname(pathOf(uri)), { recursive: true });

@@ -22,9 +22,20 @@ function kindOf(entry: Stats | Dirent): FileStat["kind"] {
   return entry.isDirectory() ? "folder" : "other";
 }
 
-export async function statOnDisk(file: string): Promise<FileStat | undefined> {
-  const stats = await unlessMissing(fs.stat(file));
+/** The two calls that a search makes for every file. */
+export interface Disk {
+  stat(file: string): Promise<Stats>;
+  readFile(file: string): Promise<Uint8Array>;
+}
+
+export async function statOnDisk(file: string, disk: Disk = fs): Promise<FileStat | undefined> {
+  const stats = await unlessMissing(disk.stat(file));
   return stats && { kind: kindOf(stats), size: stats.size, mtime: stats.mtimeMs, readOnly: (stats.mode & 0o222) === 0 };
+}
+
+export async function readOnDisk(file: string, disk: Disk = fs): Promise<Uint8Array | undefined> {
+  requireFile(await statOnDisk(file, disk), file);
+  return unlessMissing(disk.readFile(file));
 }
 
 export async function listOnDisk(folder: string): Promise<Entry[]> {

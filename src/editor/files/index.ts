@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { findRipgrep, listOnDisk, requireFile, statOnDisk, unlessMissing } from "../../changes/text/disk";
+import { findRipgrep, listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissing } from "../../changes/text/disk";
 import { diskPath, distinctRoots } from "../../changes/text/paths";
 import type { FileStat, Files } from "../../ports/files";
 import { codec, decode, searchEncoding } from "./encoding";
@@ -31,11 +31,13 @@ export function editorFiles(): Files {
       }));
     },
     async read(uri) {
-      await refuseDevices(uri);
-      return unlessMissing(fs.readFile(vscode.Uri.parse(uri)));
+      // The editor would read the disk in this same process, but only after a trip to its busy main thread.
+      const path = diskPath(uri);
+      return path === undefined ? unlessMissing(fs.readFile(vscode.Uri.parse(uri))) : readOnDisk(path);
     },
     async write(uri, bytes) {
-      await refuseDevices(uri);
+      const path = diskPath(uri);
+      if (path !== undefined) requireFile(await statOnDisk(path), path);
       await fs.writeFile(vscode.Uri.parse(uri), bytes);
     },
     remove: (uri) => unlessMissing(fs.delete(vscode.Uri.parse(uri))),
@@ -65,11 +67,6 @@ async function stat(uri: string): Promise<FileStat | undefined> {
 function kindOf(type: vscode.FileType): FileStat["kind"] {
   if (type & vscode.FileType.Directory) return "folder";
   return type & vscode.FileType.File ? "file" : "other";
-}
-
-async function refuseDevices(uri: string): Promise<void> {
-  const path = diskPath(uri);
-  if (path !== undefined) requireFile(await statOnDisk(path), path);
 }
 
 /** Where the editor has kept its own ripgrep so far. That is no API, so nothing depends on finding it. */
