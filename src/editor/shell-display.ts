@@ -5,6 +5,8 @@ import type { Command, Display } from "../ports/shell";
 const CTRL_C = "\x03";
 /** The most that is held back while a terminal opens. */
 const BACKLOG = 200_000;
+/** A command that is over by then leaves nothing to watch, and is not worth moving the editor aside for. */
+const REVEAL_MS = 300;
 
 /** A terminal that shows one command after another. No shell stands behind it. */
 class Screen implements vscode.Pseudoterminal {
@@ -14,12 +16,12 @@ class Screen implements vscode.Pseudoterminal {
   /** Stops the command on show. Undefined while there is none. */
   stop: (() => void) | undefined;
   closed = false;
+  private revealed = false;
   private backlog: string | undefined = "";
 
   constructor() {
     const iconPath = new vscode.ThemeIcon("sparkle");
     this.terminal = vscode.window.createTerminal({ name: "Ask Agent", pty: this, iconPath, isTransient: true });
-    this.terminal.show(true);
   }
 
   open(): void {
@@ -34,6 +36,12 @@ class Screen implements vscode.Pseudoterminal {
 
   handleInput(keys: string): void {
     if (keys === CTRL_C) this.stop?.();
+  }
+
+  /** Only once, so that a panel which the user has closed stays closed. */
+  reveal(): void {
+    if (!this.revealed && !this.closed) this.terminal.show(true);
+    this.revealed = true;
   }
 
   print(text: string): void {
@@ -53,6 +61,7 @@ export function createDisplays(context: vscode.ExtensionContext): (command: Comm
     if (!screens.includes(screen)) screens.push(screen);
     screen.stop = stop;
     screen.print(`\x1b[2m${visible(cwd)} $\x1b[22m \x1b[1m${visible(command)}\x1b[22m\n`);
+    const revealing = setTimeout(() => screen.reveal(), REVEAL_MS);
     let atLineStart = true;
     return {
       write(text) {
@@ -61,6 +70,7 @@ export function createDisplays(context: vscode.ExtensionContext): (command: Comm
         screen.print(text.replace(/(?![\n\r\t])\p{Cc}/gu, ""));
       },
       end(status) {
+        clearTimeout(revealing);
         screen.print(`${atLineStart ? "" : "\n"}\x1b[2m[${status}]\x1b[22m\n\n`);
         screen.stop = undefined;
       },

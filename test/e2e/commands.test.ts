@@ -66,10 +66,14 @@ describe("commands and permissions in the editor", () => {
   });
   after(() => Promise.all([editor?.close(), model?.close()]));
 
-  it("shows a command in a terminal, and leaves the focus in the composer", async () => {
+  it("shows commands in a terminal once one is slow, and leaves the focus in the composer", async () => {
     assert.equal(await run("echo one$(echo two)"), "onetwo\n");
+    const slow = await begin("echo live; until [ -e go ]; do sleep 0.05; done");
+    await editor.answer("Allow");
     await shows("onetwo");
     await shows("[exited with code 0]");
+    writeFileSync(editor.path("go"), "");
+    assert.equal(await slow(), "live\n");
     await editor.page.keyboard.type("next");
     assert.equal(await editor.composer.inputValue(), "next");
     assert.match(model.last.system, /bash \d+\.\d+/);
