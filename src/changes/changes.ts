@@ -2,7 +2,7 @@ import type { Host } from "../ports";
 import { Emitter, oneAtATime, plural } from "../util";
 import { CommandWatch, LIMITS, quoted } from "./commands/watch";
 import type { ChangeEvent, ChangeLog } from "./events";
-import { History, isKeepAll } from "./history";
+import { type AgentChange, History, isKeepAll } from "./history";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
 import { Snapshots } from "./snapshots";
 import { currentState } from "./state";
@@ -39,6 +39,16 @@ export interface Done {
   copies: Copy[];
 }
 
+interface Options {
+  host: Host;
+  folder: string;
+  log: ChangeLog;
+  /** The most bytes of snapshots to keep in `folder`. */
+  quota?: number;
+  /** Nobody can undo here, so the workspace is neither copied nor compared. */
+  noUndo?: boolean;
+}
+
 /** A burst of edits or keystrokes is counted once. */
 const RECOUNT_DELAY_MS = 100;
 const NAMED_FILES = 20;
@@ -50,20 +60,20 @@ export class Changes {
 
   private readonly log: ChangeLog;
   private readonly sources: Sources;
-  private readonly commands: CommandWatch;
+  private readonly commands: CommandWatch | undefined;
   private readonly counted = new Map<string, { file?: ChangedFile; undoable: boolean }>();
   private readonly known: Set<string>;
   private readonly stale: Set<string>;
   private readonly counting = oneAtATime();
   private timer: NodeJS.Timeout | undefined;
   private ranCommand = false;
+  private comparing = Promise.resolve();
 
-  /** `quota` is the most bytes of snapshots to keep in `folder`. */
-  constructor({ host, folder, log, quota }: { host: Host; folder: string; log: ChangeLog; quota?: number }) {
+  constructor({ host, folder, log, quota, noUndo }: Options) {
     const snapshots = new Snapshots(folder, quota);
     this.log = log;
     this.sources = { files: host.files, snapshots, history: new History(log, snapshots) };
-    this.commands = new CommandWatch(host, snapshots);
+    this.commands = noUndo ? undefined : new CommandWatch(host, snapshots);
     this.known = new Set(this.sources.history.files().keys());
     this.stale = new Set(this.known);
   }
@@ -78,53 +88,49 @@ export class Changes {
       const notebooks = writes.filter(({ uri, from }) => isUnsavedNotebook(uri, from));
       const uncovered = notebooks.map(({ label }) => `${label} was edited while unsaved: use the notebook's own Undo.`);
       const recorded = changes.filter(({ uri }) => !notebooks.some((notebook) => notebook.uri === uri));
-      this.record({
-        type: "change",
-        action: "agent",
-        callId,
-        files: recorded,
-        ...(uncovered.length > 0 && { uncovered }),
-      });
+      this.recordAgent({ callId, files: recorded }, uncovered);
     });
   }
 
-  /** Records what changes in the workspace while a command runs, also if it fails or is stopped. */
+  /**
+   * Records what changes in the workspace while a command runs, also if it fails or is stopped. The comparison after it
+   * goes on while the model is asked; only writes, undo, the next command and `settled()` wait for it.
+   */
   async aroundCommand<T>(callId: string, command: string, run: () => Promise<T>): Promise<T> {
+    if (!this.commands) return run();
+    await this.comparing;
     const finish = await this.commands.begin();
     try {
       return await run();
     } finally {
-      const { files, uncovered } = await finish(command);
-      if (!this.ranCommand) this.changed.fire();
-      this.ranCommand = true;
-      if (files.length + uncovered.length > 0) {
-        this.record({
-          type: "change",
-          action: "agent",
-          callId,
-          command,
-          files,
-          ...(uncovered.length > 0 && { uncovered }),
-        });
-      }
+      this.comparing = exclusively(async () => {
+        const { files, uncovered } = await finish(command);
+        if (!this.ranCommand) this.changed.fire();
+        this.ranCommand = true;
+        if (files.length + uncovered.length > 0) this.recordAgent({ callId, command, files }, uncovered);
+      });
     }
+  }
+
+  /** Resolves when the record has all that the commands so far have done. */
+  settled(): Promise<void> {
+    return this.comparing;
   }
 
   /** Records, for the user to see, that a command runs on where nobody compares. */
   notCovered(callId: string, command: string, how: "background" | "interactive"): void {
     const where = how === "background" ? "in the background" : "in your terminal";
-    const uncovered = [`What ${quoted(command)} does ${where} cannot be undone.`];
-    this.record({ type: "change", action: "agent", callId, command, files: [], uncovered });
+    this.recordAgent({ callId, command, files: [] }, [`What ${quoted(command)} does ${where} cannot be undone.`]);
   }
 
   /** Uses the wait for the model to get ready for a command. `ifSmall` is for the time before the first message. */
   warm({ ifSmall = false } = {}): void {
-    this.commands.warm(ifSmall);
+    this.commands?.warm(ifSmall);
   }
 
   close(): void {
     clearTimeout(this.timer);
-    this.commands.close();
+    this.commands?.close();
   }
 
   /** Answers at once from the last count. If that is out of date it counts again, and then fires `changed`. */
@@ -274,6 +280,7 @@ export class Changes {
     confirm: Confirm,
     written: (plan: Plan, outcome: Pick<Extract<ChangeEvent, { action: "undo" }>, "files" | "overwrite">) => void,
   ): Promise<Done | undefined> {
+    await this.comparing;
     let { preview } = await plan();
     for (;;) {
       const choice = await confirm(preview);
@@ -288,6 +295,10 @@ export class Changes {
       });
       if (done) return done;
     }
+  }
+
+  private recordAgent(change: Pick<AgentChange, "callId" | "command" | "files">, uncovered: string[]): void {
+    this.record({ type: "change", action: "agent", ...change, ...(uncovered.length > 0 && { uncovered }) });
   }
 
   private record(event: ChangeEvent): void {

@@ -36,6 +36,8 @@ export interface ChatSetup extends ToolSources {
   remember(rules: string[]): Promise<void>;
   /** Answers requests in place of `Chat.requests` and `Chat.answer`. */
   ask?: Session["ask"];
+  /** Spares commands the comparisons that only undo needs. */
+  noUndo?: boolean;
 }
 
 /** Where a chat is kept. */
@@ -80,8 +82,9 @@ export class Chat {
     this.transcript.updates.on((event) => {
       if (event.id !== undefined) this.stored(event);
     });
-    this.changes = new Changes({ host: setup.host, folder: join(folder, "changes"), log: this.changeLog() });
-    this.jobs = new Jobs({ shell: setup.host.shell, folder: join(folder, "jobs") });
+    const { host, noUndo } = setup;
+    this.changes = new Changes({ host, noUndo, folder: join(folder, "changes"), log: this.changeLog() });
+    this.jobs = new Jobs({ shell: host.shell, folder: join(folder, "jobs") });
     endInterruptedTurn(this.transcript);
   }
 
@@ -201,6 +204,7 @@ export class Chat {
         reportError(this.thread, error);
         return "error";
       });
+      await this.changes.settled();
       const ended = endTurn(this.transcript, start, reason, Math.round(performance.now() - started));
       this.turn = undefined;
       this.inbox.deliverNotes();

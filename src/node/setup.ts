@@ -41,6 +41,7 @@ export function nodeSetup(options: AgentOptions, notify: (text: string) => void)
 
   return {
     host: { ...plain, shell },
+    noUndo: true,
     settings: () => settings,
     backend: async () => backend(),
     tools: () => tools,

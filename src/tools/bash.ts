@@ -94,6 +94,8 @@ async function execute(
     listener.dispose();
     return job;
   };
+  // What a job writes must not be put down to the command before it.
+  await changes.settled();
   const job = await (background || interactive ? watch() : changes.aroundCommand(callId, command.command, watch));
   const running = job.state === "running";
   if (running || background || interactive)

@@ -58,10 +58,12 @@ export function testRecord(contents = {}, options = {}) {
       record.changes.touched(fileUri(path(name)));
     },
     run: (command, meanwhile) =>
-      record.changes.aroundCommand("call", command, async () => {
-        await promisify(execFile)("sh", ["-c", command], { cwd: folder });
-        await meanwhile?.();
-      }),
+      record.changes
+        .aroundCommand("call", command, async () => {
+          await promisify(execFile)("sh", ["-c", command], { cwd: folder });
+          await meanwhile?.();
+        })
+        .finally(() => record.changes.settled()),
     confirm: (choice) => async (preview) => record.previews.push(preview) && choice,
     undo: (scope = "last turn", choice = "merge") => record.changes.undo(scope, record.confirm(choice)),
     redo: (choice = "merge") => record.changes.redo(record.confirm(choice)),

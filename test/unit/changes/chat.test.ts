@@ -24,6 +24,21 @@ describe("undo in a chat", () => {
     assert.match(t.ofType("note").at(-1).text, /undid your changes to old\.txt/);
   });
 
+  it("keeps a command's change apart from the edit that follows it at once", async () => {
+    t = testChat({ files: { "a.txt": "one\n" } });
+    await t.calls(
+      ["Bash", { command: "echo two >> a.txt" }],
+      ["Read", { file_path: "a.txt" }],
+      ["Edit", { file_path: "a.txt", old_string: "one", new_string: "1" }],
+    );
+    assert.deepEqual(
+      t.ofType("change").map(({ command }) => command),
+      ["echo two >> a.txt", undefined],
+    );
+    await undoLastTurn();
+    assert.equal(t.read("a.txt"), "one\n");
+  });
+
   it("says that a background command is not covered", async () => {
     t = testChat();
     await t.call("Bash", { command: "true", run_in_background: true });
