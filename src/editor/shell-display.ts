@@ -5,23 +5,40 @@ import type { Command, Display } from "../ports/shell";
 const CTRL_C = "\x03";
 /** The most that is held back while a terminal opens. */
 const BACKLOG = 200_000;
-/** A command that is over by then leaves nothing to watch, and is not worth moving the editor aside for. */
-const REVEAL_MS = 300;
+/**
+ * A command that is over by then leaves nothing to watch. Opening a terminal holds up the editor's main thread, which
+ * the agent's next step needs, so a run of quick commands is not interrupted for it either.
+ */
+const OPEN_MS = 300;
 
 /** A terminal that shows one command after another. No shell stands behind it. */
 class Screen implements vscode.Pseudoterminal {
   private readonly written = new vscode.EventEmitter<string>();
   readonly onDidWrite = this.written.event;
-  readonly terminal: vscode.Terminal;
   /** Stops the command on show. Undefined while there is none. */
   stop: (() => void) | undefined;
   closed = false;
+  private terminal: vscode.Terminal | undefined;
+  private timer: NodeJS.Timeout | undefined;
   private revealed = false;
   private backlog: string | undefined = "";
 
-  constructor() {
-    const iconPath = new vscode.ThemeIcon("sparkle");
-    this.terminal = vscode.window.createTerminal({ name: "Ask Agent", pty: this, iconPath, isTransient: true });
+  /** Takes on a command. The terminal comes into view only once, so that a panel which the user closes stays closed. */
+  begin(stop: () => void): void {
+    this.stop = stop;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      const iconPath = new vscode.ThemeIcon("sparkle");
+      this.terminal ??= vscode.window.createTerminal({ name: "Ask Agent", pty: this, iconPath, isTransient: true });
+      if (!this.stop || this.revealed || this.closed) return;
+      this.revealed = true;
+      this.terminal.show(true);
+    }, OPEN_MS);
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    this.terminal?.dispose();
   }
 
   open(): void {
@@ -38,12 +55,6 @@ class Screen implements vscode.Pseudoterminal {
     if (keys === CTRL_C) this.stop?.();
   }
 
-  /** Only once, so that a panel which the user has closed stays closed. */
-  reveal(): void {
-    if (!this.revealed && !this.closed) this.terminal.show(true);
-    this.revealed = true;
-  }
-
   print(text: string): void {
     const lines = text.replaceAll("\n", "\r\n");
     if (this.backlog === undefined) this.written.fire(lines);
@@ -54,14 +65,13 @@ class Screen implements vscode.Pseudoterminal {
 /** Commands share one terminal. Another opens only while that one is taken by a job. */
 export function createDisplays(context: vscode.ExtensionContext): (command: Command, stop: () => void) => Display {
   let screens: Screen[] = [];
-  context.subscriptions.push(new vscode.Disposable(() => screens.map((screen) => screen.terminal.dispose())));
+  context.subscriptions.push(new vscode.Disposable(() => screens.map((screen) => screen.dispose())));
   return ({ command, cwd }, stop) => {
     screens = screens.filter((screen) => !screen.closed);
     const screen = screens.find((other) => !other.stop) ?? new Screen();
     if (!screens.includes(screen)) screens.push(screen);
-    screen.stop = stop;
+    screen.begin(stop);
     screen.print(`\x1b[2m${visible(cwd)} $\x1b[22m \x1b[1m${visible(command)}\x1b[22m\n`);
-    const revealing = setTimeout(() => screen.reveal(), REVEAL_MS);
     let atLineStart = true;
     return {
       write(text) {
@@ -70,7 +80,6 @@ export function createDisplays(context: vscode.ExtensionContext): (command: Comm
         screen.print(text.replace(/(?![\n\r\t])\p{Cc}/gu, ""));
       },
       end(status) {
-        clearTimeout(revealing);
         screen.print(`${atLineStart ? "" : "\n"}\x1b[2m[${status}]\x1b[22m\n\n`);
         screen.stop = undefined;
       },

@@ -7,6 +7,8 @@ import { call, modelServer } from "../support/model-server";
 import { isAlive, pidsIn, TREE } from "../support/processes";
 import { until } from "../support/until";
 
+const SLOW = "echo live; until [ -e go ]; do sleep 0.05; done";
+
 describe("commands and permissions in the editor", () => {
   let editor, model;
   const exists = (name) => existsSync(editor.path(name));
@@ -56,7 +58,7 @@ describe("commands and permissions in the editor", () => {
       files: { ".vscode/settings.json": JSON.stringify(workspaceSettings), "f.txt": "v=1\n", "pkg/a": "" },
       env: { ...model.env, DROPPED: "set" },
       settings: {
-        "askAgent.permissions.allow": ["Bash(echo *)", "Bash(true *)"],
+        "askAgent.permissions.allow": ["Bash(echo *)", "Bash(true *)", `Bash(${SLOW})`],
         "askAgent.permissions.deny": ["Bash(true mine *)"],
         "terminal.integrated.gpuAcceleration": "off",
         "files.autoSave": "off",
@@ -68,8 +70,7 @@ describe("commands and permissions in the editor", () => {
 
   it("shows commands in a terminal once one is slow, and leaves the focus in the composer", async () => {
     assert.equal(await run("echo one$(echo two)"), "onetwo\n");
-    const slow = await begin("echo live; until [ -e go ]; do sleep 0.05; done");
-    await editor.answer("Allow");
+    const slow = await begin(SLOW);
     await shows("onetwo");
     await shows("[exited with code 0]");
     writeFileSync(editor.path("go"), "");
