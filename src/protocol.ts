@@ -1,12 +1,10 @@
-import type { Cost, Fix, ImagePart, Result, Todo, ToolResult, Usage } from "./agent/events";
+import type { Spend } from "./agent/cost";
+import type { Fix, ImagePart, Result, Todo, ToolResult } from "./agent/events";
 import type { Summary } from "./changes/changes";
 import type { Mode } from "./permissions/policy";
 import type { Answer, PlanReview, Question } from "./ports/user";
 
-export interface Spend {
-  usage: Usage;
-  cost: Cost;
-}
+export type { Spend };
 
 export interface Lines {
   added: number;

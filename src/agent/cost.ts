@@ -1,9 +1,23 @@
-import type { Cost, Usage } from "./events";
+import type { ChatEvent, Cost, Usage } from "./events";
 
 /** From the most certain to the least: a sum is as certain as its least certain part. */
 const BASES: Cost["basis"][] = ["free", "reported", "estimated", "unknown"];
 
-export function total(spent: readonly { usage: Usage; cost: Cost }[]): { usage: Usage; cost: Cost } {
+export interface Spend {
+  usage: Usage;
+  cost: Cost;
+}
+
+/** All that the model was sent, cached or not. */
+export function promptTokens({ input, cacheRead, cacheWrite }: Usage): number {
+  return input + cacheRead + cacheWrite;
+}
+
+export function spendsIn(events: readonly ChatEvent[]): Spend[] {
+  return events.filter((event) => event.type === "spent");
+}
+
+export function total(spent: readonly Spend[]): Spend {
   const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const cost: Cost = { usd: 0, basis: "free" };
   for (const part of spent) {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../util";
 import { answerOpenCalls, runCalls } from "./calls";
 import { compact } from "./compaction";
-import { total } from "./cost";
+import { spendsIn, total } from "./cost";
 import { callsOf, type EndReason, type StopReason, type ToolCall } from "./events";
 import { newErrors } from "./findings";
 import { toMessages } from "./messages";
@@ -86,7 +86,7 @@ export async function hasMoreToDo({ session, signal }: Run, again: boolean): Pro
 
 export function overBudget({ settings, thread }: Session): boolean {
   if (settings.maxCostUsd <= 0) return false;
-  return total(thread.transcript.events.filter((event) => event.type === "spent")).cost.usd >= settings.maxCostUsd;
+  return total(spendsIn(thread.transcript.events)).cost.usd >= settings.maxCostUsd;
 }
 
 /** Runs a reply's calls. True if they have been repeated so often that the turn must end. */

@@ -1,22 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { total } from "./cost";
-import { type Cost, textPart, type Usage } from "./events";
+import { promptTokens, type Spend, spendsIn, total } from "./cost";
+import { textPart } from "./events";
 import { type Failure, type ModelRequest, type Provider, ProviderError, type Reply } from "./provider";
 import type { Thread, Transcript } from "./transcript";
-
-interface Spent {
-  usage: Usage;
-  cost: Cost;
-}
 
 /** How often each failure that may pass by itself is tried again. */
 const RETRIES: Partial<Record<Failure, number>> = { busy: 5, dropped: 3, unreachable: 2 };
 const LONGEST_WAIT_MS = 120_000;
 
 /** Everything spent since the last result, by every agent. */
-export function spentInTurn({ events }: Transcript): Spent[] {
+export function spentInTurn({ events }: Transcript): Spend[] {
   const start = events.findLastIndex((event) => event.type === "result");
-  return events.slice(start + 1).filter((event) => event.type === "spent");
+  return spendsIn(events.slice(start + 1));
 }
 
 /**
@@ -50,7 +45,7 @@ async function streamReply(
   request: ModelRequest,
   keep: ((reply: Reply) => Reply) | undefined,
 ): Promise<Reply> {
-  let spent: Spent | undefined;
+  let spent: Spend | undefined;
   let reply: Reply | undefined;
   let text = "";
   try {
@@ -73,10 +68,7 @@ async function streamReply(
       thread.append({ type: "assistant", content: [textPart(text)], stop: "stopped" });
     throw error;
   } finally {
-    if (spent) thread.append({ type: "spent", ...spent, context: keep && reply ? tokensIn(spent.usage) : undefined });
+    const context = spent && keep && reply ? promptTokens(spent.usage) + spent.usage.output : undefined;
+    if (spent) thread.append({ type: "spent", ...spent, context });
   }
-}
-
-function tokensIn(usage: Usage): number {
-  return usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
 }

@@ -52,29 +52,34 @@ export interface Tool extends ToolSpec {
   prepare(input: Record<string, unknown>, context: ToolContext): Promise<Prepared>;
 }
 
-export interface ToolDefinition<Schema extends z.ZodType> extends Pick<Tool, "name" | "description" | "order"> {
+export interface ToolDefinition<Schema extends z.core.$ZodType> extends Pick<Tool, "name" | "description" | "order"> {
   input: Schema;
-  prepare(input: z.output<Schema>, context: ToolContext): Promise<Prepared> | Prepared;
+  /** `given` is the input as the model wrote it. */
+  prepare(input: z.output<Schema>, context: ToolContext, given: Record<string, unknown>): Promise<Prepared> | Prepared;
 }
 
 /** Makes a tool that one zod schema both describes and validates. */
-export function tool<Schema extends z.ZodType>(definition: ToolDefinition<Schema>): Tool {
-  const { $schema, ...schema } = z.toJSONSchema(definition.input, { io: "input", override: dropIntegerBounds });
+export function tool<Schema extends z.core.$ZodType>(definition: ToolDefinition<Schema>): Tool {
+  const { $schema, ...schema } = z.toJSONSchema(definition.input, { io: "input", override: tidySchema });
   return {
     name: definition.name,
     description: definition.description,
     order: definition.order,
     schema,
     async prepare(input, context) {
-      const parsed = definition.input.safeParse(input);
+      const parsed = await z.safeParseAsync(definition.input, input);
       if (!parsed.success) throw new Error(`Invalid input for ${definition.name}:\n${z.prettifyError(parsed.error)}`);
-      return definition.prepare(parsed.data, context);
+      return definition.prepare(parsed.data, context, input);
     },
   };
 }
 
-/** zod spells out the safe range of every integer, which costs tokens and tells the model nothing. */
-function dropIntegerBounds({ jsonSchema }: { jsonSchema: { minimum?: number; maximum?: number } }): void {
+function tidySchema({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  // Early releases of zod 4 keep descriptions in a registry that no other copy can see.
+  if ("description" in zodSchema && typeof zodSchema.description === "string") {
+    jsonSchema.description = zodSchema.description;
+  }
+  // zod spells out the safe range of every integer, which costs tokens and tells the model nothing.
   if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
   if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
 }

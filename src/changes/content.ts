@@ -1,6 +1,7 @@
 import { digest, type Snapshots } from "./snapshots";
 import type { FileState } from "./state";
 import { asBuffer, markedCodec, UNICODE } from "./text/encoding";
+import { isNotebook } from "./text/notebook";
 import { type Content, NO_FILE } from "./weave";
 
 /** A larger file is reviewed and undone as a whole. */
@@ -49,10 +50,6 @@ export async function joinContent(
 
 export function isText({ form }: Content): boolean {
   return form.some((entry) => entry.startsWith("text:"));
-}
-
-export function isNotebook(uri: string): boolean {
-  return /\.ipynb$/i.test(uri);
 }
 
 /** Breaks where the editor does. Undefined if there are too many lines. */

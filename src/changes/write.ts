@@ -1,7 +1,6 @@
 import type { Files, Place } from "../ports/files";
 import { messageOf, oneAtATime } from "../util";
 import { notByCommand } from "./commands/watch";
-import { isNotebook } from "./content";
 import type { FileChange, Version } from "./events";
 import type { Snapshots } from "./snapshots";
 import {
@@ -16,6 +15,7 @@ import {
   savedState,
   unsavedState,
 } from "./state";
+import { isNotebook } from "./text/notebook";
 
 /** Missing bytes mean that the file does not exist. */
 export type FileEdit =

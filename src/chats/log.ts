@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync, truncateSync } from "node:fs";
 import { readFile, truncate, writeFile } from "node:fs/promises";
 import type { ChatEvent } from "../agent/events";
-import { isRecord } from "../util";
+import { isRecord, parseJson } from "../util";
 
 const VERSION = 1;
 const FORMAT = "ask-agent-chat";
@@ -16,20 +16,20 @@ export async function readLog(path: string, repair: boolean): Promise<{ events: 
     new Error(`This chat's file is damaged at line ${line}, and has been left as it is: ${path}`);
 
   if (first !== undefined) {
-    const header = parse(first);
-    if (header?.format !== FORMAT || typeof header.version !== "number") throw damaged(1);
+    const header = parseJson(first);
+    if (!isRecord(header) || header.format !== FORMAT || typeof header.version !== "number") throw damaged(1);
     if (header.version > VERSION) {
       throw new Error(`This chat was written by a newer Ask Agent. Update the extension to open it: ${path}`);
     }
   }
   const events = lines.map((line, index) => {
-    const event = parse(line);
+    const event = parseJson(line);
     if (!isEvent(event, index + 1)) throw damaged(index + 2);
     return event;
   });
 
   if (size === bytes.length) return { events, size };
-  const tail = parse(bytes.subarray(size).toString());
+  const tail = parseJson(bytes.subarray(size).toString());
   const whole = isEvent(tail, events.length + 1);
   if (whole) events.push(tail);
   if (repair && whole) {
@@ -74,15 +74,6 @@ export class LogWriter {
   close(): void {
     if (this.file !== undefined) closeSync(this.file);
     this.file = undefined;
-  }
-}
-
-function parse(line: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }
 

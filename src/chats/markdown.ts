@@ -39,7 +39,7 @@ function code(text: string): string {
   return text && `${ticks} ${text.replace(/\s+/g, " ")} ${ticks}`;
 }
 
-function fenced(text: string, language: string): string {
+export function fenced(text: string, language: string): string {
   const ticks = ticksAround(text, 3);
   return `${ticks}${language}\n${text.trimEnd()}\n${ticks}`;
 }

@@ -1,5 +1,8 @@
 import { type AgentEvent, type EndReason, textOf } from "../agent/events";
 import { visible } from "../permissions/visible";
+import { brief } from "../util";
+
+const WIDTH = 200;
 
 const ENDINGS: Partial<Record<EndReason, string>> = {
   refusal: "The model refused.",
@@ -45,10 +48,10 @@ export function report(event: AgentEvent): void {
 function describe(event: AgentEvent): string | undefined {
   switch (event.type) {
     case "tool_use":
-      return `• ${event.name} ${oneLine(event.subject)}`;
+      return `• ${event.name} ${brief(event.subject, WIDTH)}`;
     case "tool_result":
       if (event.status === "ok" || event.status === "stopped") return undefined;
-      return `✗ ${event.name} ${oneLine(event.subject)}: ${oneLine(textOf(event.content))}`;
+      return `✗ ${event.name} ${brief(event.subject, WIDTH)}: ${brief(textOf(event.content), WIDTH)}`;
     case "retry":
       return `${event.message} Trying again in ${Math.max(0, Math.round((event.at - Date.now()) / 1000))} s.`;
     case "compacting":
@@ -60,8 +63,4 @@ function describe(event: AgentEvent): string | undefined {
     default:
       return undefined;
   }
-}
-
-function oneLine(text: string): string {
-  return text.slice(0, 200).replace(/\s+/g, " ") + (text.length > 200 ? "…" : "");
 }

@@ -4,6 +4,7 @@ import type { EndReason } from "../agent/events";
 import { type Agent, AgentError } from "../node/agent";
 import type { AgentOptions } from "../node/options";
 import type { Answer, Proposal, Request } from "../ports/user";
+import { oneAtATime } from "../util";
 import { endLine, report, say, write } from "./output";
 import { EXIT_CODES } from "./print";
 
@@ -18,16 +19,12 @@ export class Repl {
     output: this.attended ? process.stderr : undefined,
     prompt: "> ",
   });
-  private asking: Promise<unknown> = Promise.resolve();
 
   /** The callbacks through which the agent asks whoever is at the terminal. */
   callbacks(): Pick<AgentOptions, "approve" | "ask"> {
-    const ask = (request: Request, signal: AbortSignal): Promise<Answer> => {
-      // Calls that run side by side take turns at the keyboard.
-      const answer = this.asking.then(() => this.ask(request, signal));
-      this.asking = answer.catch(() => {});
-      return answer;
-    };
+    // Calls that run side by side take turns at the keyboard.
+    const inTurn = oneAtATime();
+    const ask = (request: Request, signal: AbortSignal): Promise<Answer> => inTurn(() => this.ask(request, signal));
     return this.attended ? { approve: ask, ask } : {};
   }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
+import { whatIsAsked } from "../chats/requests";
 import { visible } from "../permissions/visible";
 import type { Answer, Approval } from "../ports/user";
 import { plural } from "../util";
@@ -119,11 +120,10 @@ function dialogFor(
   { chat, request }: Waiting,
   nameChat: boolean,
 ): { message: string; detail: string; buttons: vscode.MessageItem[] } {
-  const { calls, proposals, reason, always } = request;
-  const files = proposals.map(({ place, before }) => `${place.label}${before === undefined ? " (new)" : ""}`);
-  const what = visible(files.join("\n") || request.detail || calls.map((call) => call.subject).join("\n"));
+  const { reason, always } = request;
+  const { name, files, detail: asked } = whatIsAsked(request);
+  const what = files.join("\n") || asked;
   const fits = what.length <= FITS.characters && what.split("\n").length <= FITS.lines;
-  const name = visible(calls[0]?.name ?? "");
   const action =
     files.length > 0 ? `change ${plural(files.length, "file")}` : name === "Bash" ? "run a command" : `use ${name}`;
   const detail = [

@@ -3,7 +3,7 @@ import type { ChatEvent } from "../agent/events";
 import { Transcript } from "../agent/transcript";
 import { toMarkdown } from "../chats/markdown";
 import type { StoredChat } from "../chats/store";
-import { showError } from "./log";
+import { plainLabel, showError } from "./log";
 import type { OpenChats } from "./open-chats";
 import type { Panel } from "./panel";
 
@@ -33,7 +33,7 @@ export async function showHistory(chats: OpenChats, panel: Panel): Promise<void>
   const items = (await chats.store.list()).map(
     (chat): Item => ({
       ...chat,
-      label: chat.title.replaceAll("$(", "\\$("),
+      label: plainLabel(chat.title),
       description: [stateOf(chats, chat.id), dates.format(chat.updated)].filter(Boolean).join(" · "),
       buttons: ACTIONS,
     }),

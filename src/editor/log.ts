@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { visible } from "../permissions/visible";
 import { messageOf } from "../util";
 
 /** The Ask Agent output channel. It gets what happened, never keys or the contents of files and messages. */
@@ -7,6 +8,11 @@ export const log = vscode.window.createOutputChannel("Ask Agent", { log: true })
 export function showError(error: unknown): void {
   log.error(messageOf(error));
   void vscode.window.showErrorMessage(plainText(messageOf(error)));
+}
+
+/** Quick picks and code lenses draw `$(name)` as an icon. */
+export function plainLabel(text: string): string {
+  return visible(text).replaceAll("$(", "\\$(");
 }
 
 /** Notifications turn `[text](command:…)` into a link that runs the command. */

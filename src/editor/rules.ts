@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import { parseRules } from "../permissions/rules";
-import { visible } from "../permissions/visible";
-import { showError } from "./log";
+import { plainLabel, showError } from "./log";
 import { chatSettings } from "./settings";
 
 const KEY = "allowRules";
@@ -38,8 +37,7 @@ async function manage(stored: () => string[], remove: (rule: string) => Promise<
   for (;;) {
     const { rules } = chatSettings([]);
     const item = (rule: string, description: string): vscode.QuickPickItem => ({
-      // A quick pick draws `$(name)` as an icon.
-      label: visible(rule).replaceAll("$(", "\\$("),
+      label: plainLabel(rule),
       description,
     });
     const items: (vscode.QuickPickItem & { rule?: string })[] = [

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { visible } from "../permissions/visible";
+import { plainLabel } from "./log";
 import type { OpenChats } from "./open-chats";
 
 /** The command that lists the running jobs of every open chat, and stops the one that is picked. */
@@ -10,7 +11,7 @@ export function registerJobs(context: vscode.ExtensionContext, chats: OpenChats)
         .list()
         .filter((job) => job.running)
         .map(({ id, command, startedAt }) => ({
-          label: visible(command).replaceAll("$(", "\\$("),
+          label: plainLabel(command),
           description: `${id}, since ${new Date(startedAt).toLocaleTimeString()}`,
           detail: visible(title),
           stop: () => jobs.stop(id),

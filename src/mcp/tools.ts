@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ToolSpec } from "../agent/events";
 import { type Prepared, type Tool, type ToolContext, type ToolOutput, tool } from "../agent/tool";
 import { toolExists } from "../permissions/rules";
-import { clip, jsonByLine, plural } from "../util";
+import { clip, jsonByLine, parseJson, plural } from "../util";
 import { hasPlainNames, plainSchema } from "./schema";
 
 /** Past either of these, tools are searched for instead of being sent with every request. */
@@ -78,11 +78,7 @@ function searchAndCall(current: () => ServerTool[], servers: string[]): Tool[] {
 
 /** Models often write an object that has no declared properties as a string of JSON. */
 function fromJson(value: unknown): unknown {
-  try {
-    return typeof value === "string" ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
+  return typeof value === "string" ? (parseJson(value) ?? value) : value;
 }
 
 function describeMatches(tools: ServerTool[], query: string): string {

@@ -1,5 +1,5 @@
 import { type Failure, ProviderError } from "../agent/provider";
-import { clip, isRecord, messageOf } from "../util";
+import { clip, isRecord, messageOf, parseJson } from "../util";
 import type { ProviderConfig } from "./config";
 import { PRESETS } from "./presets";
 
@@ -121,12 +121,7 @@ function ofConnection(error: unknown, name: string): [Failure, string] {
 function sentenceOf(body: unknown): string | undefined {
   if (Array.isArray(body)) return sentenceOf(body[0]);
   if (isRecord(body)) return sentenceOf(body.error) ?? sentenceOf(body.message ?? body.detail);
-  if (typeof body !== "string") return undefined;
-  try {
-    return sentenceOf(JSON.parse(body)) ?? body;
-  } catch {
-    return body;
-  }
+  return typeof body === "string" ? (sentenceOf(parseJson(body)) ?? body) : undefined;
 }
 
 function headerOf(error: Record<string, unknown>, name: string): string | undefined {

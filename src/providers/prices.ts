@@ -1,3 +1,4 @@
+import { promptTokens } from "../agent/cost";
 import type { Cost, Usage } from "../agent/events";
 import type { Price, ProviderConfig } from "./config";
 import generated from "./prices.json";
@@ -43,7 +44,7 @@ export function listedWindow(config: ProviderConfig): number | undefined {
 export function costOf(config: ProviderConfig, usage: Usage, reported?: number): Cost {
   if (reported !== undefined) return { usd: reported, basis: "reported" };
   const own = Object.hasOwn(config.prices ?? {}, config.model) ? config.prices?.[config.model] : undefined;
-  const price = own ?? priceIn(rowOf(config), usage.input + usage.cacheRead + usage.cacheWrite);
+  const price = own ?? priceIn(rowOf(config), promptTokens(usage));
   if (!price) return { usd: 0, basis: isLocal(config) ? "free" : "unknown" };
   const { input, output, cacheRead = input, cacheWrite = input } = price;
   const sum = usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite;

@@ -1,3 +1,4 @@
+import { promptTokens } from "../agent/cost";
 import { textOf, type Usage } from "../agent/events";
 import { type ModelRequest, ProviderError, type ProviderEvent } from "../agent/provider";
 import { pacer } from "../util";
@@ -62,7 +63,7 @@ export async function* relay(
 
 /** Local servers do not say when the window was full, but their counts show it. */
 function judged(draft: Draft, usage: Usage, sent: ModelRequest, facts: Facts): Draft {
-  const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
+  const prompt = promptTokens(usage);
   const expected = facts.truncates ? estimate(sent) : 0;
   if (expected > 2000 && prompt < expected * 0.4) {
     const fix = 'Use the provider "ollama", which sets the size of the window.';

@@ -1,6 +1,5 @@
-import * as z from "zod";
 import { $ZodType } from "zod/v4/core";
-import type { Tool } from "../agent/tool";
+import { type Tool, tool } from "../agent/tool";
 
 /** A zod 4 schema. It is described by its shape, so that one from any copy of zod fits. */
 export interface InputSchema<Input> {
@@ -44,35 +43,23 @@ export function customTool(definition: CustomTool): Tool {
   }
   const wrongInput = new TypeError(`The input of the tool ${name} must be a z.object() from zod 4.`);
   if (!(input instanceof $ZodType)) throw wrongInput;
-  const { $schema, ...schema } = z.toJSONSchema(input, { io: "input", override: keepDescription });
-  if (schema.type !== "object") throw wrongInput;
-
-  return {
+  const made = tool({
     name,
     description,
-    schema,
+    input,
     order: concurrent ? "parallel" : "serial",
-    async prepare(given, { signal, progress }) {
-      const parsed = await z.safeParseAsync(input, given);
-      if (!parsed.success) throw new Error(`Invalid input for ${name}:\n${z.prettifyError(parsed.error)}`);
-      return {
-        subject: JSON.stringify(given).slice(0, 200),
-        detail: `${name} ${JSON.stringify(given, null, 2)}`,
-        effects: [{ kind: "call", readOnly: readOnly === true }],
-        async run() {
-          const value = await definition.run(parsed.data, { signal, progress: (output) => progress(String(output)) });
-          return typeof value === "string" ? value : (JSON.stringify(value, withBigInts) ?? "");
-        },
-      };
-    },
-  };
-}
-
-/** Early releases of zod 4 keep descriptions in a registry that no other copy can see. */
-function keepDescription({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: { description?: string } }): void {
-  if ("description" in zodSchema && typeof zodSchema.description === "string") {
-    jsonSchema.description = zodSchema.description;
-  }
+    prepare: (parsed, { signal, progress }, given) => ({
+      subject: JSON.stringify(given).slice(0, 200),
+      detail: `${name} ${JSON.stringify(given, null, 2)}`,
+      effects: [{ kind: "call", readOnly: readOnly === true }],
+      async run() {
+        const value = await definition.run(parsed, { signal, progress: (output) => progress(String(output)) });
+        return typeof value === "string" ? value : (JSON.stringify(value, withBigInts) ?? "");
+      },
+    }),
+  });
+  if (made.schema.type !== "object") throw wrongInput;
+  return made;
 }
 
 function withBigInts(_: string, value: unknown): unknown {

@@ -1,4 +1,4 @@
-import { total } from "../../agent/cost";
+import { spendsIn, total } from "../../agent/cost";
 import type { EndReason } from "../../agent/events";
 import { hasMoreToDo, overBudget } from "../../agent/loop";
 import { ProviderError } from "../../agent/provider";
@@ -80,7 +80,7 @@ export class Driver {
     if (bookmark && this.current?.key === key && this.current.claude.alive) return this.current.claude;
     await this.close();
 
-    const spent = total(thread.transcript.events.filter((event) => event.type === "spent")).cost.usd;
+    const spent = total(spendsIn(thread.transcript.events)).cost.usd;
     const ours = systemPrompt ? [] : [OUR_TOOLS, await describeWorkplace(session, false)];
     const claude = await startClaude({
       cwd: host.files.roots()[0]?.path,

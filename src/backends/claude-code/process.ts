@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import { callsOf, type Part } from "../../agent/events";
 import type { Tool } from "../../agent/tool";
 import { type OwnedProcess, spawnOwned } from "../../shell/process";
-import { abortable, messageOf, within } from "../../util";
+import { abortable, messageOf, parseJson, within } from "../../util";
 import { type ClaudeCodeArguments, claudeCodeArguments, claudeCodeEnvironment } from "./arguments";
 import {
   type ClaudeCodeEvent,
@@ -180,14 +180,8 @@ export class ClaudeProcess {
   }
 
   private receive(line: string): void {
-    let message: unknown;
-    try {
-      message = JSON.parse(line);
-    } catch {
-      // A wrapper script may print words of its own.
-      return;
-    }
-    this.deliver(claudeCodeEvents(this.state, message));
+    // A wrapper script may print words of its own, which give no event.
+    this.deliver(claudeCodeEvents(this.state, parseJson(line)));
   }
 
   private deliver({ state, events }: Mapped): void {

@@ -1,3 +1,4 @@
+import { codeOf } from "../../util";
 import { lineAt, lineEnd, lineStart, type TextEdit } from "./edits";
 
 // Where an edit's old text is: exactly, or else as whole lines that differ only in a known way. Never by similarity.
@@ -134,10 +135,10 @@ function visibleLines(text: string, at: number, above: number, count: number): s
     const end = lineEnd(text, start);
     const from = at > start + 200 && at < end ? at - 100 : start;
     const line = text.slice(from, Math.min(end, from + 300)).toWellFormed();
-    const visible = line.replace(/[\s\p{Cf}]|[\u0300-\u036F]/gu, (space) => {
-      const code = (space.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
-      return { " ": "·", "\t": "→" }[space] ?? `<U+${code}>`;
-    });
+    const visible = line.replace(
+      /[\s\p{Cf}]|[\u0300-\u036F]/gu,
+      (space) => ({ " ": "·", "\t": "→" })[space] ?? `<${codeOf(space)}>`,
+    );
     shown.push(`${number}|${from > start ? "…" : ""}${visible}${end > from + 300 ? "…" : ""}`);
     start = end + 1;
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import * as z from "zod";
+import { parseJson } from "../../util";
 import { applyEdits, inRawText, linesOf, narrow, type TextEdit, withNewlines } from "./edits";
 
 // A notebook is shown as one text in which a heading line begins each cell. Changes to that text go back into the JSON
@@ -22,14 +23,13 @@ export type Notebook = z.output<typeof notebookSchema>;
 
 export const EMPTY_NOTEBOOK = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n';
 
+export function isNotebook(uri: string): boolean {
+  return /\.ipynb$/i.test(uri);
+}
+
 /** Undefined for anything else, such as a notebook with merge conflicts, which is then handled as plain text. */
 export function parseNotebook(uri: string, json: string): Notebook | undefined {
-  if (!/\.ipynb$/i.test(uri)) return undefined;
-  try {
-    return notebookSchema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
+  return isNotebook(uri) ? notebookSchema.safeParse(parseJson(json)).data : undefined;
 }
 
 /** What headings begin with: long enough that no cell's own text can pass for one. */

@@ -1,5 +1,5 @@
 import type { Codec, Files } from "../../ports/files";
-import { pacer } from "../../util";
+import { codeOf, pacer } from "../../util";
 import { applyEdits, difference, inRawText, lineAt, lineEnd, narrow, type TextEdit, withNewlines } from "./edits";
 import { asBuffer, breathe, hasBytesAt, markedCodec, SHIFT, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
 
@@ -67,9 +67,8 @@ export async function splice(
   const readBack = await codec.decode(newBody);
   if (readBack !== raw) {
     const [character = ""] = raw.slice(difference(raw, readBack).start);
-    const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
     throw new Error(
-      `"${character.toWellFormed()}" (U+${code}) cannot be written there in the file's encoding (${codec.name}). ` +
+      `"${character.toWellFormed()}" (${codeOf(character)}) cannot be written there in the file's encoding (${codec.name}). ` +
         "Nothing was changed. Use an escape or another character, or ask the user to convert the file.",
     );
   }

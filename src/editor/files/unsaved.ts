@@ -1,14 +1,14 @@
 import { realpathSync } from "node:fs";
 import * as vscode from "vscode";
 import { inRawText, narrow, withNewlines } from "../../changes/text/edits";
-import { parseNotebook } from "../../changes/text/notebook";
+import { isNotebook, parseNotebook } from "../../changes/text/notebook";
 
 type Edited = vscode.TextDocument | vscode.NotebookDocument;
 
 function buffers(): Edited[] {
   const { notebookDocuments, textDocuments } = vscode.workspace;
   const texts = textDocuments.filter(({ uri }) => uri.scheme !== "vscode-notebook-cell");
-  const notebooks = notebookDocuments.filter(({ uri }) => /\.ipynb$/i.test(uri.path));
+  const notebooks = notebookDocuments.filter(({ uri }) => isNotebook(uri.path));
   return [...texts, ...notebooks].filter((buffer) => buffer.isDirty || buffer.isUntitled);
 }
 

@@ -1,4 +1,4 @@
-import { total } from "../../agent/cost";
+import { spendsIn, total } from "../../agent/cost";
 import type { AgentEvent, Block, ChatEvent, EventOf } from "../../agent/events";
 import type { Transcript } from "../../agent/transcript";
 import { visible } from "../../permissions/visible";
@@ -36,7 +36,7 @@ export class Feed {
   private count = 0;
 
   constructor(private readonly transcript: Transcript) {
-    const spent = transcript.events.filter((event) => event.type === "spent");
+    const spent = spendsIn(transcript.events);
     this.spent = spent.length > 0 ? total(spent) : null;
     this.spentBeforeTurn = this.spent;
     this.rebuild();

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { listFiles } from "../../changes/text/listing";
-import { locate, uriBelow } from "../../changes/text/paths";
+import { locate, rootNamedIn, uriBelow } from "../../changes/text/paths";
 import type { Host } from "../../ports";
 import type { Mention } from "../../protocol";
 import { abortable } from "../../util";
+import { allTabs } from "../files/open";
 import type { Mcp } from "../mcp";
 import { mentionOf } from "./active";
 import { bestPaths, withFolders } from "./search";
@@ -68,7 +69,7 @@ function list(host: Host): Promise<string[]> {
 
 function pathMention({ files }: Host, path: string): Mention {
   const roots = files.roots();
-  const root = roots.length > 1 ? roots.find(({ name }) => path.startsWith(`${name}/`)) : roots[0];
+  const root = rootNamedIn(roots, path) ?? roots[0];
   const uri = root && uriBelow(root.uri, roots.length > 1 ? path.slice(root.name.length) : path);
   const name = posix.basename(path);
   if (path.endsWith("/")) return { kind: "folder", label: `${name}/`, detail: path, uri };
@@ -76,8 +77,7 @@ function pathMention({ files }: Host, path: string): Mention {
 }
 
 function openFiles(): Mention[] {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  const uris = tabs.flatMap(({ input }) => (input instanceof vscode.TabInputText ? [input.uri] : []));
+  const uris = allTabs().flatMap(({ input }) => (input instanceof vscode.TabInputText ? [input.uri] : []));
   return uris
     .filter((uri) => vscode.workspace.getWorkspaceFolder(uri))
     .map((uri) => mentionOf({ uri: uri.toString(), label: vscode.workspace.asRelativePath(uri) }));

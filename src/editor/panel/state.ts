@@ -1,7 +1,7 @@
 import type { Todo } from "../../agent/events";
 import { contextSize } from "../../agent/window";
 import type { Chat } from "../../chats/chat";
-import type { PendingRequest } from "../../chats/requests";
+import { type PendingRequest, whatIsAsked } from "../../chats/requests";
 import { visible } from "../../permissions/visible";
 import type { ModelView, State, Waiting } from "../../protocol";
 import { plural } from "../../util";
@@ -37,12 +37,10 @@ export function stateOf(services: Services, chat: Chat, model: ModelView | null,
 /** The texts of an edit stay here: its diff opens in the editor. */
 function describe(request: PendingRequest): Waiting {
   if (request.kind !== "approval") return request;
-  const { id, kind, calls, proposals, reason, always } = request;
-  const files = proposals.map(({ place, before }) => visible(`${place.label}${before === undefined ? " (new)" : ""}`));
+  const { id, kind, reason, always } = request;
+  const { name, files, detail } = whatIsAsked(request);
   const asked = { id, kind, files, reason: visible(reason), always: always && visible(always) };
   if (files.length > 0) return { ...asked, title: `Change ${plural(files.length, "file")}?` };
-  const name = visible(calls[0]?.name ?? "");
-  const detail = visible(request.detail || calls.map((call) => call.subject).join("\n"));
   return { ...asked, title: name === "Bash" ? "Run this command?" : `Use ${name}?`, detail };
 }
 

@@ -2,8 +2,10 @@ import * as vscode from "vscode";
 import { quoted } from "../../changes/commands/watch";
 import type { FileReview } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
+import { fenced } from "../../chats/markdown";
 import { visible } from "../../permissions/visible";
 import { brief, plural } from "../../util";
+import { plainLabel } from "../log";
 import type { OpenChats } from "../open-chats";
 import { beforeUri } from "./diffs";
 import { reviewOf } from "./files";
@@ -88,7 +90,9 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
     if (!review || !hunk || hunk.removed.length === 0) return undefined;
     const lines = (await review.removedLines())[review.hunks.indexOf(hunk)] ?? [];
     const text = new vscode.MarkdownString().appendText(`Ask Agent removed ${plural(lines.length, "line")}:`);
-    return new vscode.Hover(text.appendMarkdown(fenced(lines.slice(0, HOVER_LINES).join("\n"), document.languageId)));
+    return new vscode.Hover(
+      text.appendMarkdown(`\n${fenced(lines.slice(0, HOVER_LINES).join("\n"), document.languageId)}`),
+    );
   }
 
   private async decorate(editor: vscode.TextEditor, review: FileReview | undefined): Promise<void> {
@@ -138,8 +142,7 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
       arguments: parameters,
     });
   const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
-    // A title takes "$(name)" for an icon.
-    command === undefined ? [] : [lens(line, `Changed while ${visible(quoted(command)).replaceAll("$(", "\\$(")} ran`)];
+    command === undefined ? [] : [lens(line, `Changed while ${plainLabel(quoted(command))} ran`)];
 
   if (!review.divisible) {
     const what = review.status === "created" ? "New File" : "File";
@@ -178,10 +181,4 @@ function removalType(borderWidth: string): vscode.TextEditorDecorationType {
     overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
     overviewRulerLane: vscode.OverviewRulerLane.Left,
   });
-}
-
-/** The fence is longer than any in the text, so that the text cannot end it and go on as Markdown. */
-function fenced(text: string, language: string): string {
-  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
-  return `\n${fence}${language}\n${text}\n${fence}\n`;
 }

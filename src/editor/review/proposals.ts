@@ -1,11 +1,12 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { isNotebook } from "../../changes/content";
 import { withNewlines } from "../../changes/text/edits";
+import { isNotebook } from "../../changes/text/notebook";
 import { visible } from "../../permissions/visible";
 import type { Proposal } from "../../ports/user";
+import { allTabs, loadedDocument } from "../files/open";
 import { MemoryFiles } from "./memory-files";
-import { allTabs, closeTabs, followActiveTab, isChangesTab } from "./tabs";
+import { closeTabs, followActiveTab, isChangesTab } from "./tabs";
 
 const CURRENT = "ask-agent-current";
 const PROPOSED = "ask-agent-proposal";
@@ -85,7 +86,9 @@ export function registerProposals(context: vscode.ExtensionContext): Proposals {
     async edited(requestId) {
       const edited: Record<string, string> = {};
       for (const { proposal, right } of shown.get(requestId)?.sides ?? []) {
-        const text = withNewlines(documentAt(right)?.getText() ?? new TextDecoder().decode(files.readFile(right)));
+        const text = withNewlines(
+          loadedDocument(right.toString())?.getText() ?? new TextDecoder().decode(files.readFile(right)),
+        );
         if (text !== withNewlines(proposal.after)) edited[proposal.place.uri] = text;
       }
       return edited;
@@ -111,13 +114,12 @@ function withMark(text: string): Uint8Array {
   return Buffer.from(`\ufeff${text}`);
 }
 
-function documentAt(uri: vscode.Uri): vscode.TextDocument | undefined {
-  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-}
-
 /** Closing a changed document would ask whether to save it. */
 async function save(sides: Sides[]): Promise<void> {
-  for (const { right } of sides) if (documentAt(right)?.isDirty) await documentAt(right)?.save();
+  for (const { right } of sides) {
+    const document = loadedDocument(right.toString());
+    if (document?.isDirty) await document.save();
+  }
 }
 
 function proposalIn(tab: vscode.Tab | undefined): vscode.Uri | undefined {

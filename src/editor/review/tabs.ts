@@ -1,9 +1,6 @@
 import * as vscode from "vscode";
 import { isRecord } from "../../util";
-
-export function allTabs(): vscode.Tab[] {
-  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-}
+import { allTabs } from "../files/open";
 
 export async function closeTabs(matches: (tab: vscode.Tab) => boolean): Promise<void> {
   const tabs = allTabs().filter(matches);

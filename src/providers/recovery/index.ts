@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Block, ToolCall, ToolSpec } from "../../agent/events";
 import type { Reply } from "../../agent/provider";
-import { clip, isRecord } from "../../util";
+import { clip, isRecord, parseJson } from "../../util";
 import type { Draft, DraftBlock, DraftCall } from "../wire";
-import { parseLoosely, parseStrictly } from "./json";
+import { parseLoosely } from "./json";
 import { findTool, fitArguments } from "./names";
 import { splitThinking } from "./tags";
 import { callsInText, withoutEchoes } from "./text-calls";
@@ -44,9 +44,9 @@ function callOf(draft: DraftCall, tools: ToolSpec[], finished: boolean): ToolCal
     input: {},
     ...(draft.opaque ? { opaque: draft.opaque } : {}),
   };
-  const parsed = finished ? parseLoosely(draft.json.trim() || "{}") : parseStrictly(draft.json);
+  const parsed = finished ? parseLoosely(draft.json.trim() || "{}") : parseJson(draft.json);
   // Some models encode their arguments twice.
-  const input = typeof parsed === "string" ? parseStrictly(parsed) : parsed;
+  const input = typeof parsed === "string" ? parseJson(parsed) : parsed;
   if (isRecord(input)) return { ...call, input: tool ? fitArguments(input, tool) : input };
   return { ...call, invalid: `The arguments are cut off or are not a JSON object: ${clip(draft.json, 300)}` };
 }

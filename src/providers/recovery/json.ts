@@ -1,4 +1,5 @@
 import { jsonrepair } from "jsonrepair";
+import { parseJson } from "../../util";
 
 /** Repair is slow, and a large text has more places where a guess could go wrong. */
 const MOST_TO_REPAIR = 100_000;
@@ -25,17 +26,9 @@ export function isWhole(json: string): boolean {
   return text.startsWith("{") && text.endsWith("}") && endOfValue(text, 0) === text.length;
 }
 
-export function parseStrictly(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Mends slips of syntax, such as a trailing comma or a raw line break. It never finishes what was cut off. */
 export function parseLoosely(json: string): unknown {
-  const parsed = parseStrictly(json);
+  const parsed = parseJson(json);
   const text = json.trim();
   if (parsed !== undefined || text.length > MOST_TO_REPAIR || endOfValue(text, 0) !== text.length) return parsed;
   try {
