@@ -14,6 +14,7 @@ function project() {
     "src/cart.ts": "export const FEE = 1;\nexport function totalPrice() {\n  return FEE + 41;\n}\n",
     "src/broken.ts": 'export const count: number = "many";\n',
     "notes.md": "old note\n",
+    "wide.txt": "x".repeat(3_000_000),
     "private/plan.md": "the merger\n",
     ".env": "TOKEN=old\n",
     ".claude/commands/greet.md": "---\ndescription: Say hello\n---\nGreet $ARGUMENTS warmly.\n",
@@ -87,6 +88,13 @@ describe("the composer", () => {
     await button("Remove plan.md").click();
     assert.equal(model.requests.length, 1);
     await editor.execute("notifications.clearAll");
+  });
+
+  it("caps a mentioned file of one huge line, and says how to read on", async () => {
+    await mention("wide", /^wide.txt/);
+    await turn("See this", "Seen.");
+    assert.match(panel.model.last.text, /line cut at \d+ of 3,000,000 characters: Read offset=1 column=/);
+    assert.ok(panel.model.last.text.length < 51_000);
   });
 
   it("mentions files, folders, symbols and problems, and fixes a problem from its light bulb", async () => {

@@ -50,7 +50,6 @@ export function registerModels(context: vscode.ExtensionContext): Models {
     try {
       const { config, facts } = await choice.current();
       const provider = nameOf(config);
-      warm();
       return {
         provider,
         model: config.model,

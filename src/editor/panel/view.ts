@@ -90,6 +90,7 @@ export class ChatView {
     this.sent.clear();
     this.update();
     for (const message of this.early.splice(0)) this.post(message);
+    void this.readModel();
   }
 
   visibilityChanged(): void {
@@ -120,6 +121,9 @@ export class ChatView {
   private async readModel(): Promise<void> {
     this.model = await this.services.models.status();
     this.schedule(0);
+    // Loading an SDK would compete with loading the page.
+    if (!this.ready) return;
+    this.services.models.warm();
     this.contextWindow = (await modelInfo(this.services.models))?.contextWindow;
     this.schedule(STEP_MS);
   }
