@@ -74,10 +74,11 @@ function buildVendor([name, paths]) {
 function buildPanel() {
   return build({
     ...common,
-    entryPoints: ["src/webview/main.tsx"],
+    entryPoints: { main: "src/webview/main.tsx", highlight: "src/webview/markdown/highlight.ts" },
+    // Splitting would add a shared chunk, and with it one more trip before the panel can start.
+    external: ["./highlight.js"],
     outdir: "dist/webview",
     format: "esm",
-    splitting: true,
     target: "es2022",
     minify: true,
     loader: { ".ttf": "file" },

@@ -26,7 +26,7 @@ export function CodeBlock(props: { code: string; language: string; streaming: bo
 
 const Chunk = memo(({ code, language }: { code: string; language: string }): VNode => {
   const wanted = language !== "" && code.length <= MAX_HIGHLIGHTED;
-  if (wanted && !highlighter.value) void import("./highlight").then((module) => (highlighter.value = module));
+  if (wanted && !highlighter.value) void import("./highlight.js").then((module) => (highlighter.value = module));
   const html = wanted ? highlighter.value?.highlight(code, language) : undefined;
   return html === undefined ? <pre>{code}</pre> : <pre dangerouslySetInnerHTML={{ __html: html }} />;
 });
