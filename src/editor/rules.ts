@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { parseRules } from "../permissions/rules";
 import { plainLabel, showError } from "./log";
-import { chatSettings } from "./settings";
+import { chatSettings, openSettings } from "./settings";
 
 const KEY = "allowRules";
 
@@ -53,5 +53,5 @@ async function manage(stored: () => string[], remove: (rule: string) => Promise<
     if (picked.rule === undefined) break;
     await remove(picked.rule);
   }
-  await vscode.commands.executeCommand("workbench.action.openSettings", "askAgent.permissions");
+  await openSettings("permissions");
 }

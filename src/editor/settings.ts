@@ -7,6 +7,12 @@ export function setting<T>(name: string): T {
   return vscode.workspace.getConfiguration("askAgent").get<T>(name) as T;
 }
 
+/** In a remote window, the usual page leaves out the settings of machine scope. */
+export function openSettings(name = ""): Thenable<unknown> {
+  const page = vscode.env.remoteName ? "openRemoteSettings" : "openSettings";
+  return vscode.commands.executeCommand(`workbench.action.${page}`, { query: `askAgent.${name}` });
+}
+
 /** The gate asks for the rules many times a step, and `inspect` copies all of the configuration each time. */
 let cached: ChatSettings | undefined;
 vscode.workspace.onDidChangeConfiguration(() => {

@@ -190,6 +190,15 @@ describe("the chat panel", () => {
     assert.equal(await log().getByText("Half a thou").count(), 0);
   });
 
+  it("opens the settings where the server's address can be changed, after a refused request", async () => {
+    const { editor, model } = panel;
+    model.script({ error: { status: 400, message: "Unknown field" } });
+    await editor.send("Hello");
+    await button("Open Settings").click();
+    await editor.page.locator('.settings-editor [data-key="askAgent.baseUrl"]').waitFor();
+    await editor.execute("workbench.action.closeActiveEditor");
+  });
+
   it("edits an earlier message and sends it again, with its file changes undone", async () => {
     const { editor, model } = panel;
     await mode().selectOption("acceptEdits");

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { isRecord, plural } from "../../util";
+import { openSettings } from "../settings";
 import type { Entry } from "./entries";
 import type { Mcp, McpState } from "./mcp";
 import { inputsOf } from "./variables";
@@ -84,5 +85,5 @@ function actions(mcp: Mcp, entry: Entry, { status }: McpState): Item[] {
 }
 
 function openSetting(): Thenable<unknown> {
-  return vscode.commands.executeCommand("workbench.action.openSettings", "askAgent.mcpServers");
+  return openSettings("mcpServers");
 }

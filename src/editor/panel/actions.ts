@@ -5,6 +5,7 @@ import type { Chat } from "../../chats/chat";
 import { visible } from "../../permissions/visible";
 import type { Actions, Button, CallDetail } from "../../protocol";
 import { clip } from "../../util";
+import { openSettings } from "../settings";
 import { storePaste } from "./attachments";
 import { DIFF_HEADER, feedOf } from "./feed";
 import { findByEnding, findMentions, mentionUri } from "./mentions";
@@ -74,10 +75,7 @@ export function actionsFor(services: Services, view: ChatView): Actions {
       if (mode !== "bypassPermissions" || (await confirmBypass())) chat.setMode(mode);
       return chat.mode;
     },
-    press(button, uri) {
-      if (button !== "open_settings") return run(BUTTONS[button], { uri });
-      return vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${services.context.extension.id}`);
-    },
+    press: (button, uri) => (button === "open_settings" ? openSettings() : run(BUTTONS[button], { uri })),
     stopJob: (id) => view.chat.jobs.stop(id),
     async restore(eventId) {
       const { chat } = view;
