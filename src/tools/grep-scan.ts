@@ -163,6 +163,8 @@ async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
 
 function compile({ pattern, ignoreCase }: Query): RegExp {
   const source = pattern.replace(/^\(\?i\)/, "");
+  // JavaScript would read it as a set of letters, and quietly find other lines.
+  if (/\[:[a-z]+:\].*\]/.test(source)) throw new Error("Classes such as [:alpha:] need ripgrep. Write [a-zA-Z].");
   try {
     return new RegExp(source, (ignoreCase || source !== pattern ? "i" : "") + (/\\p\{/i.test(source) ? "u" : ""));
   } catch (error) {

@@ -27,7 +27,7 @@ export const grepTool = tool({
     "files are left out. Escape ( [ { . to match them literally.",
   order: "parallel",
   input,
-  async prepare(args, context) {
+  async prepare(args, context, given) {
     const { pattern, path, glob, output_mode: mode = "content" } = args;
     const { files } = context.session.host;
     const areas = await areasOf(files, path, glob);
@@ -45,7 +45,10 @@ export const grepTool = tool({
       effects: areas.map(({ place }) => ({ kind: "read", place })),
       async run() {
         const found = await Promise.all((await existing(files, areas, path)).map((area) => scan(context, area, query)));
-        return report(found, query, args, context);
+        // Other agents' Grep has more options. Dropped without a word, one would make this answer pass for another.
+        const unknown = Object.keys(given).filter((name) => !(name in input.shape) && name !== "-n");
+        const ignored = unknown.length > 0 ? `\n[Grep has no ${unknown.join(", ")}, so that was ignored.]` : "";
+        return report(found, query, args, context) + ignored;
       },
     };
   },

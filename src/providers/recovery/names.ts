@@ -18,6 +18,11 @@ const ARGUMENT_ALIASES: Record<string, string[]> = {
   new_string: ["new", "newstr", "newtext", "replace", "replacement"],
   content: ["contents", "text", "filetext"],
   command: ["cmd", "script"],
+  cwd: ["workdir", "workingdir", "workingdirectory", "dir", "directory"],
+  run_in_background: ["background", "isbackground"],
+  glob: ["include", "includepattern", "filepattern"],
+  "-i": ["ignorecase", "caseinsensitive"],
+  "-C": ["context", "contextlines"],
   pattern: ["query", "regex", "globpattern"],
   path: ["dir", "directory", "folder", "filepath"],
 };

@@ -81,6 +81,13 @@ export function searchSuite(open) {
       assert.match(await t.grep("call("), /unclosed|Unterminated|parenthesis/);
     });
 
+    it("gives no answer that passes for one to another question", async () => {
+      const t = await open({ "a.ts": "Hit\n", "b.py": "hit\n" });
+      assert.equal(await t.grep("hit", { glob: "*.ts", "-i": true, "-n": true }), "a.ts:1:Hit");
+      assert.match(await t.grep("Hit\\s+x", { multiline: true }), /^No matches.\n\[Grep has no multiline/);
+      assert.match(await t.grep("[[:upper:]]it"), /^a.ts:1:Hit$|need ripgrep/);
+    });
+
     it("searches UTF-16 and undecodable text, and skips what is binary", async () => {
       const late = `hit\n${"filler\n".repeat(20_000)}\0`;
       const t = await open({ a: bytes("\0\0hit\0"), b: utf16le("\uFEFFhit"), c: bytes("\xe9 hit"), d: late, e: "hit" });

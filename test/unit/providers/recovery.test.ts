@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { recover } from "../../../src/providers/recovery";
+import { bashTool } from "../../../src/tools/bash";
+import { grepTool } from "../../../src/tools/grep";
 import { TOOLS } from "../../support/provider";
 
 const READ = '{"name":"Read","arguments":{"file_path":"a"}}';
 const ofText = (text, stop = "done") => recover({ content: [{ type: "text", text }], stop }, TOOLS, true).content;
 const ofCall = (name, json, stop = "done") =>
-  recover({ content: [{ type: "tool_call", name, json }], stop }, TOOLS, true).content[0];
+  recover({ content: [{ type: "tool_call", name, json }], stop }, [...TOOLS, bashTool, grepTool], true).content[0];
 
 describe("recovery of a small model's calls", () => {
   const written = {
@@ -99,6 +101,8 @@ describe("recovery of a small model's calls", () => {
       assert.deepEqual([found, input], ["Read", { file_path: "7", limit: 10 }]);
     }
     assert.deepEqual(ofCall("Read", '{"path":"a","limit":null}').input, { file_path: "a" });
+    assert.deepEqual(ofCall("shell", '{"cmd":"ls","workdir":"web"}').input, { command: "ls", cwd: "web" });
+    assert.deepEqual(ofCall("Grep", '{"include":"*.ts","ignore_case":true}').input, { glob: "*.ts", "-i": true });
   });
 
   it("guesses nothing where the right name is there too", () => {
