@@ -23,6 +23,8 @@ const node = {
   target: "node20.19",
   // jsonc-parser's "main" is a UMD file whose requires esbuild cannot follow.
   mainFields: ["module", "main"],
+  // Libraries look at it to tell a browser from Node, and the editor logs each such look as our error.
+  define: { navigator: "undefined" },
 };
 
 /** The import paths in use, by vendor. A package's subpaths share one bundle so that they share its classes. */

@@ -2,7 +2,6 @@ import type * as vscode from "vscode";
 import { extensionApi, RegisteredTools } from "./editor/api";
 import { registerCommands } from "./editor/commands";
 import { registerDialogs } from "./editor/dialogs";
-import { log } from "./editor/log";
 import { registerMcp } from "./editor/mcp";
 import { registerModels } from "./editor/models";
 import { OpenChats } from "./editor/open-chats";
@@ -17,7 +16,6 @@ import type { ExtensionApi } from "./index";
 let close: (() => Promise<unknown>) | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<ExtensionApi> {
-  context.subscriptions.push(log);
   const models = registerModels(context);
   const mcp = registerMcp(context);
   const proposals = registerProposals(context);

@@ -2,7 +2,10 @@ import * as vscode from "vscode";
 import { visible } from "../permissions/visible";
 import { messageOf } from "../util";
 
-/** The Ask Agent output channel. It gets what happened, never keys or the contents of files and messages. */
+/**
+ * The Ask Agent output channel. It gets what happened, never keys or the contents of files and messages. It is never
+ * disposed: the editor would do that while the chats are still closing, and writing to it would then throw.
+ */
 export const log = vscode.window.createOutputChannel("Ask Agent", { log: true });
 
 export function showError(error: unknown): void {
