@@ -84,7 +84,7 @@ const inRepository = (name, replies, expect): Case => ({
 export const CASES: Case[] = [
   inRepository("Glob", [call("Glob", { pattern: "**/file77*.txt" })], /file77/),
   inRepository("Grep", [call("Grep", { pattern: "needle7777;" })], /file7777\.txt/),
-  inRepository("A command, watched for undo", [call("Bash", { command: "date > new.txt; echo ok" })], /ok/),
+  inRepository("A command that writes a file", [call("Bash", { command: "date > new.txt; echo ok" })], /ok/),
   {
     name: "@-search",
     unit: "files",
