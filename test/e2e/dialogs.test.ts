@@ -63,15 +63,17 @@ describe("permission dialogs", () => {
       await model.request(0);
       if (where === "a document") await editor.openFile("notes.txt");
       let typed = "";
-      const type = async () => {
-        typed += "a ";
-        await editor.page.keyboard.type("a ");
+      const type = async (keys = "a ") => {
+        typed += keys;
+        await editor.page.keyboard.type(keys);
       };
       const text = () =>
         where === "a document"
           ? editor.evaluate((vscode) => vscode.window.activeTextEditor.document.getText())
           : editor.composer.inputValue();
-      await type();
+      // The host must have heard of a key. For the composer, its answer to "@" shows that.
+      await type("@");
+      if (where === "the composer") await editor.chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
       await until(async () => (await text()) === typed);
       typing.release();
       await until(() => type().then(() => card.isVisible()));
