@@ -18,7 +18,7 @@ function paragraphs(event: ChatEvent): string[] {
       return [textOf(event.content)].filter(Boolean);
     case "tool_result": {
       const state = event.status === "ok" ? "" : ` (${event.status})`;
-      const body = event.diff ? fenced(event.diff, "diff") : fenced(textOf(event.content), "text");
+      const body = event.diff ? fenced(event.diff.trimEnd(), "diff") : fenced(textOf(event.content).trimEnd(), "text");
       return [`**${event.name}** ${code(event.subject)}${state}`, body];
     }
     case "notice":
@@ -41,7 +41,7 @@ function code(text: string): string {
 
 export function fenced(text: string, language: string): string {
   const ticks = ticksAround(text, 3);
-  return `${ticks}${language}\n${text.trimEnd()}\n${ticks}`;
+  return `${ticks}${language}\n${text}\n${ticks}`;
 }
 
 /** More backticks than any run in the text, so that the text cannot close its own block. */

@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { visible } from "../permissions/visible";
 import { messageOf } from "../util";
 
 /**
@@ -15,7 +14,7 @@ export function showError(error: unknown): void {
 
 /** Quick picks and code lenses draw `$(name)` as an icon. */
 export function plainLabel(text: string): string {
-  return visible(text).replaceAll("$(", "\\$(");
+  return text.replaceAll("$(", "\\$(");
 }
 
 /** Notifications turn `[text](command:…)` into a link that runs the command. */

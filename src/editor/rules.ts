@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { parseRules } from "../permissions/rules";
+import { visible } from "../permissions/visible";
 import { plainLabel, showError } from "./log";
 import { chatSettings, openSettings } from "./settings";
 
@@ -37,7 +38,7 @@ async function manage(stored: () => string[], remove: (rule: string) => Promise<
   for (;;) {
     const { rules } = chatSettings([]);
     const item = (rule: string, description: string): vscode.QuickPickItem => ({
-      label: plainLabel(rule),
+      label: plainLabel(visible(rule)),
       description,
     });
     const items: (vscode.QuickPickItem & { rule?: string })[] = [

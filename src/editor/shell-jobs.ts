@@ -11,7 +11,7 @@ export function registerJobs(context: vscode.ExtensionContext, chats: OpenChats)
         .list()
         .filter((job) => job.running)
         .map(({ id, command, startedAt }) => ({
-          label: plainLabel(command),
+          label: plainLabel(visible(command)),
           description: `${id}, since ${new Date(startedAt).toLocaleTimeString()}`,
           detail: visible(title),
           stop: () => jobs.stop(id),

@@ -91,6 +91,14 @@ describe("stored chats in the editor", () => {
     const text = await until(() => editor.evaluate((vscode) => vscode.window.activeTextEditor?.document.getText()));
     assert.match(text, /^# Dog\n\n## You\n\nWalk the dog.*Walked\./s);
 
+    await press("Brush", "Rename");
+    await editor.quickInput.getByText("Rename Chat").waitFor();
+    await editor.input("Brush \u2764\uFE0F $(bug)");
+    await until(async () => {
+      await editor.execute("askAgent.showHistory");
+      return row("Brush \u2764\uFE0F $(bug)").isVisible();
+    });
+
     await press("Feed the cat", "Delete");
     await editor.answer("Delete");
     await reply("Going on.").waitFor({ state: "detached" });

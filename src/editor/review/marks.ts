@@ -142,7 +142,7 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
       arguments: parameters,
     });
   const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
-    command === undefined ? [] : [lens(line, `Changed while ${plainLabel(quoted(command))} ran`)];
+    command === undefined ? [] : [lens(line, `Changed while ${plainLabel(visible(quoted(command)))} ran`)];
 
   if (!review.divisible) {
     const what = review.status === "created" ? "New File" : "File";
