@@ -24,7 +24,7 @@ export async function breathe(data: { length: number }): Promise<void> {
 /** A text in pieces that split no character, with a break before each. */
 export async function* inPieces(text: string): AsyncGenerator<string> {
   for (let start = 0, end = 0; start < text.length; start = end) {
-    end = start + CHUNK + Number(/[\uD800-\uDBFF]/.test(text.charAt(start + CHUNK - 1)));
+    end = start + CHUNK + Number(/[\uDC00-\uDFFF]/.test(text.charAt(start + CHUNK)));
     await breathe(text);
     yield text.slice(start, end);
   }
