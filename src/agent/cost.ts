@@ -13,6 +13,11 @@ export function promptTokens({ input, cacheRead, cacheWrite }: Usage): number {
   return input + cacheRead + cacheWrite;
 }
 
+/** The size of the conversation after a request. */
+export function contextTokens(usage: Usage): number {
+  return promptTokens(usage) + usage.output;
+}
+
 export function spendsIn(events: readonly ChatEvent[]): Spend[] {
   return events.filter((event) => event.type === "spent");
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { promptTokens, type Spend, spendsIn, total } from "./cost";
+import { contextTokens, type Spend, spendsIn, total } from "./cost";
 import { textPart } from "./events";
 import { type Failure, type ModelRequest, type Provider, ProviderError, type Reply } from "./provider";
 import type { Thread, Transcript } from "./transcript";
@@ -68,7 +68,7 @@ async function streamReply(
       thread.append({ type: "assistant", content: [textPart(text)], stop: "stopped" });
     throw error;
   } finally {
-    const context = spent && keep && reply ? promptTokens(spent.usage) + spent.usage.output : undefined;
+    const context = spent && keep && reply ? contextTokens(spent.usage) : undefined;
     if (spent) thread.append({ type: "spent", ...spent, context });
   }
 }

@@ -95,8 +95,9 @@ async function execute(
     return job;
   };
   // What a job writes must not be put down to the command before it.
-  await changes.settled();
-  const job = await (background || interactive ? watch() : changes.aroundCommand(callId, command.command, watch));
+  const job = await (background || interactive
+    ? changes.settled().then(watch)
+    : changes.aroundCommand(callId, command.command, watch));
   const running = job.state === "running";
   if (running || background || interactive)
     changes.notCovered(callId, command.command, interactive ? "interactive" : "background");

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { answerOpenCalls } from "../../agent/calls";
-import { promptTokens, total } from "../../agent/cost";
+import { contextTokens, total } from "../../agent/cost";
 import { type Cost, callsOf, type ToolCall, type ToolResult } from "../../agent/events";
 import { isStuck } from "../../agent/loop";
 import type { Repeats } from "../../agent/repeats";
@@ -154,7 +154,7 @@ export class Exchange {
       this.refused = stop === "refusal";
       thread.append({ type: "assistant", content, stop });
     }
-    this.spend(usage, 0, promptTokens(usage) + usage.output);
+    this.spend(usage, 0, contextTokens(usage));
     this.mark(this.heard().at(-1)?.told);
     const invalid = stop === "refusal" ? "the reply was refused." : undefined;
     for (const call of callsOf(content)) this.open.set(call.id, { call: { ...call, invalid } });
