@@ -2,27 +2,40 @@ import type * as vscode from "vscode";
 import { extensionApi, RegisteredTools } from "./editor/api";
 import { registerCommands } from "./editor/commands";
 import { registerDialogs } from "./editor/dialogs";
+import { editorHost } from "./editor/host";
 import { registerMcp } from "./editor/mcp";
 import { registerModels } from "./editor/models";
-import { OpenChats } from "./editor/open-chats";
+import { OpenChats, windowStore } from "./editor/open-chats";
 import { registerPanel } from "./editor/panel";
 import { registerReview } from "./editor/review";
 import { registerProposals } from "./editor/review/proposals";
-import { editorSetup } from "./editor/setup";
+import { registerRules } from "./editor/rules";
+import { EditorSettings } from "./editor/settings";
 import { registerJobs } from "./editor/shell-jobs";
 import { registerStatus } from "./editor/status";
 import type { ExtensionApi } from "./index";
+import { Runtime } from "./runtime/runtime";
+import { Workspace } from "./workspace/workspace";
 
+/** The editor waits for `deactivate`, and for nothing that a context holds. */
 let close: (() => Promise<unknown>) | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<ExtensionApi> {
-  const models = registerModels(context);
-  const mcp = registerMcp(context);
+  const settings = new EditorSettings(context);
+  const workspace = new Workspace(editorHost(context));
+  const models = registerModels(context, settings);
+  const mcp = registerMcp(context, workspace);
   const proposals = registerProposals(context);
   const tools = new RegisteredTools();
-  const sources = { tools: () => tools.list(), mcpTools: () => mcp.tools() };
-  const chats = new OpenChats(context, editorSetup(context, models, sources));
-  close = () => Promise.all([chats.closeAll(), mcp.close()]);
+  const store = windowStore(context);
+  const runtime = new Runtime({ store, rules: registerRules(context, settings), tools: () => tools.list(), mcp });
+  const chats = new OpenChats(context, runtime, store, {
+    workspace,
+    backend: models.backend,
+    settings: () => settings.values,
+    altered: (requestId) => proposals.edited(requestId),
+  });
+  close = () => Promise.all([runtime.close(), mcp.close()]).finally(() => workspace.close());
   await chats.restore();
 
   const panel = registerPanel(context, { chats, models, mcp });

@@ -2,13 +2,13 @@
 import type { CustomTool } from "./tools/custom";
 
 export type { AgentEvent, Block, Cost, EndReason, Part, Result, Usage } from "./agent/events";
-export type { HookCallbacks, HookEvent, HookOutcome } from "./agent/hooks";
 export type { Message } from "./agent/provider";
 export { type ClaudeCodeArguments, claudeCodeArguments } from "./backends/claude-code/arguments";
 export { type ClaudeCodeEvent, type ClaudeCodeState, claudeCodeEvents } from "./backends/claude-code/events";
 export { findClaudeCode } from "./backends/claude-code/find";
+export type { HookCallbacks, HookEvent, HookOutcome } from "./hooks/events";
 export type { McpServerDefinition } from "./mcp/definitions";
-export { Agent, AgentError, type PromptOptions, type PromptResult, query } from "./node/agent";
+export { Agent, AgentError, type PromptOptions, type PromptResult, query, type Restored } from "./node/agent";
 export type { AgentOptions } from "./node/options";
 export type { Mode } from "./permissions/policy";
 export type { Answer, Approval, PlanReview, Question } from "./ports/user";

@@ -2,6 +2,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For the `catch` of a failure that the work can go on without. */
+export function logged(log: { warn(message: string): void }, what: string): (error: unknown) => undefined {
+  return (error) => void log.warn(`${what}: ${messageOf(error)}`);
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

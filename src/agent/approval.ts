@@ -3,8 +3,7 @@ import type { Decision } from "../permissions/policy";
 import type { Place } from "../ports/files";
 import type { Approval, Proposal } from "../ports/user";
 import type { ToolCall } from "./events";
-import type { Run, Session } from "./session";
-import type { Prepared } from "./tool";
+import type { Prepared, Run, Turn } from "./turn";
 
 /** A call that a rule, the mode, a hook or the user has turned down. */
 export class Denied extends Error {}
@@ -14,8 +13,10 @@ export interface Candidate {
   prepared: Pick<Prepared, "subject" | "effects" | "detail" | "proposals" | "ruleName" | "ruleInput">;
 }
 
-export function mayRead(session: Pick<Session, "policy">, place: Place): boolean {
-  return decide("Read", [{ kind: "read", place }], session.policy()).verdict === "allow";
+export type Asked = Candidate & { decision: Extract<Decision, { verdict: "ask" }> };
+
+export function mayRead(turn: Pick<Turn, "policy">, place: Place): boolean {
+  return decide("Read", [{ kind: "read", place }], turn.policy()).verdict === "allow";
 }
 
 /** The call as rules, hooks and the user know it. */
@@ -28,28 +29,25 @@ export function identify({ call, prepared }: Candidate): {
 }
 
 /** Puts a call to the gate as things stand now. Throws `Denied`, or says whether the user must be asked. */
-export function judge(session: Session, candidate: Candidate): Exclude<Decision, { verdict: "deny" }> {
-  const decision = decide(identify(candidate).tool, candidate.prepared.effects, session.policy());
+export function judge(turn: Turn, candidate: Candidate): Exclude<Decision, { verdict: "deny" }> {
+  const decision = decide(identify(candidate).tool, candidate.prepared.effects, turn.policy());
   if (decision.verdict === "deny") throw new Denied(decision.reason);
   return decision;
 }
 
 /** The gate, and then the hooks, which can only be stricter. */
-export async function admit({ session, signal }: Run, candidate: Candidate): Promise<ReturnType<typeof judge>> {
-  const decision = judge(session, candidate);
-  const { block, ask, context } = await session.hooks({ name: "PreToolUse", ...identify(candidate) }, signal);
+export async function admit({ turn, signal }: Run, candidate: Candidate): Promise<ReturnType<typeof judge>> {
+  const decision = judge(turn, candidate);
+  const { block, ask, context } = await turn.hooks({ name: "PreToolUse", ...identify(candidate) }, signal);
   if (block) throw new Denied(`A hook blocked this call: ${block}`);
-  if (context) session.thread.append({ type: "note", text: context });
+  if (context) turn.thread.append({ type: "note", text: context });
   if (ask === undefined) return decision;
-  if (session.policy().mode === "dontAsk") throw new Denied(`A hook wants approval, and nobody can be asked: ${ask}`);
+  if (turn.policy().mode === "dontAsk") throw new Denied(`A hook wants approval, and nobody can be asked: ${ask}`);
   return { verdict: "ask", reason: ask };
 }
 
 /** Asks the user once about all these calls. Throws `Denied`, or gives the texts that the user changed, by URI. */
-export async function approve(
-  { session, signal }: Run,
-  asked: (Candidate & { decision: Extract<Decision, { verdict: "ask" }> })[],
-): Promise<Record<string, string>> {
+export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Record<string, string>> {
   const grants = asked.map(({ decision }) => decision.always);
   const rules = [...new Set(grants.filter((grant) => Array.isArray(grant)).flat())];
   const always = grants.includes(undefined) ? undefined : rules.length > 0 ? rules : "edits";
@@ -57,7 +55,8 @@ export async function approve(
     kind: "approval",
     calls: asked.map((candidate) => {
       const { tool, callId, input } = identify(candidate);
-      return { callId, name: tool, input, subject: candidate.prepared.subject };
+      const kind = turn.tools.find(({ name }) => name === candidate.call.name)?.kind ?? "other";
+      return { callId, name: tool, kind, input, subject: candidate.prepared.subject };
     }),
     reason: [...new Set(asked.map(({ decision }) => decision.reason))].join(" "),
     detail: asked.flatMap(({ prepared }) => prepared.detail ?? []).join("\n") || undefined,
@@ -66,12 +65,12 @@ export async function approve(
       always &&
       (always === "edits" ? "Always Allow accepts edits for this chat." : `Always Allow adds ${always.join(", ")}`),
   };
-  const answer = await session.ask(approval, signal);
+  const answer = await turn.ask(approval, signal);
   if (answer.choice === "deny") {
     const next = answer.text ? `Reason: ${answer.text}` : "Do not try to get the same done another way.";
     throw new Denied(`The user denied this call. ${next}`);
   }
-  if (answer.choice === "always" && always) await session.remember(always);
+  if (answer.choice === "always" && always) await turn.remember(always);
   return answer.edited ?? {};
 }
 

@@ -1,10 +1,9 @@
 import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
-import { admit, approve, Denied, identify, judge, mayRead } from "./approval";
-import { callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
-import type { Run } from "./session";
-import type { Prepared, Tool, ToolContext, ToolOutput } from "./tool";
+import { type Asked, admit, approve, Denied, identify, judge, mayRead } from "./approval";
+import { type CallLabel, callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
 import type { Thread } from "./transcript";
+import type { Prepared, Run, Tool, ToolContext, ToolOutput } from "./turn";
 import { outputLimit } from "./window";
 
 const HEARTBEAT_MS = 1000;
@@ -15,7 +14,7 @@ const LIMIT_SLACK = 2000;
 const INTERRUPTED = "Interrupted while it was running, so its effect is unknown. Check before you run it again.";
 const NOT_RUN = "Not run: the turn ended first.";
 
-interface Step {
+interface PreparedCall {
   call: ToolCall;
   prepared: Prepared;
 }
@@ -24,7 +23,7 @@ interface Step {
 export async function runCalls(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   const results: ToolResult[] = [];
   const orderOf = (call: ToolCall | undefined): Tool["order"] =>
-    run.session.tools.find((tool) => tool.name === call?.name)?.order ?? "serial";
+    run.turn.tools.find((tool) => tool.name === call?.name)?.order ?? "serial";
   for (let start = 0, end = 1; start < calls.length; start = end++) {
     const order = orderOf(calls[start]);
     while (order !== "serial" && orderOf(calls[end]) === order) end++;
@@ -46,36 +45,29 @@ export function answerOpenCalls(thread: Thread, notRun = NOT_RUN): void {
       .findLast((event) => event.callId === callId);
     if (last?.type === "tool_result") continue;
     const content = [textPart(last ? INTERRUPTED : notRun)];
-    thread.append({
-      type: "tool_result",
-      callId,
-      name,
-      subject: last?.subject ?? "",
-      status: "stopped",
-      content,
-      ms: 0,
-    });
+    const label = { callId, name, kind: last?.kind ?? "other", subject: last?.subject ?? "", at: last?.at };
+    thread.append({ type: "tool_result", ...label, status: "stopped", content, ms: 0 });
   }
 }
 
 /** One call, or consecutive edits, which are prepared over each other and approved together. */
 async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
-  const { session, signal } = run;
+  const { turn, signal } = run;
   const results: ToolResult[] = [];
   const overlay = new Map<string, Proposal>();
-  const finish = (call: ToolCall, subject: string, outcome: Outcome): void => {
-    const result = { callId: call.id, name: call.name, subject, ...outcome };
-    session.thread.append({ type: "tool_result", ...result });
+  const finish = (call: ToolCall, prepared: Prepared | undefined, outcome: Outcome): void => {
+    const result = { ...labelOf(run, call, prepared), ...outcome };
+    turn.thread.append({ type: "tool_result", ...result });
     results.push(result);
   };
-  const fail = (call: ToolCall, subject: string, error: unknown): void => {
+  const fail = (call: ToolCall, prepared: Prepared | undefined, error: unknown): void => {
     const status = signal.aborted ? "stopped" : error instanceof Denied ? "denied" : "error";
     const text = signal.aborted ? NOT_RUN : messageOf(error);
-    finish(call, subject, { status, content: bounded(run, text), ms: 0 });
+    finish(call, prepared, { status, content: bounded(run, text), ms: 0 });
   };
 
-  let steps: Step[] = [];
-  const asked: Parameters<typeof approve>[1] = [];
+  let steps: PreparedCall[] = [];
+  const asked: (PreparedCall & Asked)[] = [];
   for (const call of calls) {
     let prepared: Prepared | undefined;
     try {
@@ -85,7 +77,7 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
       for (const proposal of prepared.proposals ?? []) overlay.set(proposal.place.uri, proposal);
       steps.push({ call, prepared });
     } catch (error) {
-      fail(call, prepared?.subject ?? guessSubject(call), error);
+      fail(call, prepared, error);
     }
   }
 
@@ -93,7 +85,7 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   try {
     if (asked.length > 0) edited = await approve(run, asked);
   } catch (error) {
-    for (const { call, prepared } of asked) fail(call, prepared.subject, error);
+    for (const { call, prepared } of asked) fail(call, prepared, error);
     steps = steps.filter((step) => !asked.some(({ call }) => call === step.call));
   }
 
@@ -103,40 +95,39 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
     try {
       signal.throwIfAborted();
       // The mode or the rules may have changed while the user was asked.
-      if (asked.length > 0) judge(session, step);
-      finish(step.call, step.prepared.subject, await execute(run, step, Object.fromEntries(own)));
+      if (asked.length > 0) judge(turn, step);
+      finish(step.call, step.prepared, await execute(run, step, Object.fromEntries(own)));
     } catch (error) {
-      fail(step.call, step.prepared.subject, error);
+      fail(step.call, step.prepared, error);
     }
   }
   return results;
 }
 
 async function prepare(run: Run, call: ToolCall, overlay: Map<string, Proposal>): Promise<Prepared> {
-  const { session, signal } = run;
+  const { turn, signal } = run;
   signal.throwIfAborted();
-  const tool = session.tools.find(({ name }) => name === call.name);
-  if (!tool)
-    throw new Error(`There is no tool ${call.name}. Use: ${session.tools.map(({ name }) => name).join(", ")}.`);
+  const tool = turn.tools.find(({ name }) => name === call.name);
+  if (!tool) throw new Error(`There is no tool ${call.name}. Use: ${turn.tools.map(({ name }) => name).join(", ")}.`);
   if (call.invalid) throw new Error(`Not run: ${call.invalid}`);
   return abortable(tool.prepare(call.input, contextFor(run, call, overlay)), signal);
 }
 
 function contextFor(run: Run, call: ToolCall, overlay: Map<string, Proposal>): ToolContext {
-  const { session, signal, info } = run;
+  const { turn, signal, info } = run;
   return {
-    session,
+    turn,
     signal,
     overlay,
     callId: call.id,
     vision: info.vision,
     outputLimit: outputLimit(info),
-    seen: (uri) => lastSeen(session.thread, uri),
-    mayRead: (place) => mayRead(session, place),
-    progress: (output) => session.thread.show({ type: "tool_progress", callId: call.id, output }),
+    seen: (uri) => lastSeen(turn.thread, uri),
+    mayRead: (place) => mayRead(turn, place),
+    progress: (output) => turn.thread.show({ type: "tool_progress", callId: call.id, output }),
     async authorize(effects, detail) {
       const candidate = { call, prepared: { subject: detail, effects, detail } };
-      const decision = judge(session, candidate);
+      const decision = judge(turn, candidate);
       if (decision.verdict === "ask") await approve(run, [{ ...candidate, decision }]);
     },
   };
@@ -151,14 +142,14 @@ function lastSeen({ events }: Thread, uri: string): string | undefined {
   return undefined;
 }
 
-type Outcome = Omit<ToolResult, "callId" | "name" | "subject">;
+type Outcome = Omit<ToolResult, keyof CallLabel>;
 
-async function execute(run: Run, { call, prepared }: Step, edited: Record<string, string>): Promise<Outcome> {
-  const { session, signal } = run;
-  const { thread } = session;
+async function execute(run: Run, { call, prepared }: PreparedCall, edited: Record<string, string>): Promise<Outcome> {
+  const { turn, signal } = run;
+  const { thread } = turn;
   const callId = call.id;
-  thread.append({ type: "tool_use", callId, name: call.name, subject: prepared.subject });
-  for (const effect of prepared.effects) if ("place" in effect) session.visit(effect.place);
+  thread.append({ type: "tool_use", ...labelOf(run, call, prepared) });
+  for (const effect of prepared.effects) if ("place" in effect) turn.visit(effect.place);
 
   const started = performance.now();
   const heartbeat = setInterval(() => thread.show({ type: "tool_progress", callId, output: "" }), HEARTBEAT_MS);
@@ -171,7 +162,7 @@ async function execute(run: Run, { call, prepared }: Step, edited: Record<string
     };
     // A tool that we cannot look into may change files, just as a command may.
     const opaque = prepared.effects.some((effect) => effect.kind === "call" && !effect.readOnly);
-    const value = await (opaque ? session.changes.aroundCommand(callId, call.name, work) : work());
+    const value = await (opaque ? turn.changes.aroundCommand(callId, call.name, work) : work());
     output = typeof value === "string" ? { content: value } : value;
     status = output.isError ? "error" : "ok";
   } catch (error) {
@@ -180,7 +171,8 @@ async function execute(run: Run, { call, prepared }: Step, edited: Record<string
   } finally {
     clearInterval(heartbeat);
   }
-  const outcome = { status, content: bounded(run, output.content), diff: output.diff, seen: output.seen };
+  const { diff, seen, waiting } = output;
+  const outcome = { status, content: bounded(run, output.content), diff, seen, waiting };
   const ms = Math.round(performance.now() - started);
 
   if (signal.aborted) {
@@ -191,7 +183,7 @@ async function execute(run: Run, { call, prepared }: Step, edited: Record<string
   if (status === "ok") {
     const event = { ...identify({ call, prepared }), output: textOf(outcome.content) };
     // Stop during the hook must not cost the result of a call that has run.
-    const hook = await session.hooks({ name: "PostToolUse", ...event }, signal).catch(() => undefined);
+    const hook = await turn.hooks({ name: "PostToolUse", ...event }, signal).catch(() => undefined);
     for (const text of [hook?.block, hook?.context]) if (text) outcome.content.push(...bounded(run, `Hook: ${text}`));
   }
   return { ...outcome, ms };
@@ -202,6 +194,11 @@ function bounded({ info }: Run, content: string | Part[]): Part[] {
   return parts.map((part) =>
     part.type === "text" ? textPart(clip(part.text, outputLimit(info) + LIMIT_SLACK)) : part,
   );
+}
+
+function labelOf({ turn }: Run, call: ToolCall, prepared: Prepared | undefined): CallLabel {
+  const kind = turn.tools.find(({ name }) => name === call.name)?.kind ?? "other";
+  return { callId: call.id, name: call.name, kind, subject: prepared?.subject ?? guessSubject(call), at: prepared?.at };
 }
 
 /** For the row of a call that could not be prepared. */

@@ -1,5 +1,6 @@
 import type { ChangeEvent } from "../changes/events";
 import type { Mode } from "../permissions/policy";
+import type { CallKind } from "../ports/user";
 
 export type TextPart = { type: "text"; text: string };
 export type ImagePart = { type: "image"; mediaType: string; data: string };
@@ -65,15 +66,28 @@ export interface Todo {
 /** What the user can do about an error. */
 export type Fix = "retry" | "set_key" | "select_model" | "open_settings" | "new_chat";
 
-export interface ToolResult {
+/** The file that a call works on. Its line counts from 1. */
+export interface CallSite {
+  path: string;
+  line?: number;
+}
+
+/** A call as the user sees it. */
+export interface CallLabel {
   callId: string;
   name: string;
+  kind: CallKind;
   subject: string;
+  at?: CallSite;
+}
+
+export interface ToolResult extends CallLabel {
   status: "ok" | "error" | "denied" | "stopped";
   content: Part[];
   ms: number;
   /** A unified diff for the user to see. The model is not sent it. */
   diff?: string;
+  waiting?: true;
   seen?: Seen;
 }
 
@@ -82,6 +96,8 @@ export interface Result {
   text: string;
   /** Requests to the model. */
   turns: number;
+  /** The models that answered, in order. */
+  models?: string[];
   usage: Usage;
   cost: Cost;
   ms: number;
@@ -95,9 +111,9 @@ export type EventBody =
   | { type: "note"; text: string; key?: string }
   /** For the user alone. */
   | { type: "notice"; text: string }
-  | { type: "assistant"; content: Block[]; stop: StopReason | "stopped" }
+  | { type: "assistant"; content: Block[]; stop: StopReason | "stopped"; model?: string }
   /** The call has passed the gate and is about to run. */
-  | { type: "tool_use"; callId: string; name: string; subject: string }
+  | ({ type: "tool_use" } & CallLabel)
   | ({ type: "tool_result" } & ToolResult)
   /** What one request used, failed ones too. `context` is the size of the conversation after it, in tokens. */
   | { type: "spent"; usage: Usage; cost: Cost; context?: number }

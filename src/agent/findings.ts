@@ -1,9 +1,9 @@
-import { openDocument } from "../changes/text/document";
-import { locate } from "../changes/text/paths";
+import { openDocument } from "../files/document";
+import { locate } from "../files/paths";
 import type { Finding } from "../ports/language";
 import { clip, plural } from "../util";
 import { mayRead } from "./approval";
-import type { Run, Session } from "./session";
+import type { Run, Turn } from "./turn";
 
 const MAX_ERRORS = 20;
 
@@ -12,17 +12,17 @@ const MAX_ERRORS = 20;
  * the workspace. `approved` is a file that has passed the gate.
  */
 export async function describeFindings(
-  session: Session,
+  turn: Turn,
   findings: Finding[],
   limit: number,
   approved?: string,
 ): Promise<string[]> {
-  const { files } = session.host;
+  const { files } = turn.workspace;
   const lines: string[] = [];
   let left = 0;
   for (const uri of new Set(findings.map((finding) => finding.uri))) {
     const place = await locate(files, uri).catch(() => undefined);
-    const readable = place && (uri === approved || mayRead(session, place));
+    const readable = place && (uri === approved || mayRead(turn, place));
     if (!place || (!readable && place.relative !== undefined)) continue;
     const own = findings.filter((finding) => finding.uri === uri);
     const shown = own.slice(0, limit - lines.length);
@@ -39,10 +39,10 @@ export async function describeFindings(
 
 /** What the model is told of errors that its edits have caused. Only `settle` waits for the language services. */
 export async function newErrors(
-  { session, signal }: Pick<Run, "session" | "signal">,
+  { turn, signal }: Pick<Run, "turn" | "signal">,
   settle: boolean,
 ): Promise<string | undefined> {
-  const findings = (await session.host.language?.newErrors(session.chatId, { settle, signal })) ?? [];
-  const lines = await describeFindings(session, findings, MAX_ERRORS);
+  const findings = (await turn.workspace.language?.newErrors(turn.chatId, { settle, signal })) ?? [];
+  const lines = await describeFindings(turn, findings, MAX_ERRORS);
   return lines.length > 0 ? `The editor reports new errors after your edits:\n${lines.join("\n")}` : undefined;
 }

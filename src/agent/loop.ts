@@ -9,8 +9,8 @@ import { toMessages } from "./messages";
 import { type Failure, type Provider, ProviderError, type Reply } from "./provider";
 import { REPEATS_NOTED, REPEATS_STOPPED, Repeats } from "./repeats";
 import { requestReply } from "./request";
-import type { Run, Session } from "./session";
 import type { Thread } from "./transcript";
+import type { Run, Turn } from "./turn";
 import { contextSize } from "./window";
 
 const COMPACT_AT = 0.8;
@@ -23,22 +23,26 @@ const NOT_RUN: Partial<Record<StopReason, string>> = {
   refusal: "Not run: the reply was refused.",
 };
 
+/** With "superseded" the turn is not over: the user has chosen another back end, which takes it from here. */
+export type Ending = EndReason | "superseded";
+
 /** Streams, runs tools and feeds their results back, until the model is done or a limit is reached. */
-export async function runLoop(run: Run, provider: Provider): Promise<EndReason> {
-  const { session, signal, info } = run;
-  const { thread } = session;
+export async function runLoop(run: Run, provider: Provider): Promise<Ending> {
+  const { turn, signal, info } = run;
+  const { thread } = turn;
   const repeats = new Repeats();
   let mayCompact = true;
   let unusable = 0;
   let sentBack = false;
 
-  for (let turn = 0; turn < session.settings.maxTurns; turn++) {
+  for (let requests = 0; requests < turn.settings().maxTurns; requests++) {
     signal.throwIfAborted();
-    await session.catchUp(thread, info);
-    if (mayCompact && !overBudget(session) && contextSize(thread.events) > info.contextWindow * COMPACT_AT) {
+    if (await isSuperseded(run)) return "superseded";
+    await catchUp(run);
+    if (mayCompact && !overBudget(turn) && contextSize(thread.events) > info.contextWindow * COMPACT_AT) {
       mayCompact = await tryToCompact(run, provider);
     }
-    if (overBudget(session)) return "max_cost";
+    if (overBudget(turn)) return "max_cost";
 
     const reply = await nextReply(run, provider);
     const calls = callsOf(reply.content);
@@ -65,7 +69,8 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
     }
 
     if (calls.length > 0) {
-      if (await isStuck(run, calls, repeats)) return "repeating";
+      const { stuck } = await runStep(run, calls, repeats);
+      if (stuck) return "repeating";
     } else if (reply.stop === "done") {
       if (reply.content.length === 0) thread.append({ type: "notice", text: "The model sent an empty reply." });
       if (!(await hasMoreToDo(run, sentBack))) return "done";
@@ -75,38 +80,48 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
   return "max_turns";
 }
 
+export async function isSuperseded({ turn, backend }: Run): Promise<boolean> {
+  return (await turn.backend()) !== backend;
+}
+
+/** Appends all that has come up since the last step. */
+export async function catchUp(run: Run): Promise<void> {
+  await run.turn.brief(run);
+  await run.turn.takeMessages();
+}
+
 /** Before a turn may end: errors that its edits caused, and the Stop hooks. True if the model has been told to go on. */
-export async function hasMoreToDo({ session, signal }: Run, again: boolean): Promise<boolean> {
-  if (session.thread.agent) return false;
-  const errors = await newErrors({ session, signal }, true);
-  const text = errors ?? (await session.hooks({ name: "Stop", again }, signal)).block;
-  if (text) session.thread.append({ type: "note", text });
+export async function hasMoreToDo({ turn, signal }: Run, again: boolean): Promise<boolean> {
+  if (turn.thread.agent) return false;
+  const errors = await newErrors({ turn, signal }, true);
+  const text = errors ?? (await turn.hooks({ name: "Stop", again }, signal)).block;
+  if (text) turn.thread.append({ type: "note", text });
   return Boolean(text);
 }
 
-export function overBudget({ settings, thread }: Session): boolean {
-  if (settings.maxCostUsd <= 0) return false;
-  return total(spendsIn(thread.transcript.events)).cost.usd >= settings.maxCostUsd;
+export function overBudget({ settings, thread }: Turn): boolean {
+  const { maxCostUsd } = settings();
+  return maxCostUsd > 0 && total(spendsIn(thread.transcript.events)).cost.usd >= maxCostUsd;
 }
 
-/** Runs a reply's calls. True if they have been repeated so often that the turn must end. */
-export async function isStuck(run: Run, calls: ToolCall[], repeats: Repeats): Promise<boolean> {
-  const { session, signal } = run;
+/** Runs a reply's calls. It is `stuck` if they have been repeated so often that the turn must end. */
+export async function runStep(run: Run, calls: ToolCall[], repeats: Repeats): Promise<{ stuck: boolean }> {
+  const { turn, signal } = run;
   const count = repeats.add(calls, await runCalls(run, calls));
   signal.throwIfAborted();
   const errors = await newErrors(run, false);
-  if (errors) session.thread.append({ type: "note", text: errors });
+  if (errors) turn.thread.append({ type: "note", text: errors });
   if (count === REPEATS_NOTED) {
     const text = `You have made the same call ${count} times with the same result. Try another way, or tell the user what blocks you.`;
-    session.thread.append({ type: "note", text });
+    turn.thread.append({ type: "note", text });
   }
-  return count >= REPEATS_STOPPED;
+  return { stuck: count >= REPEATS_STOPPED };
 }
 
 /** Asks the model. A history that the service rejects is repaired, once for each kind of fault. */
 async function nextReply(run: Run, provider: Provider): Promise<Reply> {
-  const { session, signal, info } = run;
-  const { thread, chatId } = session;
+  const { turn, signal, info } = run;
+  const { thread, chatId } = turn;
   const repaired = new Set<Failure>();
   for (;;) {
     const epoch = thread.last("epoch");
@@ -114,8 +129,8 @@ async function nextReply(run: Run, provider: Provider): Promise<Reply> {
     const { origin, system, tools } = epoch;
     try {
       const request = { chatId, system, tools, messages: toMessages(thread.events, info.vision), signal };
-      session.changes.warm();
-      return await requestReply(thread, provider, request, (reply) => store(thread, reply));
+      turn.changes.warm();
+      return await requestReply(thread, provider, request, (reply) => store(thread, reply, provider.model));
     } catch (error) {
       if (!(error instanceof ProviderError) || repaired.has(error.kind)) throw error;
       repaired.add(error.kind);
@@ -128,7 +143,7 @@ async function nextReply(run: Run, provider: Provider): Promise<Reply> {
   }
 }
 
-function store(thread: Thread, reply: Reply): Reply {
+function store(thread: Thread, reply: Reply, model: string): Reply {
   const content = reply.stop === "discarded" ? [] : reply.content;
   const calls = callsOf(content);
   if (calls.length > 0) {
@@ -142,7 +157,7 @@ function store(thread: Thread, reply: Reply): Reply {
       taken.add(call.id);
     }
   }
-  thread.append({ type: "assistant", content, stop: reply.stop });
+  thread.append({ type: "assistant", content, stop: reply.stop, model });
   return { ...reply, content };
 }
 
@@ -153,7 +168,7 @@ async function tryToCompact(run: Run, provider: Provider): Promise<boolean> {
     return true;
   } catch (error) {
     run.signal.throwIfAborted();
-    run.session.thread.append({ type: "notice", text: `The chat could not be compacted. ${messageOf(error)}` });
+    run.turn.thread.append({ type: "notice", text: `The chat could not be compacted. ${messageOf(error)}` });
     return false;
   }
 }

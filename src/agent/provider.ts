@@ -43,6 +43,13 @@ export interface ModelInfo {
   vision: boolean;
 }
 
+/** A model as the prompt and the tools are chosen for it. */
+export interface Model extends ModelInfo {
+  id: string;
+  /** It gets the short prompt, and the few tools that it needs most. */
+  small: boolean;
+}
+
 export interface Provider {
   model: string;
   /** Names the wire format, endpoint and model, and holds no secret. A change starts a new epoch. */

@@ -14,7 +14,8 @@ export class Repeats {
 
   /** Takes one step's calls, and gives the highest count among them. */
   add(calls: ToolCall[], results: ToolResult[]): number {
-    const keys = new Set(calls.map((call) => keyOf(call, results)));
+    const waits = results.filter(({ waiting }) => waiting).map(({ callId }) => callId);
+    const keys = new Set(calls.filter(({ id }) => !waits.includes(id)).map((call) => keyOf(call, results)));
     if ([...keys].some((key) => !this.known.has(key))) this.counts.clear();
     let highest = 0;
     for (const key of keys) {

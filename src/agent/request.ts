@@ -65,7 +65,7 @@ async function streamReply(
   } catch (error) {
     // The user has read these words, so they stay in the chat.
     if (request.signal.aborted && text)
-      thread.append({ type: "assistant", content: [textPart(text)], stop: "stopped" });
+      thread.append({ type: "assistant", content: [textPart(text)], stop: "stopped", model: provider.model });
     throw error;
   } finally {
     const context = spent && keep && reply ? contextTokens(spent.usage) : undefined;

@@ -1,58 +1,9 @@
 import * as z from "zod";
-import type { Effect } from "../permissions/policy";
-import type { Place } from "../ports/files";
-import type { Proposal } from "../ports/user";
-import type { Part, Seen, ToolSpec } from "./events";
-import type { Session } from "./session";
+import type { ToolSpec } from "./events";
+import type { Prepared, Tool, ToolContext } from "./turn";
 
-export interface ToolContext {
-  session: Session;
-  callId: string;
-  signal: AbortSignal;
-  vision: boolean;
-  /** The most characters that one result should have. It follows the model's window. */
-  outputLimit: number;
-  /** The latest proposal for each file, by URI, from earlier edits that will be approved together with this one. */
-  overlay: ReadonlyMap<string, Proposal>;
-  /** The hash of the file's text as this agent last saw it. */
-  seen(uri: string): string | undefined;
-  /** Whether Read would show this file without asking. */
-  mayRead(place: Place): boolean;
-  /** Passes the gate again for effects that come to light while running. Throws if they are denied. */
-  authorize(effects: Effect[], detail: string): Promise<void>;
-  progress(output: string): void;
-}
-
-export interface ToolOutput {
-  content: string | Part[];
-  isError?: boolean;
-  diff?: string;
-  seen?: Seen;
-}
-
-/** A call that is valid and has changed nothing yet. */
-export interface Prepared {
-  /** What it works on, in one line: a path, a pattern, a command. */
-  subject: string;
-  effects: Effect[];
-  /** The whole of what the user is asked to approve, where `subject` does not say it all. */
-  detail?: string;
-  proposals?: Proposal[];
-  /** The name and input that rules and hooks see, where the tool stands in for another. */
-  ruleName?: string;
-  ruleInput?: Record<string, unknown>;
-  /** `edited` is the text, by URI, that the user accepted in place of this call's proposal. */
-  run(edited: Record<string, string>): Promise<ToolOutput | string>;
-}
-
-export interface Tool extends ToolSpec {
-  /** Consecutive `parallel` calls run side by side; consecutive `edit` calls are approved together. */
-  order: "parallel" | "edit" | "serial";
-  /** Throws an error, worded for the model, if the call cannot be made. */
-  prepare(input: Record<string, unknown>, context: ToolContext): Promise<Prepared>;
-}
-
-export interface ToolDefinition<Schema extends z.core.$ZodType> extends Pick<Tool, "name" | "description" | "order"> {
+export interface ToolDefinition<Schema extends z.core.$ZodType>
+  extends Pick<Tool, "name" | "description" | "kind" | "order"> {
   input: Schema;
   /** `given` is the input as the model wrote it. */
   prepare(input: z.output<Schema>, context: ToolContext, given: Record<string, unknown>): Promise<Prepared> | Prepared;
@@ -64,6 +15,7 @@ export function tool<Schema extends z.core.$ZodType>(definition: ToolDefinition<
   return {
     name: definition.name,
     description: definition.description,
+    kind: definition.kind,
     order: definition.order,
     schema,
     async prepare(input, context) {

@@ -1,16 +1,24 @@
-import type { EndReason } from "../agent/events";
-import type { Provider } from "../agent/provider";
-import type { Session } from "../agent/session";
+import type { Ending } from "../agent/loop";
+import type { Model } from "../agent/provider";
+import type { Answerer, Run } from "../agent/turn";
+import type { ModelProvider } from "../providers";
 
-/** What a chat drives: our own loop, or another program. Either writes the same events to the session's thread. */
-export interface Backend {
-  /** Set by a back end that holds a process. A chat keeps it while the key stays the same, and then closes it. */
-  key?: string;
-  /** The model behind our own loop. */
-  provider?: Provider;
+/** Who answers: our own loop, or another program. Chats may share one, and notice a change by its identity. */
+export interface Backend extends Answerer {
+  /** For the user: who it is, which model it asks, and how it came to be chosen. */
+  label: { provider: string; model: string; why: string };
+  can: { subAgents: boolean };
+  provider?: ModelProvider;
+  model(signal: AbortSignal): Promise<Model>;
+  /** Starts nothing before the first message. */
+  open(): Driver;
+}
+
+/** A back end at work for one chat. Each kind writes the same events to the turn's thread. */
+export interface Driver {
   /** Answers the messages at the end of the thread. The chat adds the `error` and `result` events. */
-  run(session: Session, signal: AbortSignal): Promise<EndReason>;
+  run(run: Run, model: Model): Promise<Ending>;
   /** Missing where the conversation is kept by another program. */
-  compact?(session: Session, signal: AbortSignal): Promise<void>;
+  compact?(run: Run, model: Model): Promise<void>;
   close?(): Promise<void>;
 }

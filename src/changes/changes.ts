@@ -1,21 +1,14 @@
-import type { Host } from "../ports";
 import { Emitter, oneAtATime, plural } from "../util";
-import { CommandWatch, LIMITS, quoted } from "./commands/watch";
+import type { Watcher } from "../workspace/watcher";
+import type { Workspace } from "../workspace/workspace";
+import { LIMITS, quoted, recordCommand } from "./commands";
 import type { ChangeEvent, ChangeLog } from "./events";
 import { type AgentChange, History, isKeepAll } from "./history";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
 import { Snapshots } from "./snapshots";
 import { currentState } from "./state";
 import { type Choice, type Copy, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
-import {
-  exclusively,
-  type FileEdit,
-  isUnsavedNotebook,
-  prepareWrite,
-  storeVersion,
-  type Write,
-  writeAll,
-} from "./write";
+import { type FileEdit, isUnsavedNotebook, prepareWrite, storeVersion, type Write, writeAll } from "./write";
 
 export type { ChangedFile, FileEdit };
 
@@ -40,7 +33,7 @@ export interface Done {
 }
 
 interface Options {
-  host: Host;
+  workspace: Workspace;
   folder: string;
   log: ChangeLog;
   /** The most bytes of snapshots to keep in `folder`. */
@@ -60,7 +53,7 @@ export class Changes {
 
   private readonly log: ChangeLog;
   private readonly sources: Sources;
-  private readonly commands: CommandWatch | undefined;
+  private readonly watcher: Watcher | undefined;
   private readonly counted = new Map<string, { file?: ChangedFile; undoable: boolean }>();
   private readonly known: Set<string>;
   private readonly stale: Set<string>;
@@ -69,22 +62,22 @@ export class Changes {
   private ranCommand = false;
   private comparing = Promise.resolve();
 
-  constructor({ host, folder, log, quota, noUndo }: Options) {
+  constructor({ workspace, folder, log, quota, noUndo }: Options) {
     const snapshots = new Snapshots(folder, quota);
     this.log = log;
-    this.sources = { files: host.files, snapshots, history: new History(log, snapshots) };
-    this.commands = noUndo ? undefined : new CommandWatch(host, snapshots);
+    this.sources = { workspace, snapshots, history: new History(log, snapshots) };
+    this.watcher = noUndo ? undefined : workspace.watcher;
     this.known = new Set(this.sources.history.files().keys());
     this.stale = new Set(this.known);
   }
 
   /** Changes all of the files or none. Throws if one is no longer `before`. */
   write(callId: string, edits: FileEdit[]): Promise<void> {
-    const { files, snapshots } = this.sources;
-    return exclusively(async () => {
+    const { workspace, snapshots } = this.sources;
+    return workspace.exclusively(async () => {
       const writes: Write[] = [];
-      for (const edit of edits) writes.push(await prepareWrite(files, edit));
-      const changes = await writeAll(files, snapshots, writes);
+      for (const edit of edits) writes.push(await prepareWrite(workspace.files, edit));
+      const changes = await writeAll(workspace, snapshots, writes);
       const notebooks = writes.filter(({ uri, from }) => isUnsavedNotebook(uri, from));
       const uncovered = notebooks.map(({ label }) => `${label} was edited while unsaved: use the notebook's own Undo.`);
       const recorded = changes.filter(({ uri }) => !notebooks.some((notebook) => notebook.uri === uri));
@@ -97,14 +90,15 @@ export class Changes {
    * goes on while the model is asked; only writes, undo, the next command and `settled()` wait for it.
    */
   async aroundCommand<T>(callId: string, command: string, run: () => Promise<T>): Promise<T> {
-    if (!this.commands) return run();
+    if (!this.watcher) return run();
+    const { workspace, snapshots } = this.sources;
     await this.comparing;
-    const finish = await this.commands.begin();
+    const finish = await this.watcher.begin();
     try {
       return await run();
     } finally {
-      this.comparing = exclusively(async () => {
-        const { files, uncovered } = await finish(command);
+      this.comparing = workspace.exclusively(async () => {
+        const { files, uncovered } = await recordCommand(workspace, snapshots, await finish(), command);
         if (!this.ranCommand) this.changed.fire();
         this.ranCommand = true;
         if (files.length + uncovered.length > 0) this.recordAgent({ callId, command, files }, uncovered);
@@ -125,12 +119,11 @@ export class Changes {
 
   /** Uses the wait for the model to get ready for a command. `ifSmall` is for the time before the first message. */
   warm({ ifSmall = false } = {}): void {
-    this.commands?.warm(ifSmall);
+    this.watcher?.warm(ifSmall);
   }
 
   close(): void {
     clearTimeout(this.timer);
-    this.commands?.close();
   }
 
   /** Answers at once from the last count. If that is out of date it counts again, and then fires `changed`. */
@@ -186,8 +179,8 @@ export class Changes {
 
   /** Ends the review of what is selected. Undoing its turn still takes it back. */
   keep({ uri, hunk }: Selection): Promise<void> {
-    const { files, history, snapshots } = this.sources;
-    return exclusively(async () => {
+    const { workspace, history, snapshots } = this.sources;
+    return workspace.exclusively(async () => {
       const open = [...history.files()].flatMap(([other, entries]) => {
         const last = entries.at(-1);
         return last && (uri ?? other) === other && !isKeepAll(last.event) ? { uri: other, label: last.file.label } : [];
@@ -195,7 +188,7 @@ export class Changes {
       const [file] = open;
       if (!file) return;
       if (!hunk) return this.record({ type: "change", action: "keep", files: open });
-      const state = await currentState(files, file.uri);
+      const state = await currentState(workspace.files, file.uri);
       const line = findHunk((await history.weave(history.files().get(file.uri) ?? [], state)).weave, hunk);
       if (line === undefined) return;
       const version = await storeVersion(snapshots, state);
@@ -285,7 +278,7 @@ export class Changes {
     for (;;) {
       const choice = await confirm(preview);
       if (!choice) return undefined;
-      const done = await exclusively(async () => {
+      const done = await this.sources.workspace.exclusively(async () => {
         const [shown, fresh] = [preview, await plan()];
         preview = fresh.preview;
         if (JSON.stringify(preview) !== JSON.stringify(shown)) return undefined;

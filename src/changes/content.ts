@@ -1,7 +1,7 @@
+import { asBuffer, markedCodec, UNICODE } from "../files/encoding";
+import { isNotebook } from "../files/notebook";
 import { digest, type Snapshots } from "./snapshots";
 import type { FileState } from "./state";
-import { asBuffer, markedCodec, UNICODE } from "./text/encoding";
-import { isNotebook } from "./text/notebook";
 import { type Content, NO_FILE } from "./weave";
 
 /** A larger file is reviewed and undone as a whole. */

@@ -12,7 +12,7 @@ export type AgentChange = Extract<StoredChange, { action: "agent" }>;
 export type Undo = Extract<StoredChange, { action: "undo" }>;
 
 /** An event, and what it says about one file. */
-export interface Entry {
+export interface FileRecord {
   event: StoredChange;
   file: FileChange;
 }
@@ -27,7 +27,7 @@ interface Replay {
 
 /** Reads a chat's record of changes. It holds nothing that the log and the snapshots do not. */
 export class History {
-  private readonly byFile = new Map<string, Entry[]>();
+  private readonly byFile = new Map<string, FileRecord[]>();
   private readonly replays = new Map<string, Replay>();
   private indexed = 0;
 
@@ -37,7 +37,7 @@ export class History {
   ) {}
 
   /** The entries of every file in the record, by URI. */
-  files(): ReadonlyMap<string, readonly Entry[]> {
+  files(): ReadonlyMap<string, readonly FileRecord[]> {
     for (const event of this.log.read()) {
       if (event.type !== "change" || event.id <= this.indexed) continue;
       this.indexed = event.id;
@@ -48,7 +48,7 @@ export class History {
   }
 
   /** The file's weave up to its present state. What differs from its last entry is the user's doing. */
-  async weave(entries: readonly Entry[], state: FileState | undefined): Promise<{ weave: Weave; lost: number }> {
+  async weave(entries: readonly FileRecord[], state: FileState | undefined): Promise<{ weave: Weave; lost: number }> {
     const uri = entries[0]?.file.uri ?? "";
     const cached = this.replays.get(uri);
     let replay = cached && cached.entries <= entries.length ? cached : { weave: NO_FILE, entries: 0, lost: 0 };
@@ -102,7 +102,7 @@ export class History {
   }
 
   /** Undefined if a snapshot is gone. */
-  private async play(start: Weave, { event, file }: Entry): Promise<Weave | undefined> {
+  private async play(start: Weave, { event, file }: FileRecord): Promise<Weave | undefined> {
     if (isKeepAll(event)) return keep(start, isPending);
     const [before, result] = [await this.content(file.uri, file.before), await this.content(file.uri, file.after)];
     if (!before || !result) return undefined;
@@ -134,7 +134,7 @@ export function isKeepAll(event: StoredChange | undefined): boolean {
 }
 
 /** The latest command among these events of a file. */
-export function commandAmong(entries: readonly Entry[], events: readonly number[]): string | undefined {
+export function commandAmong(entries: readonly FileRecord[], events: readonly number[]): string | undefined {
   return entries
     .flatMap(({ event }) => (isAgent(event) && events.includes(event.id) ? (event.command ?? []) : []))
     .at(-1);

@@ -120,7 +120,7 @@ export function redo(weave: Weave, undone: number, id: number, overwrite: boolea
   return flip(weave, { picked: (mark) => mark.undoneBy === undone, time: undone, id, overwrite });
 }
 
-interface Step {
+interface Flip {
   picked: Pick;
   /** When the picked marks were made or undone. Whatever came later may conflict with them. */
   time: number;
@@ -138,7 +138,7 @@ interface Cell {
   anchor: boolean;
 }
 
-function flip(weave: Weave, { picked, time, id, overwrite }: Step): Outcome {
+function flip(weave: Weave, { picked, time, id, overwrite }: Flip): Outcome {
   const later = (mark: Mark): boolean => counts(mark) && mark.at > time;
   const earlier = (mark: Mark): boolean => counts(mark) && mark.at <= time;
   const cells = mapStrands(weave, (strand) =>

@@ -1,6 +1,6 @@
-import type { Files } from "../ports/files";
+import type { Workspace } from "../workspace/workspace";
 import { isText, joinContent } from "./content";
-import { commandAmong, type Entry, type History, isKeepAll } from "./history";
+import { commandAmong, type FileRecord, type History, isKeepAll } from "./history";
 import { after, baselineOf, type Hunk, hunksOf, isPending, timesOf } from "./hunks";
 import type { Snapshots } from "./snapshots";
 import { currentState, savedState } from "./state";
@@ -9,7 +9,7 @@ import { isUnsavedNotebook } from "./write";
 
 /** What review and undo work with. */
 export interface Sources {
-  files: Files;
+  workspace: Workspace;
   history: History;
   snapshots: Snapshots;
 }
@@ -39,8 +39,8 @@ export interface FileReview extends ChangedFile {
 
 /** `undoable` says whether anything of the agent's is left in the file, kept or not. */
 export async function reviewFile(
-  { files, history, snapshots }: Sources,
-  entries: readonly Entry[],
+  { workspace: { files }, history, snapshots }: Sources,
+  entries: readonly FileRecord[],
 ): Promise<{ review?: FileReview; undoable: boolean }> {
   const last = entries.at(-1);
   if (!last || isKeepAll(last.event)) return { undoable: true };

@@ -1,10 +1,10 @@
 import * as fs from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { realPath, unlessMissing } from "../files/disk";
+import { MAX_FILE_MB } from "../files/document";
+import { markedCodec, UTF8 } from "../files/encoding";
+import { diskPath, fileUri } from "../files/paths";
 import type { Codec, Files, Place } from "../ports/files";
-import { realPath, unlessMissing } from "./text/disk";
-import { MAX_FILE_MB } from "./text/document";
-import { markedCodec, UTF8 } from "./text/encoding";
-import { diskPath, fileUri } from "./text/paths";
 
 /** All that is stored of a file and put back. A file that does not exist has no state. */
 export interface FileState {

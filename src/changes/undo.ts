@@ -1,18 +1,18 @@
+import { markedCodec } from "../files/encoding";
 import { messageOf } from "../util";
 import { joinContent } from "./content";
 import type { FileChange } from "./events";
-import { commandAmong, type Entry, isKeepAll, NOW } from "./history";
+import { commandAmong, type FileRecord, isKeepAll, NOW } from "./history";
 import { after, type Hunk, type Outcome, pending, redo, timesOf, undo } from "./hunks";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
 import { currentState, type FileState, sameState, unsavedState } from "./state";
-import { markedCodec } from "./text/encoding";
 import { contentOf, type Weave } from "./weave";
 import { isUnsavedNotebook, type Write, writeAll } from "./write";
 
 /** What waits for review: everything, one file or one hunk of it. */
 export type Selection = { uri?: string; hunk?: Hunk };
 /** That, or all that the agent did after an event, or what an undo took back. */
-export type Scope = Selection & { since?: number; redo?: number };
+export type UndoScope = Selection & { since?: number; redo?: number };
 
 /** What an undo or redo would do, for the user to confirm. */
 export interface Preview {
@@ -46,7 +46,7 @@ export interface Plan {
   skipped: boolean;
 }
 
-export async function makePlan(sources: Sources, scope: Scope): Promise<Plan> {
+export async function makePlan(sources: Sources, scope: UndoScope): Promise<Plan> {
   const { history } = sources;
   const files: FilePlan[] = [];
   const skipped: string[] = [];
@@ -72,7 +72,7 @@ export interface Copy {
 }
 
 export async function carryOut(
-  { files, snapshots }: Sources,
+  { workspace, snapshots }: Sources,
   plan: Plan,
   choice: Choice,
 ): Promise<{ changes: FileChange[]; copies: Copy[] }> {
@@ -82,10 +82,10 @@ export async function carryOut(
     if (preview.conflict && other) copies.push({ uri, label, path: await snapshots.setAside(label, other.bytes) });
   }
   const writes = plan.files.map((file) => ({ ...file, to: file.to[choice] }));
-  return { changes: await writeAll(files, snapshots, writes), copies };
+  return { changes: await writeAll(workspace, snapshots, writes), copies };
 }
 
-function inScope({ uri: chosen, since, redo }: Scope, uri: string, entries: readonly Entry[]): boolean {
+function inScope({ uri: chosen, since, redo }: UndoScope, uri: string, entries: readonly FileRecord[]): boolean {
   if (redo !== undefined) return entries.some(({ event }) => event.id === redo);
   if (since !== undefined) return entries.some(({ event }) => event.action === "agent" && event.id > since);
   return (chosen ?? uri) === uri && !isKeepAll(entries.at(-1)?.event);
@@ -94,12 +94,12 @@ function inScope({ uri: chosen, since, redo }: Scope, uri: string, entries: read
 /** Undefined if the file has nothing to take back. Throws the reason why it cannot be touched. */
 async function planFile(
   sources: Sources,
-  scope: Scope,
+  scope: UndoScope,
   uri: string,
-  entries: readonly Entry[],
+  entries: readonly FileRecord[],
 ): Promise<FilePlan | undefined> {
   if (/\/\.git(\/|$)/i.test(uri)) throw new Error("undo never writes to a .git folder");
-  const from = await currentState(sources.files, uri);
+  const from = await currentState(sources.workspace.files, uri);
   if (isUnsavedNotebook(uri, from)) throw new Error("save or revert the notebook first");
   const { weave, lost } = await sources.history.weave(entries, from);
   if (lost > (scope.since ?? NOW) || lost >= (scope.redo ?? NOW)) throw new Error("its snapshots are gone");

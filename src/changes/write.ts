@@ -1,6 +1,7 @@
+import { isNotebook } from "../files/notebook";
 import type { Files, Place } from "../ports/files";
-import { messageOf, oneAtATime } from "../util";
-import { notByCommand } from "./commands/watch";
+import { messageOf } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import type { FileChange, Version } from "./events";
 import type { Snapshots } from "./snapshots";
 import {
@@ -15,7 +16,6 @@ import {
   savedState,
   unsavedState,
 } from "./state";
-import { isNotebook } from "./text/notebook";
 
 /** Missing bytes mean that the file does not exist. */
 export type FileEdit =
@@ -30,9 +30,6 @@ export interface Write {
   /** If the file is removed, so are this many levels of empty folders above it. */
   emptyFolders?: number;
 }
-
-/** Chats share files, so no two of them write or undo at the same time. */
-export const exclusively = oneAtATime();
 
 /** Throws if the file is no longer what the edit was made for. */
 export async function prepareWrite(files: Files, edit: FileEdit): Promise<Write> {
@@ -57,7 +54,11 @@ export async function storeVersion(snapshots: Snapshots, state: FileState | unde
 }
 
 /** The one write path. It stores the old bytes first, and then changes all of the files or none. */
-export async function writeAll(files: Files, snapshots: Snapshots, writes: Write[]): Promise<FileChange[]> {
+export async function writeAll(
+  { files, watcher }: Workspace,
+  snapshots: Snapshots,
+  writes: Write[],
+): Promise<FileChange[]> {
   const steps: { write: Write; change: FileChange }[] = [];
   // Removals come first, because one of them may be in the way of a new file.
   for (const write of writes.toSorted((a, b) => Number(!!a.to) - Number(!!b.to))) {
@@ -79,7 +80,7 @@ export async function writeAll(files: Files, snapshots: Snapshots, writes: Write
       if (!sameState(now, from) || now?.unsaved?.text !== from?.unsaved?.text) throw new Error("it has just changed");
       if (sameState(from, to) && from?.unsaved?.text === to?.unsaved?.text) continue;
       begun.unshift(step);
-      if (!from?.unsaved) notByCommand(uri);
+      if (!from?.unsaved) watcher.notByCommand(uri);
       await changeState(files, uri, from, to);
       if (!to) await removeEmptyFolders(uri, emptyFolders);
       if (step.change.after && !from) step.change.after.mode = (await savedState(files, uri))?.mode;

@@ -1,56 +1,33 @@
 import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
-import type { Hooks } from "../agent/hooks";
+import type { Ending } from "../agent/loop";
 import { toMessages } from "../agent/messages";
-import type { RunSettings, Session } from "../agent/session";
+import type { Model } from "../agent/provider";
 import { type Thread, Transcript } from "../agent/transcript";
-import { outputLimit } from "../agent/window";
-import type { Backend } from "../backends/backend";
+import type { Run, Turn } from "../agent/turn";
+import type { Backend, Driver } from "../backends/backend";
 import { Changes } from "../changes/changes";
 import type { ChangeLog } from "../changes/events";
-import type { Mode, Policy, Rules } from "../permissions/policy";
-import type { Host } from "../ports";
+import { Briefing } from "../context/briefing";
+import { listPromptFiles } from "../context/skills";
+import { createHooks } from "../hooks/hooks";
+import type { Mode, Policy } from "../permissions/policy";
 import type { Place } from "../ports/files";
 import type { Answer } from "../ports/user";
-import { Jobs } from "../shell/jobs";
-import { chooseTools, type ToolSources } from "../tools";
+import { chooseTools } from "../tools";
 import { abortable, Emitter, messageOf } from "../util";
-import { Briefing } from "./briefing";
+import { Jobs } from "../workspace/jobs";
+import type { Workspace } from "../workspace/workspace";
 import { Inbox } from "./inbox";
 import { endInterruptedTurn, endTurn, reportError } from "./outcome";
 import { type PendingRequest, Requests } from "./requests";
+import { Restore } from "./restore";
+import type { ChatSettings, ChatSetup, ChatStorage } from "./setup";
+import { chatCommands, type SlashCommand } from "./slash";
 
-export interface ChatSettings extends RunSettings {
-  permissionMode: Mode;
-  rules: Rules;
-}
-
-/** What the editor or the library supplies. The functions are called again for each message of the user. */
-export interface ChatSetup extends ToolSources {
-  host: Host;
-  settings(): ChatSettings;
-  backend(): Promise<Backend>;
-  hooks(chatId: string): Hooks;
-  /** Stores the rules of an Always Allow. */
-  remember(rules: string[]): Promise<void>;
-  /** Answers requests in place of `Chat.requests` and `Chat.answer`. */
-  ask?: Session["ask"];
-  /** Spares commands the comparisons that only undo needs. */
-  noUndo?: boolean;
-}
-
-/** Where a chat is kept. */
-export interface ChatStorage {
-  id: string;
-  /** The chat's own folder, for snapshots and command output. */
-  folder: string;
-  events: ChatEvent[];
-  title?: string;
-  /** Writes the events that are not yet stored, or throws. */
-  save?(): void;
-  close?(): void | Promise<void>;
-}
+/** What a back end is asked to do in a turn. */
+type Work = (driver: Driver, run: Run, model: Model) => Promise<Ending>;
 
 /** One conversation: its events, what it is doing and what it is waiting for. */
 export class Chat {
@@ -58,15 +35,19 @@ export class Chat {
   readonly transcript: Transcript;
   readonly changes: Changes;
   readonly jobs: Jobs;
+  readonly workspace: Workspace;
+  readonly restore: Restore;
   /** Fires when `running`, `requests`, `queue`, `mode`, `title` or `saveError` changes. */
   readonly changed = new Emitter();
+  readonly closed = new Emitter();
   saveError: string | undefined;
 
   private readonly thread: Thread;
   private readonly inbox: Inbox;
   private readonly waiting = new Requests(() => this.changed.fire());
   private chosenMode: Mode | undefined;
-  private backend: Backend | undefined;
+  private driving: { backend: Backend; driver: Driver } | undefined;
+  private closing: Promise<void> | undefined;
   private turn: { controller: AbortController; result: Promise<Result> } | undefined;
 
   constructor(
@@ -82,14 +63,17 @@ export class Chat {
     this.transcript.updates.on((event) => {
       if (event.id !== undefined) this.stored(event);
     });
-    const { host, noUndo } = setup;
-    this.changes = new Changes({ host, noUndo, folder: join(folder, "changes"), log: this.changeLog() });
-    this.jobs = new Jobs({ shell: host.shell, folder: join(folder, "jobs") });
+    const { workspace } = setup;
+    this.workspace = workspace;
+    this.changes = new Changes({
+      workspace,
+      noUndo: storage.temporary,
+      folder: join(folder, "changes"),
+      log: this.changeLog(),
+    });
+    this.jobs = new Jobs(workspace, join(folder, "jobs"));
+    this.restore = new Restore(this);
     endInterruptedTurn(this.transcript);
-  }
-
-  get host(): Host {
-    return this.setup.host;
   }
 
   get title(): string {
@@ -115,7 +99,7 @@ export class Chat {
   }
 
   get mode(): Mode {
-    return this.chosenMode ?? this.setup.settings().permissionMode;
+    return this.chosenMode ?? this.settings.permissionMode;
   }
 
   /** False while another program keeps the conversation. */
@@ -123,8 +107,20 @@ export class Chat {
     return (this.thread.last("resume")?.id ?? 0) <= (this.thread.last("epoch")?.id ?? 0);
   }
 
-  get canCompact(): boolean {
-    return this.canRewind;
+  get settings(): ChatSettings {
+    return this.setup.settings();
+  }
+
+  /** Who would answer the next request. */
+  backend(): Promise<Backend> {
+    return this.setup.backend();
+  }
+
+  /** The slash commands that every front has: the chat's own, the project's prompt files and MCP prompts. */
+  async commands(): Promise<SlashCommand[]> {
+    const may = (place: Place): boolean => this.mayRead(place);
+    const prompts = await Promise.all([listPromptFiles(this.workspace.files, may), this.setup.prompts()]);
+    return [...chatCommands(this), ...prompts.flat()];
   }
 
   /** Starts a turn, or queues the message for the one that is running. A failure is a result, not a rejection. */
@@ -137,20 +133,26 @@ export class Chat {
 
   /** Goes on after an error, Stop or a limit. */
   retry(): Promise<Result> {
-    return this.work(async (backend, session, signal) => {
+    return this.startTurn(async (signal) => {
+      const turn = this.newTurn(signal);
+      if (this.queue.length > 0 && !(await this.inbox.deliver(turn.hooks, signal))) return "stopped";
       if (toMessages(this.thread.events, false).at(-1)?.role !== "user") {
         this.thread.append({ type: "note", text: "The user asks you to go on from where you stopped." });
       }
-      return backend.run(session, signal);
+      return this.drive(turn, signal, (driver, run, model) => driver.run(run, model));
     });
   }
 
+  /** A message that is sent meanwhile is answered afterwards. */
   compact(): Promise<Result> {
-    return this.work(async (backend, session, signal) => {
-      if (!backend.compact) throw new Error("This back end compacts the chat by itself.");
-      await backend.compact(session, signal);
-      return "done";
-    });
+    if (this.running) throw new Error("Stop the chat, or let it finish, before you compact it.");
+    return this.startTurn((signal) =>
+      this.drive(this.newTurn(signal), signal, async (driver, run, model) => {
+        if (!driver.compact) throw new Error("This back end compacts the chat by itself.");
+        await driver.compact(run, model);
+        return "done";
+      }),
+    );
   }
 
   /** Resolves when the turn has ended. */
@@ -159,8 +161,12 @@ export class Chat {
     await this.turn?.result;
   }
 
-  answer(requestId: string, answer: Answer): void {
-    this.waiting.answer(requestId, answer);
+  /** An approval takes in what the user has altered in its proposals. */
+  async answer(requestId: string, answer: Answer): Promise<void> {
+    const request = this.requests.find(({ id }) => id === requestId);
+    const accepts = request?.kind === "approval" && request.proposals.length > 0 && answer.choice !== "deny";
+    const edited = accepts && this.setup.altered ? await this.setup.altered(requestId) : answer.edited;
+    this.waiting.answer(requestId, { ...answer, edited });
   }
 
   unqueue(index: number): void {
@@ -185,21 +191,27 @@ export class Chat {
   }
 
   /** Ends the turn, the jobs and the back end. */
-  async close(): Promise<void> {
-    await Promise.all([this.stop(), this.jobs.stopAll()]);
-    this.changes.close();
-    await this.backend?.close?.();
-    await this.storage.close?.();
+  close(): Promise<void> {
+    const close = async (): Promise<void> => {
+      await Promise.all([this.stop(), this.jobs.stopAll()]);
+      this.changes.close();
+      await this.driving?.driver.close?.();
+      this.storage.close();
+      this.closed.fire();
+    };
+    this.closing ??= close();
+    return this.closing;
   }
 
-  private work(job: (backend: Backend, session: Session, signal: AbortSignal) => Promise<EndReason>): Promise<Result> {
+  private startTurn(work: (signal: AbortSignal) => Promise<EndReason>): Promise<Result> {
     if (this.turn) return this.turn.result;
     const controller = new AbortController();
+    const waitedBefore = this.queue;
     this.jobs.tieTo(controller.signal);
     const result = Promise.resolve().then(async () => {
       const started = performance.now();
       const start = this.transcript.events.length;
-      const reason = await this.attempt(job, controller.signal).catch((error): EndReason => {
+      const reason = await work(controller.signal).catch((error): EndReason => {
         if (controller.signal.aborted) return "stopped";
         reportError(this.thread, error);
         return "error";
@@ -208,7 +220,8 @@ export class Chat {
       const ended = endTurn(this.transcript, start, reason, Math.round(performance.now() - started));
       this.turn = undefined;
       this.inbox.deliverNotes();
-      if (reason === "done" && this.queue.length > 0) return this.retry();
+      const cameMeanwhile = this.queue.some((message) => !waitedBefore.includes(message));
+      if (reason === "done" && cameMeanwhile && !controller.signal.aborted) return this.retry();
       this.inbox.save();
       return ended;
     });
@@ -217,61 +230,59 @@ export class Chat {
     return result;
   }
 
-  private async attempt(job: Parameters<Chat["work"]>[0], signal: AbortSignal): Promise<EndReason> {
-    const { host } = this.setup;
-    const hooks = this.hooks();
-    const briefing = new Briefing(host.files, (place) => this.mayRead(place));
-    if (this.queue.length > 0 && !(await this.inbox.deliver(hooks, signal))) return "stopped";
-    const settings = this.setup.settings();
-    const offered = chooseTools(host, settings, this.setup);
-    const [backend, tools] = await abortable(Promise.all([this.chooseBackend(), offered]), signal);
-    const session: Session = {
-      chatId: this.id,
-      thread: this.thread,
-      host,
-      changes: this.changes,
-      jobs: this.jobs,
-      tools,
+  /** Gives the work to the chosen back end, and hands it on whenever the user chooses another. */
+  private async drive(turn: Omit<Turn, "tools">, signal: AbortSignal, work: Work): Promise<EndReason> {
+    const { workspace, setup } = this;
+    for (;;) {
+      const backend = await abortable(setup.backend(), signal);
+      const driver = await this.driverOf(backend);
+      const added = workspace.trusted() ? setup.tools() : [];
+      const [model, more] = await abortable(Promise.all([backend.model(signal), added]), signal);
+      const tools = chooseTools(workspace, this.settings, { model, ...backend.can }, more);
+      const ending = await work(driver, { turn: { ...turn, tools }, backend, info: model, signal }, model);
+      if (ending !== "superseded") return ending;
+    }
+  }
+
+  private async driverOf(backend: Backend): Promise<Driver> {
+    const old = this.driving;
+    if (old?.backend === backend) return old.driver;
+    this.driving = { backend, driver: backend.open() };
+    await old?.driver.close?.();
+    return this.driving.driver;
+  }
+
+  private newTurn(signal: AbortSignal): Omit<Turn, "tools"> {
+    const { id: chatId, thread, workspace, changes, jobs, setup } = this;
+    const briefing = new Briefing(workspace.files, (place) => this.mayRead(place));
+    const hooks = createHooks({
+      commands: this.settings.hooks,
+      callbacks: setup.callbacks,
+      workspace,
+      chatId,
+      warn: (text) => thread.append({ type: "notice", text }),
+      watch: (callId, label, run) => changes.aroundCommand(callId, label, run),
+    });
+    return {
+      chatId,
+      thread,
+      workspace,
+      changes,
+      jobs,
       hooks,
-      settings,
-      provider: backend.provider,
+      settings: setup.settings,
+      backend: () => abortable(setup.backend(), signal),
       policy: () => this.policy(),
-      ask: (request, signal) =>
-        abortable(this.setup.ask?.(request, signal) ?? this.waiting.ask(request, signal), signal),
-      remember: async (always) => (always === "edits" ? this.setMode("acceptEdits") : this.setup.remember(always)),
+      ask: (request, signal) => abortable(setup.ask?.(request, signal) ?? this.waiting.ask(request, signal), signal),
+      remember: async (always) => (always === "edits" ? this.setMode("acceptEdits") : setup.remember(always)),
       visit: (place) => briefing.visit(place),
-      catchUp: async (thread, info) => {
-        await abortable(briefing.tell(thread, this.mode, outputLimit(info)), signal);
-        if (thread === this.thread) await this.inbox.deliver(hooks, signal);
-      },
-    };
-    return job(backend, session, signal);
-  }
-
-  private async chooseBackend(): Promise<Backend> {
-    const [old, next] = [this.backend, await this.setup.backend()];
-    if (old?.key !== undefined && old.key === next.key) return old;
-    this.backend = next;
-    await old?.close?.();
-    return next;
-  }
-
-  private hooks(): Hooks {
-    const hooks = this.setup.hooks(this.id);
-    return async (event, signal) => {
-      // A formatter that runs as a hook is part of the agent's change. Taken for the user's, it would block undo.
-      const watched = event.name === "PostToolUse" || event.name === "Stop";
-      const callId = "callId" in event ? event.callId : "";
-      const outcome = await hooks(event, signal, (label, run) =>
-        watched ? this.changes.aroundCommand(callId, label, run) : run(),
-      );
-      if (outcome.warning) this.thread.append({ type: "notice", text: outcome.warning });
-      return outcome;
+      brief: (run) => abortable(briefing.tell(run), signal),
+      takeMessages: async () => void (await this.inbox.deliver(hooks, signal)),
     };
   }
 
   private policy(): Policy {
-    return { mode: this.mode, rules: this.setup.settings().rules, trusted: this.setup.host.trusted() };
+    return { mode: this.mode, rules: this.settings.permissions, trusted: this.workspace.trusted() };
   }
 
   private changeLog(): ChangeLog {
@@ -292,7 +303,7 @@ export class Chat {
   private stored(event: ChatEvent): void {
     const failed = this.saveError;
     try {
-      this.storage.save?.();
+      this.storage.save();
       this.saveError = undefined;
     } catch (error) {
       this.saveError = `This chat could not be saved: ${messageOf(error)}`;

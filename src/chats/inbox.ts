@@ -1,6 +1,6 @@
 import type { UserMessage } from "../agent/events";
-import type { Hooks } from "../agent/hooks";
 import type { Thread } from "../agent/transcript";
+import type { Hooks } from "../hooks/events";
 
 /**
  * What waits for the agent's next step: the user's messages, and notes. Appended at once, they would land in front of

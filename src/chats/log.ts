@@ -1,15 +1,15 @@
-import { appendFileSync, closeSync, openSync, truncateSync } from "node:fs";
-import { readFile, truncate, writeFile } from "node:fs/promises";
+import { appendFileSync, closeSync, openSync, readFileSync, truncateSync } from "node:fs";
 import type { ChatEvent } from "../agent/events";
 import { isRecord, parseJson } from "../util";
+import { migrate } from "./migrate";
 
 const VERSION = 1;
 const FORMAT = "ask-agent-chat";
 const NEWLINE = 0x0a;
 
 /** Reads a chat's file. With `repair`, a last line that a kill has torn is moved to a file beside it. */
-export async function readLog(path: string, repair: boolean): Promise<{ events: ChatEvent[]; size: number }> {
-  const bytes = await readFile(path);
+export function readLog(path: string, repair: boolean): { events: ChatEvent[]; size: number } {
+  const bytes = readFileSync(path);
   let size = bytes.lastIndexOf(NEWLINE) + 1;
   const [first, ...lines] = new TextDecoder().decode(bytes.subarray(0, size)).split("\n").slice(0, -1);
   const damaged = (line: number): Error =>
@@ -25,22 +25,21 @@ export async function readLog(path: string, repair: boolean): Promise<{ events: 
   const events = lines.map((line, index) => {
     const event = parseJson(line);
     if (!isEvent(event, index + 1)) throw damaged(index + 2);
-    return event;
+    return migrate(event);
   });
 
   if (size === bytes.length) return { events, size };
   const tail = parseJson(bytes.subarray(size).toString());
   const whole = isEvent(tail, events.length + 1);
-  if (whole) events.push(tail);
+  if (whole) events.push(migrate(tail));
   if (repair && whole) {
-    await writeFile(path, "\n", { flag: "a" });
+    appendFileSync(path, "\n");
     size = bytes.length + 1;
   } else if (repair) {
-    await writeFile(`${path}.torn`, Buffer.concat([bytes.subarray(size), Buffer.of(NEWLINE)]), {
-      flag: "a",
+    appendFileSync(`${path}.torn`, Buffer.concat([bytes.subarray(size), Buffer.of(NEWLINE)]), {
       mode: 0o600,
     });
-    await truncate(path, size);
+    truncateSync(path, size);
   }
   return { events, size };
 }

@@ -30,7 +30,8 @@ export function endTurn(transcript: Transcript, start: number, reason: EndReason
   answerOpenCalls(transcript.main);
   const replies = events.filter((event) => event.type === "assistant").filter((event) => !event.agent);
   const text = textOf(replies.at(-1)?.content ?? []);
-  const result = { reason, text, turns: replies.length, ...total(spentInTurn(transcript)), ms };
+  const models = [...new Set(replies.flatMap(({ model }) => model || []))];
+  const result = { reason, text, turns: replies.length, models, ...total(spentInTurn(transcript)), ms };
   transcript.main.append({ type: "result", ...result });
   return result;
 }

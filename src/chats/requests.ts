@@ -1,18 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { visible } from "../permissions/visible";
-import type { Answer, Approval, Request } from "../ports/user";
+import type { Answer, Request } from "../ports/user";
 import { abortable } from "../util";
 
 export type PendingRequest = Request & { id: string };
-
-/** An approval in words that hide nothing: the tool, and the files or else exactly what would happen. */
-export function whatIsAsked({ calls, proposals, detail }: Approval): { name: string; files: string[]; detail: string } {
-  return {
-    name: visible(calls[0]?.name ?? ""),
-    files: proposals.map(({ place, before }) => visible(`${place.label}${before === undefined ? " (new)" : ""}`)),
-    detail: visible(detail || calls.map((call) => call.subject).join("\n")),
-  };
-}
 
 /** What a chat is waiting for. It belongs to the chat, so a dialog, the panel and a diff all answer the same thing. */
 export class Requests {

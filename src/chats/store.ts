@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { type ChatEvent, textOf } from "../agent/events";
-import type { ChatStorage } from "./chat";
 import { lock } from "./lock";
 import { LogWriter, readLog } from "./log";
+import type { ChatStorage } from "./setup";
 
 export interface StoredChat {
   id: string;
@@ -27,18 +28,34 @@ export class ChatStore {
 
   create(): ChatStorage {
     const id = randomUUID();
-    return new ChatFolder(id, join(this.folder, id));
+    return new ChatFolder(id, this.path(id));
   }
 
-  async open(id: string): Promise<ChatStorage> {
-    const folder = join(this.folder, id);
-    const release = await this.claim(id);
+  /** Throws at once if the chat is open elsewhere. `whenFree` waits for that to end. */
+  open(id: string): ChatStorage {
+    const release = this.claim(id);
     try {
-      const [log, title] = await Promise.all([readLog(join(folder, LOG), true), this.title(id)]);
-      return new ChatFolder(id, folder, { ...log, title, release });
+      return new ChatFolder(id, this.path(id), {
+        ...readLog(this.path(id, LOG), true),
+        title: this.title(id),
+        release,
+      });
     } catch (error) {
       release();
       throw error;
+    }
+  }
+
+  has(id: string): boolean {
+    return /^[\w-]+$/.test(id) && existsSync(this.path(id, LOG));
+  }
+
+  async whenFree(id: string): Promise<void> {
+    const deadline = Date.now() + LOCK_WAIT_MS;
+    while (this.has(id) && Date.now() < deadline) {
+      const release = lock(this.path(id));
+      if (release) return release();
+      await sleep(50 + Math.random() * 50);
     }
   }
 
@@ -47,8 +64,8 @@ export class ChatStore {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const chats = await Promise.all(
       (await readdir(this.folder)).map(async (id) => {
-        const file = await stat(join(this.folder, id, LOG)).catch(() => undefined);
-        return file ? [{ id, title: await this.title(id), updated: file.mtimeMs }] : [];
+        const file = await stat(this.path(id, LOG)).catch(() => undefined);
+        return file ? [{ id, title: this.title(id), updated: file.mtimeMs }] : [];
       }),
     );
     return chats.flat().sort((a, b) => b.updated - a.updated);
@@ -56,12 +73,14 @@ export class ChatStore {
 
   /** For looking only, so it works on a chat that another window has open. */
   async read(id: string): Promise<ChatEvent[]> {
-    return (await readLog(join(this.folder, id, LOG), false)).events;
+    return readLog(this.path(id, LOG), false).events;
   }
 
   /** The first line that the user or the model wrote that contains `words`, in any case. */
   async search(id: string, words: string): Promise<string | undefined> {
     const wanted = words.toLowerCase();
+    // Reading blocks, so a search of many chats gives way between them.
+    await setImmediate();
     for (const event of await this.read(id).catch(() => [])) {
       const text = event.type === "user" ? event.text : event.type === "assistant" ? textOf(event.content) : "";
       const at = text.toLowerCase().indexOf(wanted);
@@ -71,26 +90,43 @@ export class ChatStore {
   }
 
   async rename(id: string, title: string): Promise<void> {
-    await writeFile(join(this.folder, id, TITLE), title, { mode: 0o600 });
+    await writeFile(this.path(id, TITLE), title, { mode: 0o600 });
   }
 
   /** Its snapshots and command output go with it. */
   async delete(id: string): Promise<void> {
-    const release = await this.claim(id);
-    await rm(join(this.folder, id), { recursive: true }).finally(release);
+    await this.whenFree(id);
+    const release = this.claim(id);
+    await rm(this.path(id), { recursive: true }).finally(release);
   }
 
-  private title(id: string): Promise<string> {
-    return readFile(join(this.folder, id, TITLE), "utf8").catch(() => "Untitled chat");
+  private path(...names: string[]): string {
+    return join(this.folder, ...names);
   }
 
-  private async claim(id: string): Promise<() => void> {
-    for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(50 + Math.random() * 50)) {
-      const release = lock(join(this.folder, id));
-      if (release) return release;
-    }
-    throw new Error("This chat is open in another window. Close it there first.");
+  private title(id: string): string {
+    return existsSync(this.path(id, TITLE)) ? readFileSync(this.path(id, TITLE), "utf8") : "Untitled chat";
   }
+
+  private claim(id: string): () => void {
+    if (!this.has(id)) throw new Error(`There is no stored chat ${id}.`);
+    const release = lock(this.path(id));
+    if (!release) throw new Error("This chat is open in another window or program. Close it there first.");
+    return release;
+  }
+}
+
+/** A chat that is not stored. Its folder holds copies of the user's files, so it does not outlive the program. */
+export function temporaryStorage(): ChatStorage {
+  const id = randomUUID();
+  const folder = join(tmpdir(), `ask-agent-${id}`);
+  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  process.setMaxListeners(process.getMaxListeners() + 1).on("exit", remove);
+  const close = (): void => {
+    process.off("exit", remove).setMaxListeners(process.getMaxListeners() - 1);
+    remove();
+  };
+  return { id, folder, events: [], temporary: true, save: () => {}, close };
 }
 
 /** A chat that this window writes. A new one reaches the disk with its first message. */

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Tool } from "../agent/tool";
+import type { Tool } from "../agent/turn";
 import { isBuiltIn } from "../tools";
 import { type CustomTool, customTool } from "../tools/custom";
 

@@ -3,9 +3,9 @@ import type { Chat } from "../chats/chat";
 import { exportChat, remove, rename, showHistory } from "./history";
 import { log } from "./log";
 import type { OpenChats } from "./open-chats";
-import type { Panel } from "./panel";
+import type { Panel } from "./panel/services";
 
-/** The commands that act on a whole chat: the one that `{ chatId }` names, or else the current one. */
+/** The commands that act on a whole chat: the one that `Panel.chatOf` gives. */
 export function registerCommands(context: vscode.ExtensionContext, chats: OpenChats, panel: Panel): void {
   const stored = (chat: Chat): Chat => {
     if (!chat.transcript.main.last("user")) throw new Error("This chat has no messages yet.");
@@ -22,7 +22,7 @@ export function registerCommands(context: vscode.ExtensionContext, chats: OpenCh
     showLog: () => log.show(),
   };
   for (const [name, run] of Object.entries(commands)) {
-    const handler = (target?: { chatId?: string }): unknown => run(chats.get(target?.chatId));
+    const handler = (target?: { chatId?: string }): unknown => run(panel.chatOf(target));
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, handler));
   }
 }

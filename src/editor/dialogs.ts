@@ -1,19 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
-import { whatIsAsked } from "../chats/requests";
 import { visible } from "../permissions/visible";
 import type { Answer, Approval } from "../ports/user";
 import { plural } from "../util";
+import { fitsDialog, whatIsAsked } from "../view/approvals";
 import { showError } from "./log";
 import type { OpenChats } from "./open-chats";
-import type { Panel } from "./panel";
+import type { Panel } from "./panel/services";
 import type { Proposals } from "./review/proposals";
 
 /** How long the user must have paused before a dialog may take the keyboard. */
 const TYPING_PAUSE_MS = 1500;
-/** A dialog does not scroll on every platform, so anything larger can only be approved where all of it shows. */
-export const FITS = { characters: 1000, lines: 16 };
 
 /** Enter and Space press the first button, so it must be one that decides nothing. */
 const REVIEW = { title: "Review" };
@@ -47,10 +45,7 @@ export function registerDialogs(
     lastKey = stillTyping ? Date.now() : 0;
   };
 
-  async function answer({ chat, request }: Waiting, answer: Answer): Promise<void> {
-    const altered = answer.choice !== "deny" && request.proposals.length > 0;
-    chat.answer(request.id, { ...answer, edited: altered ? await proposals.edited(request.id) : undefined });
-  }
+  const answer = ({ chat, request }: Waiting, given: Answer): Promise<void> => chat.answer(request.id, given);
 
   async function openDiff({ request }: Waiting): Promise<void> {
     shown.add(request.id);
@@ -121,11 +116,11 @@ function dialogFor(
   nameChat: boolean,
 ): { message: string; detail: string; buttons: vscode.MessageItem[] } {
   const { reason, always } = request;
-  const { name, files, detail: asked } = whatIsAsked(request);
+  const { name, isCommand, files, detail: asked } = whatIsAsked(request);
   const what = files.join("\n") || asked;
-  const fits = what.length <= FITS.characters && what.split("\n").length <= FITS.lines;
+  const fits = fitsDialog(what);
   const action =
-    files.length > 0 ? `change ${plural(files.length, "file")}` : name === "Bash" ? "run a command" : `use ${name}`;
+    files.length > 0 ? `change ${plural(files.length, "file")}` : isCommand ? "run a command" : `use ${name}`;
   const detail = [
     fits ? what : "This is too long to show here. Choose Review to read all of it.",
     visible(reason),

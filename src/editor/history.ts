@@ -5,7 +5,7 @@ import { toMarkdown } from "../chats/markdown";
 import type { StoredChat } from "../chats/store";
 import { plainLabel, showError } from "./log";
 import type { OpenChats } from "./open-chats";
-import type { Panel } from "./panel";
+import type { Panel } from "./panel/services";
 
 type Item = vscode.QuickPickItem & StoredChat;
 type Action = vscode.QuickInputButton & { run(chats: OpenChats, item: Item): Thenable<unknown> };

@@ -1,16 +1,23 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { Chat, type ChatSetup } from "../chats/chat";
+import type { Chat } from "../chats/chat";
 import { ChatStore } from "../chats/store";
+import type { OpenOptions, Runtime } from "../runtime/runtime";
 import { Emitter } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import { showError } from "./log";
 
 const CURRENT = "currentChat";
 
+export function windowStore({ globalStorageUri }: vscode.ExtensionContext): ChatStore {
+  const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri ?? "no folder";
+  const key = createHash("sha256").update(workspace.toString()).digest("hex").slice(0, 16);
+  return new ChatStore(join(globalStorageUri.fsPath, "chats", key));
+}
+
 /** The chats that this window has open. One that is not current, busy or held is closed, so that others can open it. */
 export class OpenChats {
-  readonly store: ChatStore;
   /** Fires when `current` or `all()` changes, and whenever an open chat's own `changed` fires. */
   readonly changed = new Emitter();
   /** Fires for each chat that is opened after the first. */
@@ -24,22 +31,22 @@ export class OpenChats {
 
   constructor(
     private readonly context: vscode.ExtensionContext,
-    private readonly setup: ChatSetup,
+    private readonly runtime: Runtime,
+    readonly store: ChatStore,
+    private readonly parts: OpenOptions,
   ) {
-    const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri ?? "no folder";
-    const key = createHash("sha256").update(workspace.toString()).digest("hex").slice(0, 16);
-    this.store = new ChatStore(join(context.globalStorageUri.fsPath, "chats", key));
-    this.current = this.add(new Chat(setup, this.store.create()));
+    this.current = this.add(runtime.open(parts));
   }
 
-  /** Reopens the chat that was current when the window closed. */
+  /** The folders of this window. */
+  get workspace(): Workspace {
+    return this.parts.workspace;
+  }
+
+  /** Reopens the chat that was current when the window closed. One without a message was never written. */
   async restore(): Promise<void> {
     const id = this.context.workspaceState.get<string>(CURRENT);
-    if (!id) return;
-    await this.show(id).catch((error) => {
-      // A chat without a message was never written.
-      if (error?.code !== "ENOENT") showError(error);
-    });
+    if (id && this.store.has(id)) await this.show(id).catch(showError);
   }
 
   all(): Chat[] {
@@ -57,9 +64,14 @@ export class OpenChats {
     return this.opened.on(listener);
   }
 
+  /** Starts an empty chat. Hold it to keep it open. */
+  start(): Chat {
+    return this.add(this.runtime.open(this.parts));
+  }
+
   /** Starts an empty chat and makes it current. */
   create(): Chat {
-    return this.makeCurrent(this.add(new Chat(this.setup, this.store.create())));
+    return this.makeCurrent(this.start());
   }
 
   /** Opens a stored chat and makes it current. */
@@ -71,7 +83,7 @@ export class OpenChats {
   async open(id: string): Promise<Chat> {
     const known = this.chats.get(id) ?? this.opening.get(id);
     if (known) return known;
-    const opening = this.store.open(id).then((storage) => this.add(new Chat(this.setup, storage)));
+    const opening = this.store.whenFree(id).then(() => this.add(this.runtime.open({ ...this.parts, resume: id })));
     this.opening.set(id, opening);
     return opening.finally(() => this.opening.delete(id));
   }
@@ -93,10 +105,6 @@ export class OpenChats {
     await this.store.delete(id);
   }
 
-  async closeAll(): Promise<void> {
-    await Promise.all(this.all().map((chat) => chat.close()));
-  }
-
   private add(chat: Chat): Chat {
     this.chats.set(chat.id, chat);
     chat.changed.on(() => {
@@ -112,12 +120,16 @@ export class OpenChats {
     this.current = chat;
     this.remember();
     this.changed.fire();
-    const held = new Set([chat, ...[...this.holds].map((hold) => hold.chat)]);
+    this.closeIdle();
+    return chat;
+  }
+
+  closeIdle(): void {
+    const held = new Set([this.current, ...[...this.holds].map((hold) => hold.chat)]);
     for (const other of this.all()) {
       const busy = other.running || other.saveError || other.jobs.list().some((job) => job.running);
       if (!busy && !held.has(other)) this.close(other).catch(showError);
     }
-    return chat;
   }
 
   private remember(): void {

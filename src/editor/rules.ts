@@ -1,42 +1,40 @@
 import * as vscode from "vscode";
 import { parseRules } from "../permissions/rules";
 import { visible } from "../permissions/visible";
+import type { StoredRules } from "../runtime/runtime";
 import { plainLabel, showError } from "./log";
-import { chatSettings, openSettings } from "./settings";
+import { type EditorSettings, openSettings } from "./settings";
 
 const KEY = "allowRules";
 
-export interface StoredRules {
-  stored(): string[];
-  add(rules: string[]): Promise<void>;
-}
-
 /** The rules that Always Allow has added. The editor keeps them for this workspace, outside the repository. */
-export function registerRules(context: vscode.ExtensionContext): StoredRules {
+export function registerRules(context: vscode.ExtensionContext, settings: EditorSettings): StoredRules {
   const stored = (): string[] => context.workspaceState.get(KEY, []);
   const store = async (rules: string[]): Promise<void> => context.workspaceState.update(KEY, [...new Set(rules)]);
   const remove = (rule: string): Promise<void> => store(stored().filter((other) => other !== rule));
 
-  reportMistakes();
+  reportMistakes(settings);
   context.subscriptions.push(
-    vscode.commands.registerCommand("askAgent.manageRules", () => manage(stored, remove)),
-    vscode.workspace.onDidChangeConfiguration(
-      (event) => event.affectsConfiguration("askAgent.permissions") && reportMistakes(),
-    ),
+    vscode.commands.registerCommand("askAgent.manageRules", () => manage(settings, stored, remove)),
+    settings.changed.on((event) => event.affectsConfiguration("askAgent.permissions") && reportMistakes(settings)),
   );
-  return { stored, add: (rules) => store([...stored(), ...rules]) };
+  return { list: stored, add: (rules) => store([...stored(), ...rules]) };
 }
 
-function reportMistakes(): void {
-  const { allow, ask, deny } = chatSettings([]).rules;
+function reportMistakes(settings: EditorSettings): void {
+  const { allow, ask, deny } = settings.values.permissions;
   const [first] = parseRules([...deny, ...ask, ...allow]).errors;
   if (first) showError(first);
 }
 
 /** Lists every rule in force. Picking a stored one removes it, and picking another opens its setting. */
-async function manage(stored: () => string[], remove: (rule: string) => Promise<void>): Promise<void> {
+async function manage(
+  settings: EditorSettings,
+  stored: () => string[],
+  remove: (rule: string) => Promise<void>,
+): Promise<void> {
   for (;;) {
-    const { rules } = chatSettings([]);
+    const rules = settings.values.permissions;
     const item = (rule: string, description: string): vscode.QuickPickItem => ({
       label: plainLabel(visible(rule)),
       description,

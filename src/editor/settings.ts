@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import type { ChatSettings } from "../chats/chat";
-import { MODES } from "../permissions/policy";
+import { checkSettings, type Settings, settingsSchema } from "../runtime/settings";
+import { Emitter } from "../util";
 
 /** A setting's value. The manifest gives each a default, and keeps a workspace from setting those of machine scope. */
 export function setting<T>(name: string): T {
@@ -13,33 +13,43 @@ export function openSettings(name = ""): Thenable<unknown> {
   return vscode.commands.executeCommand(`workbench.action.${page}`, { query: `askAgent.${name}` });
 }
 
-/** The gate asks for the rules many times a step, and `inspect` copies all of the configuration each time. */
-let cached: ChatSettings | undefined;
-vscode.workspace.onDidChangeConfiguration(() => {
-  cached = undefined;
-});
+/** The window's settings, checked. They are kept, since the gate asks for the rules many times a step. */
+export class EditorSettings {
+  readonly changed = new Emitter<vscode.ConfigurationChangeEvent>();
+  private checked = readSettings();
 
-export function chatSettings(storedRules: string[]): ChatSettings {
-  cached ??= readSettings();
-  return { ...cached, rules: { ...cached.rules, allow: [...cached.rules.allow, ...storedRules] } };
+  constructor(context: vscode.ExtensionContext) {
+    context.subscriptions.push(
+      vscode.workspace.onDidChangeConfiguration((event) => {
+        if (!event.affectsConfiguration("askAgent")) return;
+        this.checked = readSettings();
+        this.changed.fire(event);
+      }),
+    );
+  }
+
+  get values(): Settings {
+    return this.checked.settings;
+  }
+
+  get mistake(): string | undefined {
+    return this.checked.mistake;
+  }
 }
 
-function readSettings(): ChatSettings {
-  const mode = setting<string>("permissionMode");
-  return {
-    systemPrompt: setting("systemPrompt"),
-    appendSystemPrompt: setting("appendSystemPrompt"),
-    maxTurns: setting("maxTurns"),
-    maxCostUsd: setting("maxCostUsd"),
-    allowedTools: list(setting("allowedTools")),
+function readSettings(): ReturnType<typeof checkSettings> {
+  // The editor hands out settings as proxies.
+  const written = JSON.parse(JSON.stringify(vscode.workspace.getConfiguration("askAgent")));
+  return checkSettings({
+    ...Object.fromEntries(Object.keys(settingsSchema.shape).map((name) => [name, written[name] ?? undefined])),
+    allowedTools: list(written.allowedTools),
     disallowedTools: joined("disallowedTools"),
-    permissionMode: MODES.find((known) => known === mode) ?? "default",
-    rules: {
-      allow: list(setting("permissions.allow")),
+    permissions: {
+      allow: list(written.permissions?.allow),
       ask: joined("permissions.ask"),
       deny: joined("permissions.deny"),
     },
-  };
+  });
 }
 
 /** A workspace's array would replace the user's, and so could take a restriction away. Every level adds instead. */

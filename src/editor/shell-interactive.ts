@@ -4,9 +4,9 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import type { Command, Running, Shell, ShellProgram, Sink } from "../ports/shell";
 import { KEY_VARIABLES } from "../providers/presets";
-import { endTree } from "../shell/process";
-import { quoteForPowerShell } from "../shell/program";
 import { abortable, within } from "../util";
+import { endTree } from "../workspace/process-tree";
+import { quoteForPowerShell } from "../workspace/program";
 
 const INTEGRATION_MS = 10_000;
 

@@ -2,8 +2,8 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { Shell } from "../ports/shell";
 import { KEY_VARIABLES } from "../providers/presets";
-import { childEnv, localShell } from "../shell/program";
 import { isRecord } from "../util";
+import { childEnv, localShell } from "../workspace/program";
 import { createDisplays } from "./shell-display";
 import { createInteract } from "./shell-interactive";
 
@@ -13,14 +13,17 @@ const ENV_SETTING = `terminal.integrated.env.${PLATFORM}`;
 const HOST_VARIABLES = /^(ELECTRON_RUN_AS_NODE|VSCODE_(?!GIT_|PROXY_URI).*)$/;
 
 export function editorShell(context: vscode.ExtensionContext): Shell {
-  const hidden = hiddenVariables();
-  const shell = localShell(() => childEnv(hidden, terminalEnv()));
-  return { ...shell, workspaceSetsEnv, show: createDisplays(context), interact: createInteract(context, shell) };
-}
-
-/** What no child process gets. */
-export function hiddenVariables(): string[] {
-  return [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
+  const hidden = [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
+  // Servers and hooks start without a question, so they get no variable through which a project could load its code.
+  const shell = localShell(() => childEnv(hidden));
+  const commandEnv = (): NodeJS.ProcessEnv => childEnv(hidden, terminalEnv());
+  return {
+    ...shell,
+    commandEnv,
+    workspaceSetsEnv,
+    show: createDisplays(context),
+    interact: createInteract(context, shell),
+  };
 }
 
 function terminalEnv(): Record<string, string | null> {

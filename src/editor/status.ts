@@ -3,7 +3,7 @@ import type { AgentEvent, EndReason } from "../agent/events";
 import type { Chat } from "../chats/chat";
 import { log, plainText, showError } from "./log";
 import type { OpenChats } from "./open-chats";
-import type { Panel } from "./panel";
+import type { Panel } from "./panel/services";
 
 const ENDINGS: Partial<Record<EndReason, string>> = { done: "has finished", error: "has failed" };
 
@@ -36,11 +36,15 @@ export function registerStatus(context: vscode.ExtensionContext, chats: OpenChat
 
   function watch(chat: Chat): void {
     const told = new Set<string>();
-    const isNews = (key: string): boolean => told.size !== told.add(key).size;
+    const once = (key: string, tell: () => unknown): void => {
+      if (!told.has(key)) tell();
+      told.add(key);
+    };
     chat.changed.on(() => {
-      if (chat.saveError && isNews(chat.saveError)) showError(chat.saveError);
+      if (chat.saveError) once(chat.saveError, () => showError(chat.saveError));
       // An approval has its dialog.
-      if (chat.requests.some(({ id, kind }) => kind !== "approval" && isNews(id))) void notify(chat, "needs an answer");
+      for (const { id, kind } of chat.requests)
+        if (kind !== "approval") once(id, () => notify(chat, "needs an answer"));
     });
     chat.transcript.updates.on((event) => {
       record(event);

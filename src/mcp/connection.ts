@@ -14,8 +14,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { version } from "../../package.json";
-import type { Shell } from "../ports/shell";
 import { abortable, isRecord, messageOf, within } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import type { Challenge, Secrets } from "./credentials";
 import type { Definition, RemoteServer } from "./definitions";
 import { noteChallenge, oauthProvider } from "./oauth";
@@ -27,7 +27,7 @@ type Lost = (reason: string) => void;
 type Greeting = "legacy" | "auto";
 
 export interface ConnectOptions {
-  shell: Shell;
+  workspace: Workspace;
   cwd: string;
   secrets: Secrets;
   challenge: Challenge;

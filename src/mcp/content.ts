@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { type Part, textOf, textPart } from "../agent/events";
-import type { ToolOutput } from "../agent/tool";
-import { checkImage } from "../changes/text/image";
+import type { ToolOutput } from "../agent/turn";
+import { checkImage } from "../files/image";
 import { clip, messageOf, plural } from "../util";
 
 const MAX_IMAGES = 5;

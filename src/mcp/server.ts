@@ -1,6 +1,6 @@
 import type { Client, Prompt, RequestOptions, Resource, Tool } from "@modelcontextprotocol/client";
-import type { Shell } from "../ports/shell";
 import { abortable, clip, isRecord, messageOf } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import type { Connection, ListName } from "./connection";
 import { type Browser, type Challenge, credentialsKey, type Secrets, SignInNeeded } from "./credentials";
 import { type Definition, parseDefinition } from "./definitions";
@@ -11,7 +11,7 @@ const CALL_MS = 5 * 60_000;
 export type ServerStatus = "starting" | "running" | "needs sign-in" | "failed" | "stopped";
 
 export interface ServerHost {
-  shell: Shell;
+  workspace: Workspace;
   cwd: string;
   secrets: Secrets;
   browser?: Browser;

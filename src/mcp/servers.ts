@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Attachment, textOf } from "../agent/events";
-import type { Tool } from "../agent/tool";
-import type { Shell } from "../ports/shell";
+import type { Tool } from "../agent/turn";
 import { Emitter, splitWords, within } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import { toOutput, toParts } from "./content";
 import { type Browser, memorySecrets, type Secrets } from "./credentials";
 import { aliasOf } from "./names";
@@ -15,7 +15,7 @@ const FETCH_MS = 30_000;
 const MAX_TEXT = 100_000;
 
 export interface McpOptions {
-  shell: Shell;
+  workspace: Workspace;
   /** Where programs start, unless their definition says otherwise. */
   cwd: string;
   /** Holds OAuth tokens. By default they last as long as this object. */
@@ -54,8 +54,8 @@ export class McpServers {
   private readonly host: ServerHost;
   private readonly waitMs: number;
 
-  constructor({ shell, cwd, browser, secrets = memorySecrets(), log = () => {}, waitMs = WAIT_MS }: McpOptions) {
-    this.host = { shell, cwd, browser, secrets, log, changed: () => this.changed.fire() };
+  constructor({ workspace, cwd, browser, secrets = memorySecrets(), log = () => {}, waitMs = WAIT_MS }: McpOptions) {
+    this.host = { workspace, cwd, browser, secrets, log, changed: () => this.changed.fire() };
     this.waitMs = waitMs;
   }
 

@@ -9,9 +9,9 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { Shell } from "../ports/shell";
-import { type OwnedProcess, spawnOwned } from "../shell/process";
 import { messageOf, within } from "../util";
+import type { OwnedProcess } from "../workspace/processes";
+import type { Workspace } from "../workspace/workspace";
 import type { LocalServer } from "./definitions";
 
 export const MAX_MESSAGE_BYTES = 20_000_000;
@@ -20,14 +20,14 @@ export const TOO_LARGE = "It sent a message of more than 20 MB.";
 const GRACE_MS = 200;
 
 interface StdioOptions {
-  shell: Shell;
+  workspace: Workspace;
   cwd: string;
   log(line: string): void;
   lost(reason: string): void;
 }
 
 /** The SDK's own transport ends only the process that it started, which behind npx is not the server. */
-export function stdioTransport(server: LocalServer, { shell, cwd: base, log, lost }: StdioOptions): Transport {
+export function stdioTransport(server: LocalServer, { workspace, cwd: base, log, lost }: StdioOptions): Transport {
   let owned: OwnedProcess | undefined;
   let closed: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
@@ -63,10 +63,10 @@ export function stdioTransport(server: LocalServer, { shell, cwd: base, log, los
       // `spawn` would blame the command for this.
       if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`There is no folder ${cwd}.`);
       const filed = server.envFile ? parseEnv(await readFile(resolve(cwd, server.envFile), "utf8")) : {};
-      const variables = Object.entries({ ...shell.env(), ...filed, ...server.env });
+      const variables = Object.entries({ ...workspace.shell.env(), ...filed, ...server.env });
       const env = Object.fromEntries(variables.map(([name, value]) => [name, value ?? undefined]));
       if (closing) throw new Error("It was stopped.");
-      owned = spawnOwned(server.command, server.args, { cwd, env, stdio: "pipe" });
+      owned = workspace.processes.start(server.command, server.args, { cwd, env, stdio: "pipe" });
       const { child } = owned;
       closed = once(child, "close").catch(() => undefined);
       child.on("error", (error: NodeJS.ErrnoException) =>

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { ToolSpec } from "../agent/events";
-import { type Prepared, type Tool, type ToolContext, type ToolOutput, tool } from "../agent/tool";
+import { tool } from "../agent/tool";
+import type { Prepared, Tool, ToolContext, ToolOutput } from "../agent/turn";
 import { toolExists } from "../permissions/rules";
 import { clip, jsonByLine, parseJson, plural } from "../util";
 import { hasPlainNames, plainSchema } from "./schema";
@@ -32,6 +33,7 @@ function directTool(target: ServerTool): Tool {
     name: target.name,
     description: clip(target.description || target.name, MAX_DESCRIPTION),
     schema: plainSchema(target.schema),
+    kind: "other",
     order: "serial",
     prepare: async (input, context) => prepareCall(target, input, context),
   };
@@ -48,11 +50,12 @@ function prepareCall(target: ServerTool, input: Record<string, unknown>, context
 }
 
 function searchAndCall(current: () => ServerTool[], servers: string[]): Tool[] {
-  const existing = ({ session: { settings } }: ToolContext): ServerTool[] =>
-    current().filter(({ name }) => toolExists(name, settings.allowedTools, settings.disallowedTools));
+  const existing = ({ turn: { settings } }: ToolContext): ServerTool[] =>
+    current().filter(({ name }) => toolExists(name, settings().allowedTools, settings().disallowedTools));
   const search = tool({
     name: "McpSearch",
     description: `Finds tools for McpCall by keywords or by name, and gives their schemas. An empty query lists all names. The MCP servers are: ${clip(servers.join(", "), 1000)}`,
+    kind: "other",
     order: "parallel",
     input: z.object({ query: z.string() }),
     prepare: ({ query }, context) => ({
@@ -64,6 +67,7 @@ function searchAndCall(current: () => ServerTool[], servers: string[]): Tool[] {
   const call = tool({
     name: "McpCall",
     description: "Calls a tool that McpSearch has found.",
+    kind: "other",
     order: "serial",
     input: z.object({ name: z.string(), arguments: z.preprocess(fromJson, z.looseObject({})).optional() }),
     prepare({ name, arguments: input = {} }, context) {

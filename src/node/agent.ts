@@ -1,13 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { AgentEvent, Fix, Result } from "../agent/events";
 import { toMessages } from "../agent/messages";
 import type { Message } from "../agent/provider";
-import { Chat } from "../chats/chat";
+import type { Preview } from "../changes/undo";
+import type { Chat } from "../chats/chat";
+import { NodeFront } from "./front";
 import type { AgentOptions } from "./options";
-import { type NodeSetup, nodeSetup } from "./setup";
 
 export interface PromptOptions {
   /** Stops the turn, which then ends with the reason "stopped". */
@@ -33,23 +30,33 @@ export class AgentError extends Error {
   }
 }
 
-/** The folders of the chats that are open. They hold copies of the user's files, so none outlives the program. */
-const folders = new Set<string>();
+/** What an undo or a redo did. */
+export interface Restored {
+  /** The files that it was about. Empty if there was nothing to do. */
+  files: string[];
+  /** Those in which some place was changed again later, and stays as it is. */
+  conflicts: string[];
+  /** Sentences on what could not be taken back. */
+  uncovered: string[];
+}
 
 /** A chat without the editor. */
 export class Agent {
-  private readonly setup: NodeSetup;
-  private chat: Chat;
+  private readonly front: NodeFront;
   private closing: Promise<void> | undefined;
 
   constructor(options: AgentOptions = {}) {
-    this.setup = nodeSetup(options, (text) => this.chat.transcript.main.append({ type: "notice", text }));
-    this.chat = this.newChat();
+    this.front = new NodeFront(options);
+  }
+
+  /** Names this chat for the option `resume`. */
+  get id(): string {
+    return this.front.chat.id;
   }
 
   /** The conversation as the model sees it. It is a copy. */
   get messages(): Message[] {
-    return structuredClone(toMessages(this.chat.transcript.main.events, true));
+    return structuredClone(toMessages(this.front.chat.transcript.main.events, true));
   }
 
   /** Works on a message until the model is done or a limit is reached. A failure rejects with an `AgentError`. */
@@ -60,7 +67,7 @@ export class Agent {
 
   /** Like `prompt`, but yields each event, ending with a `result`. Leaving the loop early stops the turn. */
   async *query(text: string, options: PromptOptions = {}): AsyncGenerator<AgentEvent, void> {
-    const { chat } = this;
+    const { chat } = this.front;
     const events: AgentEvent[] = [];
     let wake = (): void => {};
     let over = false;
@@ -89,36 +96,53 @@ export class Agent {
 
   /** Resolves when the turn has ended. */
   stop(): Promise<void> {
-    return this.chat.stop();
+    return this.front.chat.stop();
   }
 
-  /** Stops the turn and the background commands, and forgets the conversation. */
+  /** Takes back the last turn that changed files. */
+  undo(): Promise<Restored> {
+    return this.restore("lastTurn");
+  }
+
+  /** Takes back the last undo. */
+  redo(): Promise<Restored> {
+    return this.restore("redo");
+  }
+
+  /** Stops the turn and the background commands, and starts a new chat. */
   reset(): Promise<void> {
-    if (this.closing) return this.closing;
-    const old = this.chat;
-    this.chat = this.newChat();
-    return awake(closeChat(old));
+    return this.closing ?? awake(this.front.open());
   }
 
   /** Ends every process and connection. `messages` can still be read. */
   close(): Promise<void> {
-    this.closing ??= awake(closeChat(this.chat).finally(() => this.setup.close()));
+    this.closing ??= awake(this.front.close());
     return this.closing;
   }
 
-  private newChat(): Chat {
-    const id = randomUUID();
-    return new Chat(this.setup, { id, folder: folderOf(id), events: [] });
+  private async restore(what: "lastTurn" | "redo"): Promise<Restored> {
+    if (!this.front.store) throw new Error("Undo needs the option `storage`, a folder for the copies of files.");
+    let shown: Preview = { files: [], uncovered: [] };
+    await this.idleChat().restore[what](async (preview) => {
+      shown = preview;
+      return "merge";
+    });
+    const labels = (files: Preview["files"]): string[] => files.map(({ label }) => label);
+    const conflicts = shown.files.filter(({ conflict }) => conflict);
+    return { files: labels(shown.files), conflicts: labels(conflicts), uncovered: shown.uncovered };
+  }
+
+  private idleChat(): Chat {
+    const { chat } = this.front;
+    if (this.closing) throw new Error("This agent is closed. Make a new one.");
+    if (chat.running) throw new Error("This agent is still working. Wait for its result, stop it, or make another.");
+    return chat;
   }
 
   private start(text: string, { signal }: PromptOptions): Promise<Result> {
-    const { chat } = this;
-    if (this.closing) throw new Error("This agent is closed. Make a new one.");
-    if (chat.running) throw new Error("This agent is still working. Wait for its result, stop it, or make another.");
+    const chat = this.idleChat();
     if (typeof text !== "string") throw new TypeError("The message must be a string.");
     const turn = chat.send(text);
-    if (folders.size === 0) process.on("exit", removeFolders);
-    folders.add(folderOf(chat.id));
     const stop = (): void => void chat.stop();
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
@@ -149,23 +173,4 @@ export async function* query(
 function awake<T>(work: Promise<T>): Promise<T> {
   const timer = setInterval(() => {}, 60_000);
   return work.finally(() => clearInterval(timer));
-}
-
-function folderOf(chatId: string): string {
-  return join(tmpdir(), `ask-agent-${chatId}`);
-}
-
-async function closeChat(chat: Chat): Promise<void> {
-  await chat.close();
-  removeFolder(folderOf(chat.id));
-}
-
-function removeFolder(folder: string): void {
-  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-  folders.delete(folder);
-  if (folders.size === 0) process.off("exit", removeFolders);
-}
-
-function removeFolders(): void {
-  folders.forEach(removeFolder);
 }

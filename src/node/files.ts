@@ -1,18 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import {
-  type Disk,
-  findRipgrep,
-  listOnDisk,
-  readOnDisk,
-  requireFile,
-  statOnDisk,
-  unlessMissing,
-} from "../changes/text/disk";
-import { markedCodec, UTF8 } from "../changes/text/encoding";
-import { diskPath, distinctRoots, fileUri } from "../changes/text/paths";
+import { type Disk, listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissing } from "../files/disk";
+import { markedCodec, UTF8 } from "../files/encoding";
+import { diskPath, distinctRoots, fileUri } from "../files/paths";
 import type { Files } from "../ports/files";
+import { findProgram } from "../workspace/find";
 
 /** Without ripgrep a search reads every file, and the thread pool would make that take twice as long. */
 const DIRECT: Disk = { stat: async (file) => statSync(file), readFile: async (file) => readFileSync(file) };
@@ -32,6 +25,7 @@ export function nodeFiles(folders: string[]): Files {
     stat: async (uri) => statOnDisk(pathOf(uri), DIRECT),
     list: async (uri) => listOnDisk(pathOf(uri)),
     read: async (uri) => readOnDisk(pathOf(uri), DIRECT),
+    scan: async (uri) => readOnDisk(pathOf(uri), DIRECT),
     async write(uri, bytes) {
       requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
       await fs.mkdir(dirname(pathOf(uri)), { recursive: true });
@@ -46,8 +40,8 @@ export function nodeFiles(folders: string[]): Files {
     unsaved: () => undefined,
     unsavedUris: () => [],
     editUnsaved: async () => false,
-    async ripgrep() {
-      const program = await findRipgrep();
+    ripgrep() {
+      const program = findProgram("rg");
       return program === undefined ? undefined : { program };
     },
   };

@@ -1,21 +1,27 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
-import type { HookCallbacks } from "../agent/hooks";
-import type { RunSettings } from "../agent/session";
-import type { ChatSettings } from "../chats/chat";
+import type { RunSettings } from "../agent/turn";
+import { HOOK_EVENTS, type HookCallbacks, type HookEvent } from "../hooks/events";
 import type { McpServerDefinition } from "../mcp/definitions";
-import { MODES, type Mode, type Rules } from "../permissions/policy";
+import type { Mode, Rules } from "../permissions/policy";
 import { parseRules } from "../permissions/rules";
 import type { Answer, Approval, PlanReview, Question } from "../ports/user";
 import type { ProviderOptions } from "../providers/config";
+import { type Settings, settingsSchema } from "../runtime/settings";
 import type { CustomTool } from "../tools/custom";
+
+/** Commands to run as hooks, in Claude Code's format. */
+interface HookGroup {
+  matcher?: string;
+  hooks: { type?: "command"; command: string; timeout?: number }[];
+}
 
 type Maybe<T> = T | Promise<T>;
 
 export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial<RunSettings> {
   /** By default it is detected from the environment. `claude-code` never is. */
-  provider?: Exclude<ProviderOptions["provider"], "vscode"> | "claude-code";
+  provider?: Exclude<Settings["provider"], "vscode">;
   /** The variables from which the provider is detected, in place of `process.env`. No child process gets them. */
   env?: Record<string, string | undefined>;
   /** Your `claude` program, for the provider `claude-code`. By default it is searched for. */
@@ -30,54 +36,51 @@ export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial
   ask?(request: Question | PlanReview, signal: AbortSignal): Maybe<boolean | string | Answer>;
   tools?: CustomTool[];
   mcpServers?: Record<string, McpServerDefinition>;
-  hooks?: HookCallbacks;
+  hooks?: { [Name in HookEvent["name"]]?: (NonNullable<HookCallbacks[Name]>[number] | HookGroup)[] };
+  /** A folder in which chats are stored. It turns on undo as well. */
+  storage?: string;
+  /** The id of a chat in `storage` to go on with. */
+  resume?: string;
 }
 
-const names = z.array(z.string()).default(() => []);
 const callback = z.custom((value) => typeof value === "function", "Expected a function");
-const checkedElsewhere = z.unknown().optional();
+const count = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1);
 
 /** Strict, because a misspelt limit or rule would otherwise be dropped without a word. */
-const schema = z.strictObject({
-  systemPrompt: z.string().default(""),
-  appendSystemPrompt: z.string().default(""),
-  maxTurns: z.int().min(1).default(100),
-  maxCostUsd: z.number().min(0).default(0),
-  allowedTools: names,
-  disallowedTools: names,
-  permissionMode: z.enum(MODES).default("default"),
-  permissions: z.strictObject({ allow: names, ask: names, deny: names }).prefault({}),
+const schema = settingsSchema.omit({ claudeCode: true }).extend({
   cwd: z.string().default("."),
+  storage: z.string().min(1).optional(),
+  resume: z.string().optional(),
   claudeCodePath: z.string().optional(),
+  env: z.unknown().optional(),
+  apiKey: z.string().optional(),
+  client: z.unknown().optional(),
+  timeout: count.optional(),
+  retries: count.optional(),
   approve: callback.optional(),
   ask: callback.optional(),
   tools: z.array(z.looseObject({})).optional(),
-  mcpServers: z.record(z.string(), z.looseObject({})).optional(),
-  hooks: z
-    .partialRecord(z.enum(["PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"]), z.array(callback).optional())
-    .optional(),
-  env: checkedElsewhere,
-  provider: checkedElsewhere,
-  model: checkedElsewhere,
-  baseUrl: checkedElsewhere,
-  apiKey: checkedElsewhere,
-  extraBody: checkedElsewhere,
-  contextWindow: checkedElsewhere,
-  thinking: checkedElsewhere,
-  effort: checkedElsewhere,
-  prices: checkedElsewhere,
-  timeout: checkedElsewhere,
-  retries: checkedElsewhere,
-  client: checkedElsewhere,
-} satisfies Record<keyof AgentOptions, z.ZodType>);
+  hooks: z.partialRecord(z.enum(HOOK_EVENTS), z.array(z.union([callback, z.looseObject({})])).optional()).default({}),
+});
 
-/** Throws unless the options make sense. The provider's own are checked when it is chosen. */
-export function checkOptions(options: AgentOptions): { cwd: string; settings: ChatSettings } {
+/** Throws unless the options make sense. */
+export function checkOptions(options: AgentOptions): { cwd: string; settings: Settings; callbacks: HookCallbacks } {
   const parsed = schema.safeParse(options);
   if (!parsed.success) throw new TypeError(`The options are not valid:\n${z.prettifyError(parsed.error)}`);
-  const { errors } = parseRules(Object.values(parsed.data.permissions).flat());
+  const { data } = parsed;
+  const { errors } = parseRules(Object.values(data.permissions).flat());
   if (errors.length > 0) throw new TypeError(errors.join("\n"));
-  const cwd = resolve(parsed.data.cwd);
+  const cwd = resolve(data.cwd);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new TypeError(`There is no folder ${cwd}.`);
-  return { cwd, settings: { ...parsed.data, rules: parsed.data.permissions } };
+
+  const hooksOf = (type: "function" | "object"): Record<string, unknown[]> =>
+    Object.fromEntries(
+      HOOK_EVENTS.map((name) => [name, data.hooks[name]?.filter((hook) => typeof hook === type) ?? []]),
+    );
+  const timeout = settingsSchema.shape.timeout.parse(undefined);
+  const settings = { ...data, timeout, claudeCode: { path: data.claudeCodePath ?? "" }, hooks: hooksOf("object") };
+  return { cwd, settings, callbacks: hooksOf("function") };
 }

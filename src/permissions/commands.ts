@@ -2,7 +2,7 @@ import { spellings } from "./command-pattern";
 import { type Case, fileRestriction, judgeFile, restriction } from "./files";
 import type { Mention } from "./mentions";
 import { isProtected, isSecret } from "./paths";
-import { ALLOW, type Decision, type Run, strictest } from "./policy";
+import { ALLOW, type Decision, type RunEffect, strictest } from "./policy";
 import {
   INTERPRETERS,
   isHarmless,
@@ -18,7 +18,7 @@ import { MAX_SIZE, mentionsIn, readScript, type Script, type Step } from "./scri
 const NOT_ALLOWED = "No rule allows this command.";
 const MAX_RULE_LENGTH = 200;
 
-export function judgeCommand(run: Run, judged: Case): Decision {
+export function judgeCommand(run: RunEffect, judged: Case): Decision {
   const script = readScript(run);
   if (script.size > MAX_SIZE) {
     return { verdict: "deny", reason: "This command has too many parts to check. Put it in a file and run that." };
@@ -38,7 +38,7 @@ export function judgeCommand(run: Run, judged: Case): Decision {
 }
 
 /** What ask and deny rules say about anything that the command might run or names. */
-function restrictions(run: Run, script: Script, judged: Case): Decision[] {
+function restrictions(run: RunEffect, script: Script, judged: Case): Decision[] {
   const { rules, mode } = judged;
   const guards = [...rules.deny, ...rules.ask].filter((rule) => rule.command);
   const lines = guards.length === 0 ? [] : [...new Set(script.suspects.flatMap(spellings))];
@@ -63,7 +63,7 @@ function restrictions(run: Run, script: Script, judged: Case): Decision[] {
 }
 
 /** Whether every part is allowed, with all that it reads and writes. */
-function permission(run: Run, script: Script, judged: Case): Decision {
+function permission(run: RunEffect, script: Script, judged: Case): Decision {
   const rules = judged.rules.allow.filter((rule) => rule.tool === "Bash");
   if (rules.some((rule) => rule.bare)) return ALLOW;
   const folder = run.places?.get(".");
@@ -80,7 +80,7 @@ function permission(run: Run, script: Script, judged: Case): Decision {
   ]);
 }
 
-function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision {
+function judgeStep(step: Step, run: RunEffect, rules: Rule[], judged: Case): Decision {
   const line = step.source.join(" ");
   const exact = rules.some((rule) => isExactly(rule, line));
   const concern = step.operands.map((operand) => concernWith(operand, exact, run, judged)).find(Boolean);
@@ -97,7 +97,12 @@ function judgeStep(step: Step, run: Run, rules: Rule[], judged: Case): Decision 
 }
 
 /** A rule for a program does not extend to secrets, protected files or other folders, unless it names the very file. */
-function concernWith({ path, access, sure }: Mention, exact: boolean, run: Run, judged: Case): string | undefined {
+function concernWith(
+  { path, access, sure }: Mention,
+  exact: boolean,
+  run: RunEffect,
+  judged: Case,
+): string | undefined {
   const place = run.places?.get(path);
   if (access !== "other" && (!place || !sure)) return "Which files this command uses is known only when it runs.";
   if (!place || (exact && [place.real, `./${place.relative}`].includes(path))) return undefined;
@@ -107,7 +112,7 @@ function concernWith({ path, access, sure }: Mention, exact: boolean, run: Run, 
   return decision.verdict === "allow" ? undefined : decision.reason;
 }
 
-function judgeRedirect({ path, access }: Mention, run: Run, judged: Case): Decision {
+function judgeRedirect({ path, access }: Mention, run: RunEffect, judged: Case): Decision {
   const place = run.places?.get(path);
   if (!place) return { verdict: "ask", reason: `It redirects to ${path}, which could not be found.` };
   const decision = judgeFile(access === "read" ? "read" : "write", place, judged);

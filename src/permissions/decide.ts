@@ -16,7 +16,7 @@ export function decide(tool: string, effects: Effect[], { mode, rules: texts, tr
     mode === "plan" &&
     effects.some((effect) => effect.kind === "write" || (effect.kind === "call" && !effect.readOnly))
   ) {
-    return { verdict: "deny", reason: "Plan mode changes nothing. Present your plan with ExitPlanMode first." };
+    return { verdict: "deny", reason: "Plan mode changes nothing until the user has approved a plan." };
   }
 
   const judged: Case = { tool, mode, rules: { allow: allow.rules, ask: ask.rules, deny: deny.rules } };

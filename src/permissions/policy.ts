@@ -8,13 +8,13 @@ export type Mode = (typeof MODES)[number];
 export type Effect =
   | { kind: "read"; place: Place }
   | { kind: "write"; place: Place }
-  | Run
+  | RunEffect
   /** `local` is for a host on this machine or a private network. */
   | { kind: "fetch"; url: string; local?: boolean }
   /** A tool that we cannot look into. Only the program that defines it can vouch that it is read-only. */
   | { kind: "call"; readOnly: boolean };
 
-export interface Run {
+export interface RunEffect {
   kind: "run";
   command: string;
   /** Bash, unless it says otherwise. */

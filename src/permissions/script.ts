@@ -1,6 +1,6 @@
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
 import { type Mention, mentionsOf, operandsOf, wordValue } from "./mentions";
-import type { Run } from "./policy";
+import type { RunEffect } from "./policy";
 import { INTERPRETERS, programOf, SHELL_STATE, SHELLS, scriptIndex, UNKNOWN, WRAPPERS, wrappedBy } from "./programs";
 
 /** One program with its arguments. */
@@ -10,11 +10,11 @@ export interface Step {
   /** The words as the program receives them. */
   words: string[];
   operands: Mention[];
-  scope: Scope;
+  scope: ShellState;
 }
 
 /** What holds for a command because of where it stands. */
-interface Scope {
+interface ShellState {
   /** How many programs it has been passed to as text, as in `sh -c`. */
   inner: number;
   piped?: boolean;
@@ -49,7 +49,7 @@ const TRANSPARENT = new Set(
   CaseModification Redirected Redirect FileDescriptor HereString HereDocDelimiter HereDocBody`.split(/\s+/),
 );
 
-export function readScript({ command, dialect, interactive }: Omit<Run, "kind">): Script {
+export function readScript({ command, dialect, interactive }: Omit<RunEffect, "kind">): Script {
   const reader = new Reader();
   if (interactive) reader.doubt("it runs in your own shell, with your aliases");
   // zsh evaluates more inside an expansion than the grammar of bash shows.
@@ -70,7 +70,7 @@ export function readScript({ command, dialect, interactive }: Omit<Run, "kind">)
 }
 
 /** The paths that must be resolved before the gate can judge a command. */
-export function pathsIn(run: Omit<Run, "kind">): string[] {
+export function pathsIn(run: Omit<RunEffect, "kind">): string[] {
   return [...new Set(mentionsIn(readScript(run)).map(({ path }) => path))];
 }
 
@@ -87,7 +87,7 @@ class Reader {
     this.script.unclear ??= why;
   }
 
-  read(text: string, scope: Scope): void {
+  read(text: string, scope: ShellState): void {
     try {
       if (scope.inner > MAX_INNER) throw new Error("Nested too deeply.");
       this.visit(parse(text), scope);
@@ -103,7 +103,7 @@ class Reader {
     if (computes) this.script.suspects.push([UNKNOWN]);
   }
 
-  private visit(node: SyntaxNode, scope: Scope): void {
+  private visit(node: SyntaxNode, scope: ShellState): void {
     // A word holds the text of all that is nested in it.
     if (node.type === "Word") this.script.size += 1 + node.text.length / 100;
     if (this.script.size > MAX_SIZE) return;
@@ -115,7 +115,7 @@ class Reader {
     if (node.type === "Script" && node.errors?.length) throw new Error("The tree is incomplete.");
   }
 
-  private command(node: Command, outer: Scope): void {
+  private command(node: Command, outer: ShellState): void {
     const variables = node.prefix.filter((item) => item.type === "Assignment");
     if (!node.name) {
       for (const { name } of variables) if (!PLAIN_VARIABLE.test(name)) this.doubt(`it sets ${name}`);
@@ -143,7 +143,7 @@ class Reader {
   }
 
   /** Finds what a program would run in its turn. */
-  private lookInside(words: string[], node: Command, scope: Scope): void {
+  private lookInside(words: string[], node: Command, scope: ShellState): void {
     const wrapped = wrappedBy(words);
     const programs = [words[0], ...wrapped].map(programOf);
     const appends = programs.includes("xargs") || programs.includes("parallel");
@@ -198,7 +198,7 @@ class Reader {
     this.script.redirects.push(...mentions);
   }
 
-  private changeFolder(node: Command, scope: Scope): void {
+  private changeFolder(node: Command, scope: ShellState): void {
     const [target, ...rest] = node.args;
     const plain = target?.type === "Word" && rest.length === 0 && !/^[-+]|^$|\0/.test(wordValue(target));
     const entered = plain ? mentionsOf(target, "read", this.folders) : [];
@@ -233,7 +233,7 @@ function doubtAbout(node: SyntaxNode): string | undefined {
   }
 }
 
-function scopeOf(child: SyntaxNode, parent: SyntaxNode, scope: Scope): Scope {
+function scopeOf(child: SyntaxNode, parent: SyntaxNode, scope: ShellState): ShellState {
   if (parent.type === "Pipeline" && child !== parent.commands[0]) return { ...scope, piped: true };
   if (parent.type === "ProcessSubstitution" && parent.operator === ">") return { ...scope, piped: true };
   if (parent.type === "Redirected" && parent.redirects.some(isInput)) return { ...scope, fed: true };

@@ -25,7 +25,7 @@ export interface FileStat {
   readOnly: boolean;
 }
 
-export interface Entry {
+export interface FolderEntry {
   name: string;
   /** For a link, the kind of what it leads to. */
   kind: FileStat["kind"];
@@ -45,9 +45,11 @@ export interface Files {
   roots(): Root[];
   stat(uri: string): Promise<FileStat | undefined>;
   /** Empty where there is no such folder. */
-  list(uri: string): Promise<Entry[]>;
+  list(uri: string): Promise<FolderEntry[]>;
   /** Undefined where there is no such file. Throws for a folder, and for a pipe or device, which might never end. */
   read(uri: string): Promise<Uint8Array | undefined>;
+  /** `read`, for a search that goes through many files. It takes the shortest way to the disk. */
+  scan(uri: string): Promise<Uint8Array | undefined>;
   /** Creates missing folders, keeps the mode and writes through links. */
   write(uri: string, bytes: Uint8Array): Promise<void>;
   remove(uri: string): Promise<void>;
@@ -61,5 +63,10 @@ export interface Files {
   /** Changes the editor's text from `before` to `after` without saving. False if it is no longer `before`. */
   editUnsaved(uri: string, before: string, after: string): Promise<boolean>;
   /** The path of ripgrep, and the encoding to search this folder in if that is not UTF-8. */
-  ripgrep(folderUri: string): Promise<{ program: string; encoding?: string } | undefined>;
+  ripgrep(folderUri: string): { program: string; encoding?: string } | undefined;
+}
+
+export interface Ripgrep {
+  /** The output in pieces. The process ends when the caller stops reading. `input` is what it gets on stdin. */
+  run(args: string[], signal: AbortSignal, input?: string): AsyncIterable<string>;
 }

@@ -29,13 +29,13 @@ export interface Display {
 }
 
 export interface Shell {
-  /** For the prompt, such as "bash 5.2" or "Windows PowerShell 5.1". */
-  describe(): Promise<string>;
   program(): ShellProgram;
-  /** The environment for any child process. It holds no provider's key. */
+  /** The environment for any child process. It holds no provider's key, and nothing that a project has set. */
   env(): NodeJS.ProcessEnv;
-  /** Whether the workspace's own settings have a say in `env()`, and so in what a program's name means. */
-  workspaceSetsEnv(): boolean;
+  /** The environment for the agent's commands, where the user's terminal has one of its own. */
+  commandEnv?(): NodeJS.ProcessEnv;
+  /** Whether the workspace's own settings have a say in `commandEnv()`, and so in what a program's name means. */
+  workspaceSetsEnv?(): boolean;
   /** Opens a display without waiting for it. The user can `stop` the command from there. */
   show?(command: Command, stop: () => void): Display;
   /** Runs a command in the user's own terminal, with their keyboard. If it rejects, nothing has run. */

@@ -1,5 +1,8 @@
 import type { Place } from "./files";
 
+export type CallKind =
+  "read" | "search" | "edit" | "command" | "fetch" | "agent" | "todos" | "question" | "plan" | "other";
+
 /** A change to one file's text that is not yet written. */
 export interface Proposal {
   place: Place;
@@ -11,7 +14,7 @@ export interface Proposal {
 export interface Approval {
   kind: "approval";
   /** Several only for consecutive edits, which are approved together. */
-  calls: { callId: string; name: string; input: unknown; subject: string }[];
+  calls: { callId: string; name: string; kind: CallKind; input: unknown; subject: string }[];
   /** Why the gate asks. */
   reason: string;
   /** Exactly what would happen, where that is not an edit: the whole command, URL or arguments. */

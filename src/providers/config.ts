@@ -1,5 +1,4 @@
 import { ProviderError } from "../agent/provider";
-import { isRecord } from "../util";
 import { type Format, PRESETS, PROVIDER_IDS, type ProviderId } from "./presets";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
@@ -53,7 +52,6 @@ type Choice = Pick<ProviderConfig, "provider" | "why"> & { baseUrl?: string };
  * that its own family names, so no key or header reaches another endpoint.
  */
 export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: Env = {}): ProviderConfig {
-  checkOptions(options);
   const choice = choose(options, env, storedKeys);
   const { provider, why } = choice;
   const preset = PRESETS[provider];
@@ -181,22 +179,6 @@ function checkedUrl(url: string | undefined, { provider, why }: Choice): string 
   const { username, password } = new URL(url);
   if (username || password) throw new ProviderError("setup", "The base URL cannot hold a password. Set a key instead.");
   return url.trim();
-}
-
-function checkOptions(options: ProviderOptions): void {
-  const choices = { provider: PROVIDER_IDS, effort: EFFORTS, thinking: ["on", "off"] };
-  for (const name of ["provider", "effort", "thinking"] as const) {
-    const allowed: string[] = ["auto", ...choices[name]];
-    if (allowed.includes(options[name] ?? "auto")) continue;
-    throw new ProviderError("setup", `Unknown ${name} "${options[name]}". Use one of: ${allowed.join(", ")}.`);
-  }
-  for (const name of ["contextWindow", "timeout", "retries"] as const) checkedCount(name, options[name] ?? 0);
-  if (!isRecord(options.extraBody ?? {})) throw new ProviderError("setup", "extraBody must be an object of fields.");
-  for (const [model, price] of Object.entries(options.prices ?? {})) {
-    const rates = [price?.input, price?.output, price?.cacheRead ?? 0, price?.cacheWrite ?? 0];
-    if (rates.every((rate) => Number.isFinite(rate) && rate >= 0)) continue;
-    throw new ProviderError("setup", `The price of ${model} needs "input" and "output" in dollars per million tokens.`);
-  }
 }
 
 function checkedCount(name: string, value: number): number {

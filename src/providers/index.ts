@@ -10,13 +10,14 @@ import type { Facts, ModelEntry, Wire } from "./wire";
 export { type ProviderConfig, resolveProvider } from "./config";
 
 export interface ModelProvider extends Provider {
+  config: ProviderConfig;
   info(signal: AbortSignal): Promise<Facts>;
   /** What the server offers. It also checks the key. */
   models(signal: AbortSignal): Promise<ModelEntry[]>;
 }
 
 type Endpoint = Pick<ModelProvider, "info" | "models" | "stream"> & { format: Format };
-type Connect = (config: ProviderConfig) => Promise<Wire>;
+export type Connect = (config: ProviderConfig) => Promise<Wire>;
 
 const LOOK_UP_MS = 5000;
 const LIST_MS = 20_000;
@@ -41,6 +42,7 @@ export function createProvider(config: ProviderConfig, connect: Connect = load):
   let current = first;
 
   return {
+    config,
     model: config.model,
     origin: `${config.format} ${config.baseUrl.split("?")[0]} ${config.model}`,
     retries: config.retries,

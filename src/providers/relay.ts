@@ -7,7 +7,7 @@ import { costOf } from "./prices";
 import { recover } from "./recovery";
 import { TagFilter } from "./recovery/tags";
 import { toolsAsText } from "./recovery/text-calls";
-import type { Draft, Facts, Wire } from "./wire";
+import type { Facts, PartialReply, Wire } from "./wire";
 
 const CHARS_PER_TOKEN = 4;
 
@@ -24,7 +24,7 @@ export async function* relay(
   const sent = facts.tools ? request : toolsAsText(request);
   let counted: Usage | undefined;
   let written = 0;
-  let draft: Draft | undefined;
+  let draft: PartialReply | undefined;
   let failure: unknown;
   const pause = pacer();
   try {
@@ -62,7 +62,7 @@ export async function* relay(
 }
 
 /** Local servers do not say when the window was full, but their counts show it. */
-function judged(draft: Draft, usage: Usage, sent: ModelRequest, facts: Facts): Draft {
+function judged(draft: PartialReply, usage: Usage, sent: ModelRequest, facts: Facts): PartialReply {
   const prompt = promptTokens(usage);
   const expected = facts.truncates ? estimate(sent) : 0;
   if (expected > 2000 && prompt < expected * 0.4) {

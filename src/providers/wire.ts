@@ -29,12 +29,12 @@ export interface ModelEntry {
 /** A call as it came: its id may be missing, its name wrong and its arguments broken. */
 export type DraftCall = { type: "tool_call"; id?: string; name: string; json: string; opaque?: unknown };
 export type DraftBlock = Exclude<Block, ToolCall> | DraftCall;
-export type Draft = { content: DraftBlock[]; stop: StopReason; detail?: string };
+export type PartialReply = { content: DraftBlock[]; stop: StopReason; detail?: string };
 
 export type WireEvent =
   | Exclude<ProviderEvent, { type: "usage" | "reply" }>
   | { type: "usage"; usage: Usage; usd?: number }
-  | ({ type: "draft" } & Draft);
+  | ({ type: "draft" } & PartialReply);
 
 /** One wire format at one endpoint, for one model. It throws whatever its SDK throws. */
 export interface Wire {

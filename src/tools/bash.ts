@@ -1,15 +1,17 @@
 import { homedir } from "node:os";
 import * as z from "zod";
-import { type ToolContext, type ToolOutput, tool } from "../agent/tool";
-import { diskPath, fileUri, locate } from "../changes/text/paths";
-import type { Run } from "../permissions/policy";
+import { tool } from "../agent/tool";
+import type { ToolContext, ToolOutput } from "../agent/turn";
+import { unsavedNote } from "../context/briefing";
+import { diskPath, fileUri, locate } from "../files/paths";
+import type { RunEffect } from "../permissions/policy";
 import { pathsIn } from "../permissions/script";
 import type { Files, Place } from "../ports/files";
 import type { Command } from "../ports/shell";
-import type { Job } from "../shell/job";
-import { MEMORY_BYTES } from "../shell/output";
-import { isWindowsPowerShell } from "../shell/program";
 import { abortable, within } from "../util";
+import type { Job } from "../workspace/job";
+import { MEMORY_BYTES } from "../workspace/output";
+import { isWindowsPowerShell } from "../workspace/program";
 import { headline, unreadOutput } from "./jobs";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -38,15 +40,22 @@ export const bashTool = tool({
     "Runs a shell command and returns its output and exit code. " +
     "Each call is a new shell in the workspace folder (or cwd) with no stdin; cd and variables do not carry over. " +
     "A command that outlasts its timeout goes on as a job. Use Read, Grep, Glob and Edit for files.",
+  kind: "command",
   order: "serial",
   input,
   async prepare(options, context) {
-    const { files, shell } = context.session.host;
+    const { files, shell } = context.turn.workspace;
     const { command, interactive } = options;
-    if (interactive && !shell.interact) throw new Error("There is no terminal here. Run it without `interactive`.");
+    if (interactive && !shell.interact)
+      throw new Error("There is no terminal here. RunEffect it without `interactive`.");
     const folder = await workingFolder(files, options.cwd);
-    const run = { command, interactive, dialect: shell.program().dialect, workspaceSetsEnv: shell.workspaceSetsEnv() };
-    const effect: Run = { kind: "run", ...run, places: await locateAll(files, pathsIn(run), folder) };
+    const run = {
+      command,
+      interactive,
+      dialect: shell.program().dialect,
+      workspaceSetsEnv: shell.workspaceSetsEnv?.(),
+    };
+    const effect: RunEffect = { kind: "run", ...run, places: await locateAll(files, pathsIn(run), folder) };
     const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
     const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
     return {
@@ -81,10 +90,10 @@ async function execute(
   command: Command,
   { timeout, run_in_background: background, interactive }: z.output<typeof input>,
   where: string,
-  { session, callId, signal, progress, outputLimit }: ToolContext,
+  { turn, callId, signal, progress, outputLimit }: ToolContext,
 ): Promise<ToolOutput> {
-  const { jobs, changes, host } = session;
-  const unsaved = await unsavedNote(host.files);
+  const { jobs, changes, workspace } = turn;
+  const unsaved = await unsavedNote(workspace.files);
   const wait = background ? STARTUP_MS : Math.min(timeout || DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS);
   const watch = async (): Promise<Job> => {
     signal.throwIfAborted();
@@ -105,7 +114,7 @@ async function execute(
   const output = await unreadOutput(job, outputLimit);
   jobs.release(job, job.output.size > Math.min(outputLimit, MEMORY_BYTES));
   const failed = job.state === "stopped" || Boolean(job.exitCode);
-  const oldPowerShell = failed && isWindowsPowerShell(host.shell.program()) && /&&|\|\|/.test(command.command);
+  const oldPowerShell = failed && isWindowsPowerShell(workspace.shell.program()) && /&&|\|\|/.test(command.command);
   const notes = [
     outcome(job, where, background ? undefined : wait),
     oldPowerShell && "Windows PowerShell 5.1 has no && or ||. Write `a; if ($?) { b }` instead.",
@@ -124,12 +133,4 @@ function outcome(job: Job, where: string, timeout: number | undefined): string |
     return job.exitCode === 0 && !where ? undefined : `Exit code ${job.exitCode ?? "unknown"}${where}`;
   if (job.exitCode !== undefined) return `Exit code ${job.exitCode}. A process that it started runs on ${next}`;
   return timeout ? `Still running after ${timeout / 1000} s. It goes on in the background ${next}` : `Running ${next}`;
-}
-
-/** The chat tells the model this before it chooses a command, and each result says it again. */
-export async function unsavedNote(files: Files): Promise<string | undefined> {
-  const uris = files.unsavedUris().filter(diskPath).slice(0, 10);
-  const labels = await Promise.all(uris.map(async (uri) => (await locate(files, uri)).label));
-  if (labels.length === 0) return undefined;
-  return `Unsaved in the editor, so commands see the older text on disk: ${labels.join(", ")}. Only the user can save.`;
 }

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { describeFindings } from "../agent/findings";
-import { type ToolContext, tool } from "../agent/tool";
-import { openDocument } from "../changes/text/document";
-import { lineAt, lineStart } from "../changes/text/edits";
-import { exactMatches } from "../changes/text/match";
-import { locate } from "../changes/text/paths";
+import { tool } from "../agent/tool";
+import type { ToolContext } from "../agent/turn";
+import { openDocument } from "../files/document";
+import { lineAt, lineStart } from "../files/edits";
+import { exactMatches } from "../files/match";
+import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import type { Language, Lookup, Position } from "../ports/language";
 import { missingFile } from "./read";
@@ -27,18 +28,19 @@ export const codeTool = tool({
     "Asks the editor's language services about code. definition, references and hover (type and docs) take a symbol " +
     "and a file where it occurs; outline takes a file; symbols finds declarations by name in the project of any " +
     "file; problems lists errors, in one file or all open ones.",
+  kind: "search",
   order: "parallel",
   input,
   async prepare(args, context) {
-    const { session } = context;
-    const place = args.file_path ? await locate(session.host.files, args.file_path) : undefined;
+    const { turn } = context;
+    const place = args.file_path ? await locate(turn.workspace.files, args.file_path) : undefined;
     return {
       subject: [args.operation, args.symbol, place && `in ${place.label}`].filter(Boolean).join(" "),
       effects: place ? [{ kind: "read", place }] : [],
       async run() {
         for (const lookup of await lookupsFor(context, args, place)) {
           const findings = await languageOf(context).look(lookup);
-          const lines = await describeFindings(session, findings, MAX_FINDINGS, place?.uri);
+          const lines = await describeFindings(turn, findings, MAX_FINDINGS, place?.uri);
           const shown = fitting(lines, context.outputLimit);
           if (lines.length > 0)
             return [...shown, ...(shown.length < lines.length ? ["[More were left out]"] : [])].join("\n");
@@ -64,13 +66,13 @@ async function lookupsFor(context: ToolContext, args: z.output<typeof input>, pl
   return positions.slice(0, MAX_TRIES).map((position) => ({ operation, uri: place.uri, position }));
 }
 
-export function languageOf({ session }: ToolContext): Language {
-  if (!session.host.language) throw new Error("There are no language services outside the editor.");
-  return session.host.language;
+export function languageOf({ turn }: ToolContext): Language {
+  if (!turn.workspace.language) throw new Error("There are no language services outside the editor.");
+  return turn.workspace.language;
 }
 
-export async function textOf({ session }: ToolContext, place: Place): Promise<string> {
-  const document = await openDocument(session.host.files, place);
+export async function textOf({ turn }: ToolContext, place: Place): Promise<string> {
+  const document = await openDocument(turn.workspace.files, place);
   if (document.state === "missing") throw missingFile(place);
   if (document.notebook) throw new Error("Language services do not cover notebooks here. Use Read, Grep and Edit.");
   return document.text;

@@ -1,5 +1,6 @@
 import { $ZodType } from "zod/v4/core";
-import { type Tool, tool } from "../agent/tool";
+import { tool } from "../agent/tool";
+import type { Tool } from "../agent/turn";
 
 /** A zod 4 schema. It is described by its shape, so that one from any copy of zod fits. */
 export interface InputSchema<Input> {
@@ -32,7 +33,7 @@ export function defineTool<Input>(definition: CustomTool<Input>): CustomTool<Inp
   return definition;
 }
 
-/** The caller's code gets its input and nothing of the session, through which it could reach the user's provider. */
+/** The caller's code gets its input and nothing of the chat, through which it could reach the user's provider. */
 export function customTool(definition: CustomTool): Tool {
   const { name, description, input, readOnly, concurrent } = definition;
   if (typeof name !== "string" || !/^[\w-]{1,64}$/.test(name) || name.startsWith("mcp__")) {
@@ -47,6 +48,7 @@ export function customTool(definition: CustomTool): Tool {
     name,
     description,
     input,
+    kind: "other",
     order: concurrent ? "parallel" : "serial",
     prepare: (parsed, { signal, progress }, given) => ({
       subject: JSON.stringify(given).slice(0, 200),

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { tool } from "../agent/tool";
-import type { Document } from "../changes/text/document";
-import { lineAt, type TextEdit, withNewlines } from "../changes/text/edits";
-import { inShiftedText, maybeTrailByte, UNDECODABLE } from "../changes/text/encoding";
-import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../changes/text/match";
-import { locate } from "../changes/text/paths";
+import type { Document } from "../files/document";
+import { lineAt, type TextEdit, withNewlines } from "../files/edits";
+import { inShiftedText, maybeTrailByte, UNDECODABLE } from "../files/encoding";
+import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../files/match";
+import { locate } from "../files/paths";
 import { plural } from "../util";
 import { refusePlaceholder } from "./placeholder";
-import { type Knowledge, type Plan, propose } from "./propose";
+import { type EditPlan, type Knowledge, propose } from "./propose";
 import { missingFile } from "./read";
 
 interface Replacement {
@@ -21,6 +21,7 @@ export const editTool = tool({
   description:
     "Replaces old_string, which must occur exactly once, with new_string in a file that you have Read. Copy it " +
     "exactly, without line numbers, with just enough lines to be unique. Send related edits in one reply.",
+  kind: "edit",
   order: "edit",
   input: z.object({
     file_path: z.string().min(1),
@@ -29,7 +30,7 @@ export const editTool = tool({
     replace_all: z.boolean().optional(),
   }),
   async prepare(input, context) {
-    const place = await locate(context.session.host.files, input.file_path);
+    const place = await locate(context.turn.workspace.files, input.file_path);
     const [old, text] = [withNewlines(input.old_string), withNewlines(input.new_string)];
     if (old === text) throw new Error("old_string and new_string are the same, apart from any line ends.");
     const replacement = { old, text, all: input.replace_all ?? false };
@@ -39,7 +40,7 @@ export const editTool = tool({
   },
 });
 
-function plan(document: Document, knowledge: Knowledge, { old, text, all }: Replacement): Plan {
+function plan(document: Document, knowledge: Knowledge, { old, text, all }: Replacement): EditPlan {
   const { label } = document.place;
   if (old === "" && document.text === "") return { edits: [{ start: 0, end: 0, text }], report: `Wrote ${label}.` };
   if (document.state === "missing") throw missingFile(document.place);

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { tool } from "../agent/tool";
-import { listFiles, MAX_LISTED } from "../changes/text/listing";
+import { listFiles, MAX_LISTED } from "../files/listing";
 import { plural } from "../util";
 import { areasOf, existing, fitting, matching } from "./search";
 
@@ -12,13 +12,14 @@ export const globTool = tool({
   description:
     "Lists the files that match a glob such as src/**/*.ts. A pattern with no slash matches at any depth. Ignored " +
     "files and node_modules are left out unless you name their folder.",
+  kind: "search",
   order: "parallel",
   input: z.object({
     pattern: z.string().min(1),
     path: z.string().optional().describe("Default: the workspace"),
   }),
-  async prepare({ pattern, path }, { session: { host }, signal, outputLimit }) {
-    const areas = await areasOf(host.files, path, pattern);
+  async prepare({ pattern, path }, { turn: { workspace }, signal, outputLimit }) {
+    const areas = await areasOf(workspace.files, path, pattern);
     return {
       subject: path ? `${pattern} in ${path}` : pattern,
       effects: areas.map(({ place }) => ({ kind: "read", place })),
@@ -26,9 +27,9 @@ export const globTool = tool({
         let labels: string[] = [];
         let total = 0;
         const notes: string[] = [];
-        for (const { place, glob, isFile } of await existing(host.files, areas, path)) {
+        for (const { place, glob, isFile } of await existing(workspace.files, areas, path)) {
           if (isFile) throw new Error(`${place.label} is a file. Give a folder to search.`);
-          const all = await listFiles(host, place, signal);
+          const all = await listFiles(workspace, place, signal);
           if (all.length >= MAX_LISTED) notes.push(`[Only the first ${plural(MAX_LISTED, "file")} were looked at.]`);
           const found = await matching(glob, all);
           total += found.length;

@@ -1,11 +1,10 @@
 import { posix } from "node:path";
-import type { ToolContext } from "../agent/tool";
-import { openDocument } from "../changes/text/document";
-import { withNewlines } from "../changes/text/edits";
-import { listFiles } from "../changes/text/listing";
-import { locate, placeBelow, uriBelow } from "../changes/text/paths";
-import { type Ripgrep, ripgrepIn } from "../changes/text/ripgrep";
-import type { Place } from "../ports/files";
+import type { ToolContext } from "../agent/turn";
+import { openDocument } from "../files/document";
+import { withNewlines } from "../files/edits";
+import { listFiles } from "../files/listing";
+import { locate, placeBelow, uriBelow } from "../files/paths";
+import type { Place, Ripgrep } from "../ports/files";
 import { messageOf, pacer, plural } from "../util";
 import { type Area, matching, positionsOf } from "./search";
 
@@ -47,7 +46,7 @@ interface Scan {
 }
 
 export async function scan(context: ToolContext, area: Area & { isFile: boolean }, query: Query): Promise<Found> {
-  const { host } = context.session;
+  const { workspace } = context.turn;
   const { place, isFile } = area;
   const found: Found = { files: new Map() };
   const timeout = AbortSignal.timeout(MAX_SECONDS * 1000);
@@ -77,10 +76,10 @@ export async function scan(context: ToolContext, area: Area & { isFile: boolean 
   };
 
   try {
-    const ripgrep = await ripgrepIn(host, isFile ? { uri: uriBelow(place.uri, "..") } : place);
+    const ripgrep = workspace.ripgrep(isFile ? uriBelow(place.uri, "..") : place.uri);
     const name = posix.basename(place.label === "." ? place.real : place.label);
     if (ripgrep) await withRipgrep(work, ripgrep, place, isFile ? name : undefined);
-    else await withoutRipgrep(work, isFile ? [name] : await listFiles(host, place, work.signal));
+    else await withoutRipgrep(work, isFile ? [name] : await listFiles(workspace, place, work.signal));
   } catch (error) {
     if (!timeout.aborted || context.signal.aborted) throw error;
     found.incomplete = `[Stopped after ${MAX_SECONDS} seconds. Narrow the search with path or glob.]`;
@@ -89,7 +88,7 @@ export async function scan(context: ToolContext, area: Area & { isFile: boolean 
 }
 
 async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: string | undefined): Promise<void> {
-  const { files } = work.context.session.host;
+  const { files } = work.context.turn.workspace;
   const { pattern, mode, ignoreCase, before, after } = work.query;
   const content = ["--line-number", "--column", `--max-columns=${MAX_WIDTH + 1}`, "--max-columns-preview"];
   const args = [
@@ -144,7 +143,8 @@ function parser(mode: Query["mode"]): (output: string) => Map<string, Hit[]> {
 }
 
 async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
-  const { files } = work.context.session.host;
+  const port = work.context.turn.workspace.files;
+  const files = { ...port, read: port.scan };
   const pattern = compile(work.query);
   for (let start = 0; start < paths.length; start += READ_AT_ONCE) {
     work.signal.throwIfAborted();

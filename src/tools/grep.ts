@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type ToolContext, tool } from "../agent/tool";
+import { tool } from "../agent/tool";
+import type { ToolContext } from "../agent/turn";
 import { plural } from "../util";
 import { type Found, type Hit, MAX_WIDTH, type Query, scan } from "./grep-scan";
 import { areasOf, existing, fitting } from "./search";
@@ -25,11 +26,12 @@ export const grepTool = tool({
   description:
     "Searches files line by line for a regular expression and gives path:line:text. Ignored, binary and secret " +
     "files are left out. Escape ( [ { . to match them literally.",
+  kind: "search",
   order: "parallel",
   input,
   async prepare(args, context, given) {
     const { pattern, path, glob, output_mode: mode = "content" } = args;
-    const { files } = context.session.host;
+    const { files } = context.turn.workspace;
     const areas = await areasOf(files, path, glob);
     const around = (own: number | undefined): number =>
       mode === "content" ? Math.min(own ?? args["-C"] ?? 0, 200) : 0;

@@ -1,8 +1,8 @@
-import type { RunSettings } from "../agent/session";
-import type { Tool } from "../agent/tool";
+import type { Model } from "../agent/provider";
+import type { RunSettings, Tool } from "../agent/turn";
 import { toolExists } from "../permissions/rules";
-import type { Host } from "../ports";
 import { isRecord } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import { askUserTool } from "./ask-user";
 import { bashTool } from "./bash";
 import { codeTool } from "./code";
@@ -40,31 +40,33 @@ export function isBuiltIn(name: string): boolean {
   return ["McpSearch", "McpCall", ...BUILT_IN.map(({ tool }) => tool.name)].includes(name);
 }
 
-export interface ToolSources {
-  /** The caller's own tools. */
-  tools?(): Tool[];
-  mcpTools?(): Promise<Tool[]>;
+/** What the choice of tools depends on, beside the workspace and the settings. */
+export interface Audience {
+  model: Model;
+  subAgents: boolean;
 }
 
-export async function chooseTools(host: Host, settings: RunSettings, sources: ToolSources): Promise<Tool[]> {
-  const trusted = host.trusted();
-  const exists = (name: string): boolean => toolExists(name, settings.allowedTools, settings.disallowedTools);
-  const own = BUILT_IN.filter((entry) => (trusted || entry.harmless) && (host.language || !entry.needsLanguage));
-  const custom = (trusted && sources.tools?.()) || [];
-  const remote = (trusted && (await sources.mcpTools?.())) || [];
-  const tools = [...own.map(({ tool }) => tool), ...custom, ...remote].filter(({ name }) => exists(name));
+/** `added` are the caller's own tools and those of MCP servers. */
+export function chooseTools(workspace: Workspace, settings: RunSettings, audience: Audience, added: Tool[]): Tool[] {
+  const trusted = workspace.trusted();
+  const own = BUILT_IN.filter(
+    ({ tool, harmless, needsLanguage }) =>
+      (trusted || harmless) && (workspace.language || !needsLanguage) && (audience.subAgents || tool.kind !== "agent"),
+  );
+  const builtIn = audience.model.small
+    ? own.filter(({ essential }) => essential).map(({ tool }) => shortened(tool))
+    : own.map(({ tool }) => tool);
+  const tools = [...builtIn, ...added].filter(({ name }) =>
+    toolExists(name, settings.allowedTools, settings.disallowedTools),
+  );
   // Services reject two tools of one name. The caller's own replaces a built-in one.
   return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
-/** For a small window: only the essential built-in tools, each described by its first sentence. */
-export function compactTools(tools: Tool[]): Tool[] {
-  return tools.flatMap((tool) => {
-    const entry = BUILT_IN.find((entry) => entry.tool === tool);
-    if (!entry) return [tool];
-    const description = tool.description.split(/(?<=\.)\s/)[0] ?? "";
-    return entry.essential ? [{ ...tool, description, schema: withoutDescriptions(tool.schema) }] : [];
-  });
+/** A tool that is described by its first sentence alone. */
+function shortened(tool: Tool): Tool {
+  const description = tool.description.split(/(?<=\.)\s/)[0] ?? "";
+  return { ...tool, description, schema: withoutDescriptions(tool.schema) };
 }
 
 function withoutDescriptions(schema: Record<string, unknown>): Record<string, unknown> {

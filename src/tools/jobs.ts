@@ -1,14 +1,15 @@
 import * as z from "zod";
 import { tool } from "../agent/tool";
-import type { Job } from "../shell/job";
-import { LOG_BYTES, plainText } from "../shell/output";
 import { abortable, within } from "../util";
+import type { Job } from "../workspace/job";
+import { LOG_BYTES, plainText } from "../workspace/output";
 
 const MAX_WAIT_MS = 600_000;
 
 export const jobTool = tool({
   name: "Job",
   description: "Returns the new output and the state of a job that Bash started, or stops it.",
+  kind: "command",
   order: "serial",
   input: z.object({
     id: z.string(),
@@ -16,7 +17,7 @@ export const jobTool = tool({
     wait: z.number().nonnegative().optional().describe("ms to wait for it to end"),
     offset: z.number().int().nonnegative().optional().describe("Read from this byte instead"),
   }),
-  prepare({ id, stop, wait, offset }, { session: { jobs }, signal, progress, outputLimit }) {
+  prepare({ id, stop, wait, offset }, { turn: { jobs }, signal, progress, outputLimit }) {
     const job = jobs.get(id);
     if (!job) {
       const known = jobs.list().map((other) => `${other.id} (${other.status})`);
@@ -34,7 +35,8 @@ export const jobTool = tool({
         }
         const status = job.status();
         const text = await (offset === undefined ? unreadOutput(job, outputLimit) : page(job, offset, outputLimit));
-        return `${text.trimEnd() || "(no new output)"}\n[${id}: ${status}]`;
+        const content = `${text.trimEnd() || "(no new output)"}\n[${id}: ${status}]`;
+        return wait && status === "running" ? { content, waiting: true } : content;
       },
     };
   },

@@ -1,4 +1,4 @@
-import { linesOf } from "../changes/text/edits";
+import { linesOf } from "../files/edits";
 
 const COMMENT = /^\s*(\/\/|#|\{?\/\*|<!--|--|;|%|\*|[[(]?(\.\.\.|…) \w)/;
 /** Words that say so by themselves, and words that do when they come with three dots. */

@@ -1,10 +1,10 @@
 import type { Seen } from "../agent/events";
-import type { Prepared, ToolContext, ToolOutput } from "../agent/tool";
+import type { Prepared, ToolContext, ToolOutput } from "../agent/turn";
 import type { FileEdit } from "../changes/changes";
-import { type Document, editDocument, hashOf, openDocument, replaceText } from "../changes/text/document";
-import { type TextEdit, withNewlines } from "../changes/text/edits";
-import { unifiedDiff } from "../changes/text/patch";
-import { locate } from "../changes/text/paths";
+import { type Document, editDocument, hashOf, openDocument, replaceText } from "../files/document";
+import { type TextEdit, withNewlines } from "../files/edits";
+import { unifiedDiff } from "../files/patch";
+import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import { clip } from "../util";
 
@@ -13,7 +13,7 @@ import { clip } from "../util";
 /** How the text that the model last saw compares with the file. */
 export type Knowledge = "current" | "stale" | "none";
 
-export interface Plan {
+export interface EditPlan {
   edits: TextEdit[];
   /** What the model is told once they are made. */
   report: string;
@@ -22,12 +22,12 @@ export interface Plan {
 export interface Intent {
   place: Place;
   /** Works on the document as it is now. Throws if the change cannot be made to it. */
-  plan(document: Document, knowledge: Knowledge): Plan;
+  plan(document: Document, knowledge: Knowledge): EditPlan;
   /** The model cannot work out the resulting text, so it does not count as read. */
   unseen?: boolean;
 }
 
-interface Draft {
+interface Revision {
   before: Document;
   after: Document;
   knowledge: Knowledge;
@@ -40,6 +40,7 @@ export async function propose(context: ToolContext, subject: string, intents: In
   const drafts = await Promise.all(intents.map(async (intent) => ({ intent, ...(await firstDraft(context, intent)) })));
   return {
     subject,
+    at: intents[0] && { path: intents[0].place.label },
     effects: intents.map(({ place }) => ({ kind: "write", place })),
     proposals: drafts.map(({ before, after }) => ({
       place: before.place,
@@ -53,8 +54,8 @@ export async function propose(context: ToolContext, subject: string, intents: In
   };
 }
 
-async function firstDraft(context: ToolContext, intent: Intent): Promise<Draft> {
-  const { files } = context.session.host;
+async function firstDraft(context: ToolContext, intent: Intent): Promise<Revision> {
+  const { files } = context.turn.workspace;
   const { uri } = intent.place;
   const opened = await openDocument(files, intent.place);
   const seen = context.seen(uri);
@@ -67,11 +68,11 @@ async function firstDraft(context: ToolContext, intent: Intent): Promise<Draft> 
   return { ...(await draft(context, intent, { ...before, state: "saved" }, "current")), chained: true };
 }
 
-async function draft(context: ToolContext, intent: Intent, before: Document, knowledge: Knowledge): Promise<Draft> {
+async function draft(context: ToolContext, intent: Intent, before: Document, knowledge: Knowledge): Promise<Revision> {
   if (before.stat?.readOnly)
     throw new Error(`${intent.place.label} is read-only. Ask the user whether to change that.`);
   const { edits, report } = intent.plan(before, knowledge);
-  const after = await editDocument(context.session.host.files, before, edits);
+  const after = await editDocument(context.turn.workspace.files, before, edits);
   return { before, after, knowledge: intent.unseen ? "none" : knowledge, report };
 }
 
@@ -79,10 +80,10 @@ async function draft(context: ToolContext, intent: Intent, before: Document, kno
 async function finalDraft(
   context: ToolContext,
   intent: Intent,
-  approved: Draft,
+  approved: Revision,
   edited: string | undefined,
-): Promise<Draft> {
-  const { files } = context.session.host;
+): Promise<Revision> {
+  const { files } = context.turn.workspace;
   const { uri, label, real } = intent.place;
   const [place, stat] = await Promise.all([locate(files, uri), files.stat(uri)]);
   if (place.real !== real) throw new Error(`${label} now leads to another file. Nothing was changed.`);
@@ -112,7 +113,7 @@ async function finalDraft(
   return { ...result, after: await replaceText(files, result.after, accepted), report };
 }
 
-async function write({ session, callId, signal }: ToolContext, drafts: Draft[]): Promise<ToolOutput> {
+async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]): Promise<ToolOutput> {
   signal.throwIfAborted();
   const changed = drafts.filter(
     ({ before, after }) => before.state === "missing" || before.file.raw !== after.file.raw,
@@ -121,21 +122,21 @@ async function write({ session, callId, signal }: ToolContext, drafts: Draft[]):
     if (state === "unsaved") return { place, unsaved: true, before: file.raw, after: after.file.raw };
     return { place, before: file.bytes, after: after.file.bytes };
   });
-  if (edits.length > 0) await session.changes.write(callId, edits);
+  if (edits.length > 0) await turn.changes.write(callId, edits);
 
   const seen: Seen = {};
   const lines: string[] = [];
   for (const { before, after, knowledge, report } of drafts) {
     const { uri, label } = before.place;
-    session.host.language?.edited(session.chatId, uri, before.file.text);
+    turn.workspace.language?.edited(turn.chatId, uri, before.file.text);
     lines.push(report);
     if (knowledge === "current") seen[uri] = await hashOf(after.text);
     if (knowledge === "stale") lines.push("The file has other changes since you read it, which were kept.");
     if (before.state !== "unsaved") continue;
     const text = `${label} has unsaved changes, so it was edited in the editor and not saved. Commands see the old file on disk until it is saved.`;
     lines.push(text);
-    const told = session.thread.events.findLast((event) => event.type === "notice" || event.type === "user");
-    if (told?.text !== text) session.thread.append({ type: "notice", text });
+    const told = turn.thread.events.findLast((event) => event.type === "notice" || event.type === "user");
+    if (told?.text !== text) turn.thread.append({ type: "notice", text });
   }
   const diff = changed.map(({ before, after }) => unifiedDiff(before.place.label, before.text, after.text)).join("");
   return { content: lines.join("\n"), diff: diff || undefined, seen };

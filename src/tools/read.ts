@@ -2,12 +2,12 @@ import { posix } from "node:path";
 import * as z from "zod";
 import { type Part, type Seen, textPart } from "../agent/events";
 import { tool } from "../agent/tool";
-import { BinaryFile, type Document, hashOf, openDocument } from "../changes/text/document";
-import { lineAt, lineEnd } from "../changes/text/edits";
-import { UNDECODABLE } from "../changes/text/encoding";
-import { checkImage, requireImageSize } from "../changes/text/image";
-import { cellHelp, cellOutputs } from "../changes/text/notebook";
-import { locate } from "../changes/text/paths";
+import { BinaryFile, type Document, hashOf, openDocument } from "../files/document";
+import { lineAt, lineEnd } from "../files/edits";
+import { UNDECODABLE } from "../files/encoding";
+import { checkImage, requireImageSize } from "../files/image";
+import { cellHelp, cellOutputs } from "../files/notebook";
+import { locate } from "../files/paths";
 import type { Files, Place } from "../ports/files";
 import { clip, plural } from "../util";
 
@@ -26,6 +26,7 @@ export const readTool = tool({
   description:
     "Reads a text file, image or notebook. Lines are numbered like cat -n; the number and the one tab after it are " +
     "not in the file. Long files come in pages.",
+  kind: "read",
   order: "parallel",
   input: z.object({
     file_path: z.string().min(1).describe("Absolute, or relative to the workspace"),
@@ -33,11 +34,12 @@ export const readTool = tool({
     limit: z.int().min(1).optional().describe("Number of lines"),
     column: z.int().min(1).optional().describe("Where to go on in a line that was cut"),
   }),
-  async prepare({ file_path, ...page }, { session, vision, outputLimit }) {
-    const { files } = session.host;
+  async prepare({ file_path, ...page }, { turn, vision, outputLimit }) {
+    const { files } = turn.workspace;
     const place = await locate(files, file_path);
     return {
       subject: place.label,
+      at: { path: place.label, line: page.offset },
       effects: [{ kind: "read", place }],
       run: () => readPlace(files, place, { ...page, vision, outputLimit }),
     };

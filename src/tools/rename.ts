@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { type ToolContext, tool } from "../agent/tool";
-import { linesOf, type TextEdit, withNewlines } from "../changes/text/edits";
-import { locate } from "../changes/text/paths";
+import { tool } from "../agent/tool";
+import type { ToolContext } from "../agent/turn";
+import { linesOf, type TextEdit, withNewlines } from "../files/edits";
+import { locate } from "../files/paths";
 import type { Position, RenamedFile } from "../ports/language";
 import { plural } from "../util";
 import { bareName, languageOf, lineNumbers, positionsOf, textOf } from "./code";
@@ -10,6 +11,7 @@ import { type Intent, propose } from "./propose";
 export const renameTool = tool({
   name: "Rename",
   description: "Renames a symbol in all files through the language service. Name the file that declares it.",
+  kind: "edit",
   order: "serial",
   input: z.object({
     file_path: z.string().min(1),
@@ -18,7 +20,7 @@ export const renameTool = tool({
     line: z.int().min(1).optional(),
   }),
   async prepare({ file_path, symbol, new_name, line }, context) {
-    const place = await locate(context.session.host.files, file_path);
+    const place = await locate(context.turn.workspace.files, file_path);
     // What follows looks into the file before the gate has spoken.
     if (!context.mayRead(place) && !context.seen(place.uri)) throw new Error(`Read ${place.label} first.`);
     const positions = await positionsOf(context, place, await textOf(context, place), symbol, line);
@@ -33,8 +35,8 @@ export const renameTool = tool({
   },
 });
 
-async function intentFor({ session }: ToolContext, file: RenamedFile, symbol: string): Promise<Intent> {
-  const place = await locate(session.host.files, file.uri);
+async function intentFor({ turn }: ToolContext, file: RenamedFile, symbol: string): Promise<Intent> {
+  const place = await locate(turn.workspace.files, file.uri);
   const starts = [0];
   for (const line of linesOf(file.text)) starts.push((starts.at(-1) ?? 0) + line.length);
   const offset = ({ line, character }: Position): number =>

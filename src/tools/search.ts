@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { createContext, Script } from "node:vm";
 import picomatch from "picomatch";
-import { locate, rootNamedIn } from "../changes/text/paths";
+import { locate, rootNamedIn } from "../files/paths";
 import type { Files, Place } from "../ports/files";
 import { isRecord } from "../util";
 

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { textOf } from "../agent/events";
 import { runLoop } from "../agent/loop";
-import { specOf, type ToolContext, type ToolOutput, tool } from "../agent/tool";
+import { specOf, tool } from "../agent/tool";
 import { Thread } from "../agent/transcript";
+import type { ToolContext, ToolOutput } from "../agent/turn";
+import { systemPrompt } from "../context/prompt";
 
 /** These speak for the chat as a whole, or would let agents nest without end. */
 const MAIN_AGENT_ONLY = ["Task", "TodoWrite", "AskUser", "ExitPlanMode"];
@@ -18,6 +20,7 @@ const input = z.object({
 export const taskTool = tool({
   name: "Task",
   description: "Gives a self-contained job, such as a wide search, to a sub-agent. Several in one reply run at once.",
+  kind: "agent",
   order: "parallel",
   input,
   prepare: (task, context) => ({ subject: task.description, effects: [], run: () => delegate(task, context) }),
@@ -25,20 +28,24 @@ export const taskTool = tool({
 
 /** The child shares the parent's gate, record of changes, cost limit and Stop; only its thread is its own. */
 async function delegate(task: z.output<typeof input>, context: ToolContext): Promise<ToolOutput> {
-  const { session: parent, callId, signal } = context;
-  const provider = task.model ? parent.provider?.withModel(task.model) : parent.provider;
-  if (!provider) throw new Error("Sub-agents are not available with this back end.");
+  const { turn: parent, callId, signal } = context;
   const tools = parent.tools.filter(
     ({ name }) => !MAIN_AGENT_ONLY.includes(name) && (task.tools?.includes(name) ?? true),
   );
   const thread = new Thread(parent.thread.transcript, callId);
-  const system = `${parent.thread.last("epoch")?.system}\n\n${ROLE}`;
-  thread.append({ type: "epoch", origin: provider.origin, system, tools: tools.map(specOf) });
+  const turn = { ...parent, thread, tools, takeMessages: async () => {} };
+  const system = `${await systemPrompt(turn, false)}\n\n${ROLE}`;
   thread.append({ type: "user", text: task.prompt, attachments: [] });
 
-  const session = { ...parent, thread, tools, provider };
-  const reason = await runLoop({ session, signal, info: await provider.info(signal) }, provider);
-  const report = textOf(thread.last("assistant")?.content ?? []);
-  if (reason === "done") return { content: report };
-  return { content: `The sub-agent ended early (${reason}).\n${report}`, isError: true };
+  for (;;) {
+    const backend = await parent.backend();
+    const provider = task.model ? backend.provider?.withModel(task.model) : backend.provider;
+    if (!provider) throw new Error("Sub-agents are not available with this back end.");
+    thread.append({ type: "epoch", origin: provider.origin, system, tools: tools.map(specOf) });
+    const reason = await runLoop({ turn, backend, signal, info: await provider.info(signal) }, provider);
+    if (reason === "superseded") continue;
+    const report = textOf(thread.last("assistant")?.content ?? []);
+    if (reason === "done") return { content: report };
+    return { content: `The sub-agent ended early (${reason}).\n${report}`, isError: true };
+  }
 }

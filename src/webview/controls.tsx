@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Lines } from "../protocol";
+import type { Lines } from "../view/protocol";
 import { tell } from "./host";
 import { isExpanded, toggle } from "./store";
 

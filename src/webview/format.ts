@@ -1,5 +1,5 @@
 import type { Cost } from "../agent/events";
-import type { Spend } from "../protocol";
+import type { Spend } from "../view/protocol";
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -1,4 +1,4 @@
-import type { Actions, Draft, ToHost } from "../protocol";
+import type { Actions, Draft, ToHost } from "../view/protocol";
 
 interface Saved extends Draft {
   /** Tells the host which chat to put back in an editor tab after a reload. */

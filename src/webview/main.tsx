@@ -5,7 +5,7 @@ import "./styles/markdown.css";
 import "./styles/dock.css";
 import { computed } from "@preact/signals";
 import { render, type VNode } from "preact";
-import type { ToPanel } from "../protocol";
+import type { ToPanel } from "../view/protocol";
 import { Composer } from "./composer/composer";
 import { compose, focusComposer, receive } from "./composer/draft";
 import { StatusLine } from "./composer/status";

@@ -1,5 +1,5 @@
 import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
-import { appendText, type Page, type Patch, type Row, type State, type ToPanel } from "../protocol";
+import { appendText, type Page, type Patch, type Row, type State, type ToPanel } from "../view/protocol";
 import { ask, editor } from "./host";
 
 /** One signal for each field, so that a change redraws only what shows it. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Offer } from "../protocol";
+import type { Offer } from "../view/protocol";
 import { Button, Icon } from "./controls";
 import { ask, tell } from "./host";
 import { state } from "./store";

@@ -4,12 +4,12 @@ import * as vscode from "vscode";
 import { editorFiles } from "../../src/editor/files";
 import { bytes, refused, succeeded, utf16be, utf16le } from "../support/files";
 import { closeTabs, editorChat } from "../support/files/editor";
-import { editSuite } from "../support/files/edits";
-import { bytesOutsideAnEditStay } from "../support/files/property";
-import { NOTEBOOK, readSuite } from "../support/files/reads";
-import { searchSuite } from "../support/files/search";
 import { workspace } from "../support/host";
 import { until } from "../support/until";
+import { editSuite } from "../unit/files/edit.cases";
+import { bytesOutsideAnEditStay } from "../unit/files/property.cases";
+import { NOTEBOOK, readSuite } from "../unit/files/read.cases";
+import { searchSuite } from "../unit/files/search.cases";
 
 describe("files in the editor", () => {
   afterEach(closeTabs);

@@ -17,7 +17,7 @@ describe("language services", () => {
   const tabs = () => vscode.window.tabGroups.all.flatMap((group) => group.tabs.map((tab) => tab.label));
   const open = (files, options) => editorChat({ ...PROJECT, ...files }, { language: true, ...options });
   async function newErrors(t, settle = true) {
-    const findings = await t.host.language.newErrors(t.chat.id, { settle, signal: new AbortController().signal });
+    const findings = await t.workspace.language.newErrors(t.chat.id, { settle, signal: new AbortController().signal });
     return findings.map(({ uri, line, text }) => `${uri.split("/").at(-1)}:${line + 1}: ${text}`);
   }
 

@@ -45,7 +45,8 @@ describe("the real Claude Code as a back end", () => {
   });
 
   function start(options = {}) {
-    const backend = () => claudeCodeBackend({ path: claude.path, ...options.claude });
+    const chosen = claudeCodeBackend({ path: claude.path, ...options.claude });
+    const backend = () => chosen;
     const test = testChat({ files: { "a.txt": "old\n" }, backend, ...options });
     open.push(test.chat);
     return test;
@@ -220,7 +221,8 @@ describe("the real Claude Code as a back end", () => {
   it("takes a chat over from our own loop, and hands it back", async () => {
     let own = true;
     const native = nativeBackend(createProvider(resolveProvider({}, model.env)));
-    const test = start({ backend: () => (own ? native : claudeCodeBackend({ path: claude.path })) });
+    const other = claudeCodeBackend({ path: claude.path });
+    const test = start({ backend: () => (own ? native : other) });
     model.script({ thinking: "Hm", text: "First-reply" }, { thinking: "Hm", ...READ }, "Second-reply", "Third-reply");
     await test.chat.send("One");
     own = false;

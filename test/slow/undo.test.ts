@@ -1,4 +1,4 @@
-import { checkInterleavings } from "../support/interleavings";
+import { checkInterleavings } from "../unit/changes/interleavings.cases";
 
 describe("thousands of interleavings of edits, commands, keep, undo and redo", function () {
   this.timeout(900_000);

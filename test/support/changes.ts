@@ -3,14 +3,19 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Changes } from "../../src/changes/changes";
-import { fileUri, locate } from "../../src/changes/text/paths";
+import { fileUri, locate } from "../../src/files/paths";
 import { nodeFiles } from "../../src/node/files";
+import { nodeHost } from "../../src/node/host";
+import { Workspace } from "../../src/workspace/workspace";
 import { tempFolder } from "./temp";
 
 const open = new Set();
 
 export function closeRecords() {
-  for (const record of open) record.changes.close();
+  for (const record of open) {
+    record.changes.close();
+    void record.workspace.close();
+  }
   open.clear();
 }
 
@@ -19,11 +24,11 @@ export function testRecord(contents = {}, options = {}) {
   const folder = options.folder ?? tempFolder(contents);
   const storage = tempFolder({});
   const files = options.files ?? nodeFiles([folder]);
+  const workspace = options.workspace ?? new Workspace({ ...nodeHost([folder]), files });
   const [events, told] = [[], []];
   const append = (event) => events.push(JSON.parse(JSON.stringify({ ...event, id: events.length + 1 })));
   const log = { read: () => events, append, tell: (text) => told.push(text) };
-  const create = () =>
-    new Changes({ host: { files, trusted: () => true }, folder: storage, log, quota: options.quota });
+  const create = () => new Changes({ workspace, folder: storage, log, quota: options.quota });
   const path = (name) => join(folder, name);
   const bytes = (name) => (fs.existsSync(path(name)) ? fs.readFileSync(path(name)) : undefined);
 
@@ -32,6 +37,7 @@ export function testRecord(contents = {}, options = {}) {
     folder,
     storage,
     files,
+    workspace,
     events,
     told,
     path,

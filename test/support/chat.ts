@@ -2,31 +2,28 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runCalls } from "../../src/agent/calls";
 import { textOf } from "../../src/agent/events";
-import { nativeBackend } from "../../src/backends/native";
-import { Chat } from "../../src/chats/chat";
+import { catchUp } from "../../src/agent/loop";
 import { nodeHost } from "../../src/node/host";
-import { createProvider, resolveProvider } from "../../src/providers";
+import { chooseBackend } from "../../src/runtime/backends";
+import { Runtime } from "../../src/runtime/runtime";
+import { settingsSchema } from "../../src/runtime/settings";
+import { Workspace } from "../../src/workspace/workspace";
 import { tempFolder } from "./temp";
 
 /**
  * A real chat on a temp folder.
  *
- * Options: `files` (or a ready `folder`, or a whole `host`), `model` (a scripted server) with `provider` options or a
- * `backend` function, `mode`, `rules`, `settings`, `tools`, `mcpTools`, `hooks`, `storage`, `info`, and `answer`: an
- * answer, a function of the request, or "wait" to leave requests pending. By default everything is allowed.
+ * Options: `files` (or a ready `folder`, a `host`, or the `workspace` of another chat), `model` (a scripted server) with
+ * `provider` options or a `backend` function, `mode`, `rules`, `settings`, `tools`, `mcp`, `callbacks`, `storage`,
+ * `info`, and `answer`: an answer, a function of the request, or "wait" to leave requests pending. By default
+ * everything is allowed.
  */
 export function testChat(options = {}) {
-  const folder = options.folder ?? (options.host ? undefined : tempFolder(options.files ?? {}));
-  const host = options.host ?? nodeHost([folder]);
+  const folder =
+    options.folder ?? (options.workspace?.folder || (options.host ? undefined : tempFolder(options.files ?? {})));
+  const workspace = options.workspace ?? new Workspace(options.host ?? nodeHost([folder]));
   const settings = {
-    systemPrompt: "",
-    appendSystemPrompt: "",
-    maxTurns: 100,
-    maxCostUsd: 0,
-    allowedTools: [],
-    disallowedTools: [],
-    permissionMode: options.mode ?? "default",
-    rules: { allow: [], ask: [], deny: [], ...options.rules },
+    ...settingsSchema.parse({ permissionMode: options.mode, permissions: options.rules }),
     ...options.settings,
   };
   const asked = [];
@@ -36,23 +33,28 @@ export function testChat(options = {}) {
       (typeof options.answer === "function" ? await options.answer(request) : options.answer) ?? { choice: "allow" }
     );
   };
-  const native = () => nativeBackend(createProvider(resolveProvider(options.provider ?? {}, options.model.env)));
+  let own = null;
+  const native = () =>
+    (own ??= chooseBackend({ ...settings, ...options.provider }, { ...options.provider, env: options.model.env }));
   let direct = null;
   let count = 0;
 
-  const chat = new Chat(
-    {
-      host,
-      settings: () => settings,
-      backend: async () => direct ?? (options.backend ?? native)(),
-      tools: () => options.tools ?? [],
-      mcpTools: options.mcpTools,
-      hooks: () => options.hooks ?? (async () => ({})),
-      remember: async (rules) => void settings.rules.allow.push(...rules),
-      ask: options.answer === "wait" ? undefined : ask,
-    },
-    options.storage ?? { id: "test-chat", folder: tempFolder({}), events: [] },
-  );
+  const storage = options.storage ?? { id: "test-chat", folder: tempFolder({}), events: [], save() {}, close() {} };
+  const rules = { list: () => [], add: async (added) => void settings.permissions.allow.push(...added) };
+  const runtime = new Runtime({
+    store: { create: () => storage },
+    rules,
+    tools: () => options.tools ?? [],
+    mcp: options.mcp,
+  });
+  const chat = runtime.open({
+    workspace,
+    backend: async () => direct ?? (options.backend ?? native)(),
+    settings: () => settings,
+    callbacks: options.callbacks,
+    ask: options.answer === "wait" ? undefined : ask,
+  });
+  if (!options.workspace) chat.closed.on(() => void workspace.close());
   const events = [];
   chat.transcript.updates.on((event) => events.push(event));
 
@@ -61,15 +63,14 @@ export function testChat(options = {}) {
     const content = list.map(([name, input]) => ({ type: "tool_call", id: `direct_${++count}`, name, input }));
     const info = { contextWindow: 200_000, vision: true, ...options.info };
     let results = [];
-    direct = {
-      async run(session, signal) {
-        await session.catchUp(session.thread, info);
-        session.changes.warm();
-        session.thread.append({ type: "assistant", content, stop: "done" });
-        results = await runCalls({ session, info, signal }, content);
-        return signal.aborted ? "stopped" : "done";
-      },
+    const run = async (run) => {
+      await catchUp(run);
+      run.turn.changes.warm();
+      run.turn.thread.append({ type: "assistant", content, stop: "done" });
+      results = await runCalls(run, content);
+      return run.signal.aborted ? "stopped" : "done";
     };
+    direct = { can: { subAgents: true }, model: async () => info, open: () => ({ run }) };
     const { reason } = await chat.send("Do it.");
     direct = null;
     if (reason === "error") throw new Error(chat.transcript.main.last("error").message);
@@ -80,7 +81,7 @@ export function testChat(options = {}) {
 
   return {
     chat,
-    host,
+    workspace,
     folder,
     settings,
     asked,

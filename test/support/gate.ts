@@ -11,8 +11,8 @@ export function judgeOn(folder) {
   const { files, shell } = nodeHost([folder]);
   return async (command, { cwd, interactive, dialect = "bash", workspaceSetsEnv = false, ...policy } = {}) => {
     const program = () => ({ path: dialect, dialect });
-    const host = { files, shell: { ...shell, program, workspaceSetsEnv: () => workspaceSetsEnv, interact: true } };
-    const { effects } = await bashTool.prepare({ command, cwd, interactive }, { session: { host } });
+    const workspace = { files, shell: { ...shell, program, workspaceSetsEnv: () => workspaceSetsEnv, interact: true } };
+    const { effects } = await bashTool.prepare({ command, cwd, interactive }, { turn: { workspace } });
     return decide("Bash", effects, policyOf(policy));
   };
 }

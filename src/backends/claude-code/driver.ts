@@ -1,11 +1,11 @@
 import { spendsIn, total } from "../../agent/cost";
 import type { EndReason } from "../../agent/events";
-import { hasMoreToDo, overBudget } from "../../agent/loop";
+import { catchUp, type Ending, hasMoreToDo, isSuperseded, overBudget } from "../../agent/loop";
 import { ProviderError } from "../../agent/provider";
 import { Repeats } from "../../agent/repeats";
-import type { Run, Session } from "../../agent/session";
 import { specOf } from "../../agent/tool";
-import { describeWorkplace } from "../prompt";
+import type { Run, Turn } from "../../agent/turn";
+import { describeWorkplace } from "../../context/prompt";
 import { readBookmark, startAfresh } from "./conversation";
 import { type ClaudeCodeResult, TOOL_PREFIX } from "./events";
 import { Exchange } from "./exchange";
@@ -16,12 +16,8 @@ export interface ClaudeCodeOptions {
   path?: string;
   model?: string;
   effort?: string;
-  /** Its environment, where that should not be the one of the agent's commands. */
-  env?(): NodeJS.ProcessEnv;
 }
 
-/** Until its first result says how large the model's window is. */
-const USUAL_WINDOW = 200_000;
 const OUR_TOOLS = `You run inside Ask Agent, which shows your work to the user and asks for their approval. Your built-in tools are off. Use the tools whose names begin with ${TOOL_PREFIX}: where any text names a tool such as Read, it means ${TOOL_PREFIX}Read. Change files with Edit and Write, not with commands, so that the user can review each change.`;
 
 const LIMITS: Record<string, EndReason> = {
@@ -31,31 +27,35 @@ const LIMITS: Record<string, EndReason> = {
 };
 
 /** One chat's Claude Code. The process lives from message to message, and is resumed whenever it has to start again. */
-export class Driver {
+export class ClaudeDriver {
   private current: { claude: ClaudeProcess; key: string } | undefined;
 
   constructor(private readonly options: ClaudeCodeOptions) {}
 
-  async run(full: Session, signal: AbortSignal): Promise<EndReason> {
-    if (!full.host.trusted())
+  async run(given: Run): Promise<Ending> {
+    const { turn, signal, info } = given;
+    const { thread, workspace } = turn;
+    if (!workspace.trusted())
       throw new Error("Claude Code is a program, so it runs only in a workspace that you trust.");
-    // Sub-agents are a part of our own loop.
-    const session = { ...full, tools: full.tools.filter(({ name }) => name !== "Task") };
-    const { thread, settings } = session;
-    const info = { contextWindow: readBookmark(thread)?.contextWindow ?? USUAL_WINDOW, vision: true };
-    const run = { session, signal, info };
+    const run = {
+      ...given,
+      info: { ...info, contextWindow: readBookmark(thread)?.contextWindow ?? info.contextWindow },
+    };
+    const outdated = async (): Promise<boolean> => this.current?.key !== keyOf(turn) || isSuperseded(run);
     const repeats = new Repeats();
     let sentBack = false;
 
-    for (let replies = 0; replies < settings.maxTurns; ) {
-      await session.catchUp(thread, info);
-      if (overBudget(session)) return "max_cost";
-      const exchange = new Exchange(run, await this.connect(run), repeats);
+    for (let replies = 0; replies < turn.settings().maxTurns; ) {
+      if (await isSuperseded(run)) return "superseded";
+      await catchUp(run);
+      if (overBudget(turn)) return "max_cost";
+      const exchange = new Exchange(run, await this.connect(run), repeats, outdated);
       const result = await exchange.result();
       replies += Math.max(exchange.replies, result.isError ? 0 : 1);
       if (signal.aborted) return "stopped";
       if (exchange.stuck) return "repeating";
-      if (result.failure === "resume_target_not_found" && readBookmark(thread)) {
+      // Its own copy would say that the last call before a cut had been interrupted.
+      if (exchange.cutShort || (result.failure === "resume_target_not_found" && readBookmark(thread))) {
         startAfresh(thread);
         continue;
       }
@@ -72,19 +72,18 @@ export class Driver {
     await this.current?.claude.close();
   }
 
-  private async connect({ session, signal }: Run): Promise<ClaudeProcess> {
-    const { thread, settings, tools, host } = session;
-    const { systemPrompt, appendSystemPrompt, maxTurns, maxCostUsd } = settings;
+  private async connect({ turn, signal }: Run): Promise<ClaudeProcess> {
+    const { thread, settings, tools, workspace } = turn;
+    const { systemPrompt, appendSystemPrompt, maxTurns, maxCostUsd } = settings();
     const bookmark = readBookmark(thread);
-    const key = JSON.stringify([tools.map(specOf), maxTurns, maxCostUsd]);
+    const key = keyOf(turn);
     if (bookmark && this.current?.key === key && this.current.claude.alive) return this.current.claude;
     await this.close();
 
     const spent = total(spendsIn(thread.transcript.events)).cost.usd;
-    const ours = systemPrompt ? [] : [OUR_TOOLS, await describeWorkplace(session, false)];
+    const ours = systemPrompt ? [] : [OUR_TOOLS, await describeWorkplace(turn, false)];
     const claude = await startClaude({
-      cwd: host.files.roots()[0]?.path,
-      env: this.options.env?.() ?? host.shell.env(),
+      workspace,
       tools,
       signal,
       path: this.options.path,
@@ -106,6 +105,12 @@ export class Driver {
     }
     return claude;
   }
+}
+
+/** What a process is given when it starts, and cannot be told later. */
+function keyOf({ tools, settings }: Turn): string {
+  const { maxTurns, maxCostUsd } = settings();
+  return JSON.stringify([tools.map(specOf), maxTurns, maxCostUsd]);
 }
 
 function fail({ failure, errors, subtype }: ClaudeCodeResult): never {

@@ -2,10 +2,10 @@ import { EventEmitter, once } from "node:events";
 import { answerOpenCalls } from "../../agent/calls";
 import { contextTokens, total } from "../../agent/cost";
 import { type Cost, callsOf, type ToolCall, type ToolResult } from "../../agent/events";
-import { isStuck } from "../../agent/loop";
+import { catchUp, runStep } from "../../agent/loop";
 import type { Repeats } from "../../agent/repeats";
 import { spentInTurn } from "../../agent/request";
-import type { Run } from "../../agent/session";
+import type { Run } from "../../agent/turn";
 import { abortable, within } from "../../util";
 import { type Bookmark, readBookmark, standingNotes, untold, writeBookmark } from "./conversation";
 import type { ClaudeCodeEvent, ClaudeCodeResult } from "./events";
@@ -33,8 +33,11 @@ export class Exchange {
   refused = false;
   /** A message was sent too late for this turn. */
   unheard = false;
+  /** It was ended between two steps, because the model or a limit has changed. */
+  cutShort = false;
   replies = 0;
 
+  private model: string | undefined;
   private bookmark: Partial<Bookmark>;
   /** Our messages, each with the last event that it covers. */
   private readonly sent: { id: string; told: number }[] = [];
@@ -53,12 +56,13 @@ export class Exchange {
     private readonly run: Run,
     private readonly claude: ClaudeProcess,
     private readonly repeats: Repeats,
+    private readonly outdated: () => Promise<boolean>,
   ) {
-    this.bookmark = readBookmark(run.session.thread) ?? {};
+    this.bookmark = readBookmark(run.turn.thread) ?? {};
   }
 
   async result(): Promise<ClaudeCodeResult> {
-    const { session, signal } = this.run;
+    const { turn, signal } = this.run;
     // An interrupt that comes before the turn has begun is lost.
     const interrupt = (): void => (this.begun ? this.claude.interrupt() : void this.claude.close());
     signal.throwIfAborted();
@@ -73,7 +77,7 @@ export class Exchange {
         },
       });
       // After an error there is nothing new, and it starts only on a message.
-      if (!untold(session.thread, this.bookmark.told).length) session.thread.append({ type: "note", text: "Go on." });
+      if (!untold(turn.thread, this.bookmark.told).length) turn.thread.append({ type: "note", text: "Go on." });
       this.tell();
       const result = await abortable(ended, signal, INTERRUPT_MS);
       await this.settle(result);
@@ -90,7 +94,7 @@ export class Exchange {
 
   /** Sends what is new, if anything is, and gives the id of that message. */
   private tell(): string | undefined {
-    const { thread, changes } = this.run.session;
+    const { thread, changes } = this.run.turn;
     const parts = untold(thread, this.sent.at(-1)?.told ?? this.bookmark.told);
     changes.warm();
     if (parts.length === 0) return undefined;
@@ -100,15 +104,16 @@ export class Exchange {
   }
 
   private record(event: ClaudeCodeEvent): void {
-    const { session, info } = this.run;
-    const { thread, chatId } = session;
+    const { turn, info } = this.run;
+    const { thread, chatId } = turn;
     this.progress.emit("event");
     switch (event.type) {
       case "start":
         this.begun = true;
+        this.model = event.model;
         this.bookmark.sessionId = event.chatId;
         thread.show({ ...event, chatId, contextWindow: info.contextWindow });
-        if (event.tools.length === 0 && session.tools.length > 0) thread.append({ type: "notice", text: NO_TOOLS });
+        if (event.tools.length === 0 && turn.tools.length > 0) thread.append({ type: "notice", text: NO_TOOLS });
         break;
       case "text_delta":
       case "thinking_delta":
@@ -142,7 +147,7 @@ export class Exchange {
   }
 
   private store({ content, stop, usage }: Of<"assistant">): void {
-    const { thread } = this.run.session;
+    const { thread } = this.run.turn;
     // A stream that broke before its first block was whole leaves nothing, and is asked for again.
     if (content.length > 0 || stop !== "stopped") {
       if (![...this.open.values()].some(({ running }) => running)) {
@@ -152,7 +157,7 @@ export class Exchange {
       }
       this.replies++;
       this.refused = stop === "refusal";
-      thread.append({ type: "assistant", content, stop });
+      thread.append({ type: "assistant", content, stop, model: this.model });
     }
     this.spend(usage, 0, contextTokens(usage));
     this.mark(this.heard().at(-1)?.told);
@@ -163,19 +168,28 @@ export class Exchange {
 
   /** It answers by itself a call to a tool that does not exist, and one that it has given up on. */
   private takeOwnResult(result: Of<"tool_result">): void {
-    const { session, signal } = this.run;
+    const { turn, signal } = this.run;
     const { callId, name, content } = result;
     const entry = this.open.get(callId);
     if (!entry) this.early.push(result);
     else if (entry.running) entry.running.abort();
     else if (!signal.aborted) {
       this.open.delete(callId);
-      session.thread.append({ type: "tool_result", callId, name, subject: "", status: "error", content, ms: 0 });
+      turn.thread.append({
+        type: "tool_result",
+        callId,
+        name,
+        kind: "other",
+        subject: "",
+        status: "error",
+        content,
+        ms: 0,
+      });
     }
   }
 
   private async call(id: string): Promise<ToolResult> {
-    const { session, info } = this.run;
+    const { turn } = this.run;
     const running = new AbortController();
     const signal = AbortSignal.any([this.run.signal, this.over.signal, running.signal]);
     if (this.called.has(id)) throw new Error("Not run: this call's id has been used already. Make the call again.");
@@ -183,18 +197,20 @@ export class Exchange {
     const entry = await this.stored(id, signal);
     entry.running = running;
     try {
-      if (await isStuck({ session, info, signal }, [entry.call], this.repeats)) this.stuck = true;
+      const { stuck } = await runStep({ ...this.run, signal }, [entry.call], this.repeats);
+      this.stuck ||= stuck;
     } finally {
       this.open.delete(id);
     }
-    if (this.stuck) this.claude.interrupt();
+    this.cutShort ||= this.open.size === 0 && (await this.outdated());
+    if (this.stuck || this.cutShort) this.claude.interrupt();
     else if (this.open.size === 0) {
-      // It takes a message in between two steps, so one that it has read before the last result is seen next.
-      await session.catchUp(session.thread, info);
+      // Claude Code adds the messages that it holds to its next request, which this result sets off. So they go first.
+      await catchUp(this.run);
       const message = this.tell();
       if (message) await within(RECEIPT_MS, once(this.progress, message, { signal }));
     }
-    const results = session.thread.events.filter((event) => event.type === "tool_result");
+    const results = turn.thread.events.filter((event) => event.type === "tool_result");
     return results.findLast(({ callId }) => callId === id) as ToolResult;
   }
 
@@ -231,12 +247,12 @@ export class Exchange {
     if (!sessionId || told === undefined || (told === this.bookmark.told && !more)) return;
     const next = { ...this.bookmark, ...more, sessionId, told };
     this.bookmark = next;
-    writeBookmark(this.run.session.thread, next);
+    writeBookmark(this.run.turn.thread, next);
   }
 
   /** Tokens are known with each reply, and dollars only with the result. */
   private spend(usage: Of<"assistant">["usage"], usd: number, context?: number): void {
-    const { thread } = this.run.session;
+    const { thread } = this.run.turn;
     const cost: Cost = { usd, basis: "estimated" };
     thread.append({ type: "spent", usage, cost, context });
     thread.show({ type: "usage", ...total(spentInTurn(thread.transcript)) });

@@ -1,7 +1,7 @@
-import { access, constants, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { delimiter, isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { ProviderError } from "../../agent/provider";
+import { isProgram, onPath } from "../../workspace/find";
 
 /** The first release that can take a message as plain text. Earlier ones read any `@file` in it, past our gate. */
 const OLDEST = "2.1.248";
@@ -31,28 +31,17 @@ export async function findClaudeCode(options: FindOptions = {}): Promise<string>
 
   const named = options.path || env.ASK_AGENT_CLAUDE_PATH;
   if (named) {
-    if (await isProgram(expand(named))) return expand(named);
+    if (isProgram(expand(named))) return expand(named);
     const source = options.path ? "The Claude Code path" : "ASK_AGENT_CLAUDE_PATH";
     throw new ProviderError("request", `${source} is "${named}", which is not the full path of a program. Correct it.`);
   }
-  for (const folder of [...(env.PATH?.split(delimiter) ?? []), ...places.map(expand)]) {
-    for (const name of NAMES) if (await isProgram(join(folder, name))) return join(folder, name);
-  }
+  const usual = places.flatMap((folder) => NAMES.map((name) => join(expand(folder), name)));
+  const found = [...onPath(NAMES, env), ...usual].find(isProgram);
+  if (found) return found;
   throw new ProviderError(
     "request",
     `Claude Code was not found. Install it (${INSTALL}), or give its path in askAgent.claudeCode.path or ASK_AGENT_CLAUDE_PATH.`,
   );
-}
-
-/** A relative path never counts, since it could name a file of the project. */
-async function isProgram(path: string): Promise<boolean> {
-  try {
-    if (!isAbsolute(path)) return false;
-    await access(path, constants.X_OK);
-    return (await stat(path)).isFile();
-  } catch {
-    return false;
-  }
 }
 
 /** Takes what `claude --version` printed, and throws unless that is a release that we can drive. */

@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { homedir } from "node:os";
 import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
 import { callsOf, type Part } from "../../agent/events";
-import type { Tool } from "../../agent/tool";
-import { type OwnedProcess, spawnOwned } from "../../shell/process";
-import { abortable, messageOf, parseJson, within } from "../../util";
+import type { Tool } from "../../agent/turn";
+import { messageOf, parseJson, within } from "../../util";
+import type { OwnedProcess } from "../../workspace/processes";
+import type { Workspace } from "../../workspace/workspace";
 import { type ClaudeCodeArguments, claudeCodeArguments, claudeCodeEnvironment } from "./arguments";
 import {
   type ClaudeCodeEvent,
@@ -28,8 +28,7 @@ const LONGEST_CALL_MS = 2 ** 31 - 1;
 
 interface StartOptions {
   path: string | undefined;
-  cwd: string | undefined;
-  env: NodeJS.ProcessEnv;
+  workspace: Workspace;
   tools: Tool[];
   arguments: ClaudeCodeArguments;
   /** The running total of the session that is resumed. */
@@ -44,10 +43,11 @@ interface Listener {
 
 /** Starts Claude Code with its own tools off and ours on offer. */
 export async function startClaude(options: StartOptions): Promise<ClaudeProcess> {
-  const { cwd = homedir(), signal } = options;
-  const env = claudeCodeEnvironment(options.env);
+  const { workspace, signal } = options;
+  const cwd = workspace.folder ?? homedir();
+  const env = claudeCodeEnvironment(workspace.shell.env());
   const path = await findClaudeCode({ path: options.path, env });
-  checkVersion(path, await versionOf(path, env, signal));
+  checkVersion(path, await versionOf(options, path, env));
 
   let claude: ClaudeProcess | undefined;
   const server = await serveTools(options.tools, async (id) => {
@@ -65,7 +65,7 @@ export async function startClaude(options: StartOptions): Promise<ClaudeProcess>
   });
   try {
     signal.throwIfAborted();
-    const owned = spawnOwned(path, args, { cwd, env: { ...env, [TOKEN]: server.token }, stdio: "pipe" });
+    const owned = workspace.processes.start(path, args, { cwd, env: { ...env, [TOKEN]: server.token }, stdio: "pipe" });
     claude = new ClaudeProcess(owned, server, { totalCostUsd: options.totalCostUsd });
     return claude;
   } catch (error) {
@@ -74,24 +74,12 @@ export async function startClaude(options: StartOptions): Promise<ClaudeProcess>
   }
 }
 
-async function versionOf(path: string, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<string> {
-  const { child, stop } = spawnOwned(path, ["--version"], { cwd: homedir(), env, stdio: ["ignore", "pipe", "pipe"] });
-  const output = tailOf(child.stdout, child.stderr);
+async function versionOf({ workspace, signal }: StartOptions, path: string, env: NodeJS.ProcessEnv): Promise<string> {
   const limit = AbortSignal.any([signal, AbortSignal.timeout(VERSION_MS)]);
-  const text = await abortable(once(child, "close"), limit).then(output, messageOf);
-  await stop();
+  const finished = workspace.processes.run(path, ["--version"], { cwd: homedir(), env, signal: limit });
+  const text = await finished.then(({ stdout, stderr }) => (stdout + stderr).slice(-2000), messageOf);
   signal.throwIfAborted();
   return text;
-}
-
-function tailOf(...streams: (Readable | null)[]): () => string {
-  let tail = "";
-  for (const stream of streams) {
-    stream?.setEncoding("utf8").on("data", (text: string) => {
-      tail = (tail + text).slice(-2000);
-    });
-  }
-  return () => tail.trim();
 }
 
 /** A running Claude Code: JSON lines in, events out. */
@@ -107,10 +95,13 @@ export class ClaudeProcess {
     private state: ClaudeCodeState,
   ) {
     const { child } = owned;
-    const lastWords = tailOf(child.stderr);
+    let lastWords = "";
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      lastWords = (lastWords + text).slice(-2000);
+    });
     const closed = once(child, "close").catch(() => {});
     const ended = (how: string): void => {
-      this.listener?.end(new Error(`Claude Code ended unexpectedly (${how}). ${lastWords()}`.trim()));
+      this.listener?.end(new Error(`Claude Code ended unexpectedly (${how}). ${lastWords.trim()}`.trim()));
       void this.close();
     };
     child.on("error", (error) => ended(error.message));

@@ -6,7 +6,7 @@ import { Readable } from "node:stream";
 import { type CallToolResult, createMcpHandler, type Tool as McpTool, Server } from "@modelcontextprotocol/server";
 import { version } from "../../../package.json";
 import type { ToolResult } from "../../agent/events";
-import type { Tool } from "../../agent/tool";
+import type { Tool } from "../../agent/turn";
 
 export interface ToolServer {
   url: string;

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { CHUNK, markedCodec, UTF8 } from "../../changes/text/encoding";
+import { CHUNK, markedCodec, UTF8 } from "../../files/encoding";
 import type { Codec } from "../../ports/files";
 import { messageOf } from "../../util";
 import { loadedDocument, tabsOf } from "./open";

@@ -1,15 +1,16 @@
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { findRipgrep, listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissing } from "../../changes/text/disk";
-import { diskPath, distinctRoots } from "../../changes/text/paths";
+import { listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissing } from "../../files/disk";
+import { diskPath, distinctRoots } from "../../files/paths";
 import type { FileStat, Files } from "../../ports/files";
+import { findProgram } from "../../workspace/find";
 import { codec, decode, searchEncoding } from "./encoding";
 import { editUnsaved, unsaved, unsavedUris } from "./unsaved";
 
 const { fs } = vscode.workspace;
 
 export function editorFiles(): Files {
-  let ripgrep: Promise<string | undefined> | undefined;
+  let program: string | undefined;
   return {
     roots: () =>
       distinctRoots(
@@ -31,7 +32,11 @@ export function editorFiles(): Files {
       }));
     },
     async read(uri) {
-      // The editor would read the disk in this same process, but only after a trip to its busy main thread.
+      const path = diskPath(uri);
+      if (path !== undefined) requireFile(await statOnDisk(path), path);
+      return unlessMissing(fs.readFile(vscode.Uri.parse(uri)));
+    },
+    scan(uri) {
       const path = diskPath(uri);
       return path === undefined ? unlessMissing(fs.readFile(vscode.Uri.parse(uri))) : readOnDisk(path);
     },
@@ -46,9 +51,8 @@ export function editorFiles(): Files {
     unsaved,
     unsavedUris,
     editUnsaved,
-    async ripgrep(folderUri) {
-      ripgrep ??= findRipgrep(ripgrepFolders(vscode.env.appRoot));
-      const program = await ripgrep;
+    ripgrep(folderUri) {
+      program ??= findProgram("rg", ripgrepFolders(vscode.env.appRoot));
       return program === undefined ? undefined : { program, encoding: searchEncoding(folderUri) };
     },
   };

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import * as vscode from "vscode";
-import { inRawText, narrow, withNewlines } from "../../changes/text/edits";
-import { isNotebook, parseNotebook } from "../../changes/text/notebook";
+import { inRawText, narrow, withNewlines } from "../../files/edits";
+import { isNotebook, parseNotebook } from "../../files/notebook";
 
 type Edited = vscode.TextDocument | vscode.NotebookDocument;
 

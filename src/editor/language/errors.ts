@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
-import { changedLines, lineAt, linesOf, withNewlines } from "../../changes/text/edits";
+import { changedLines, lineAt, linesOf, withNewlines } from "../../files/edits";
 import type { Files } from "../../ports/files";
 import type { Finding } from "../../ports/language";
 import { abortable, oneAtATime } from "../../util";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { withNewlines } from "../../changes/text/edits";
+import { withNewlines } from "../../files/edits";
 import type { Files } from "../../ports/files";
 import type { Finding, Language, Lookup, Position } from "../../ports/language";
 import { tabsOf } from "../files/open";

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
-import { openDocument } from "../../changes/text/document";
-import { withNewlines } from "../../changes/text/edits";
-import { locate } from "../../changes/text/paths";
+import { openDocument } from "../../files/document";
+import { withNewlines } from "../../files/edits";
+import { locate } from "../../files/paths";
 import type { Files } from "../../ports/files";
 import { tabsOf } from "../files/open";
 

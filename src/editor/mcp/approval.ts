@@ -1,14 +1,14 @@
 import * as vscode from "vscode";
 import { visible } from "../../permissions/visible";
 import { jsonByLine } from "../../util";
-import { FITS } from "../dialogs";
-import type { Entry } from "./entries";
+import { fitsDialog } from "../../view/approvals";
+import type { ServerEntry } from "./entries";
 import { environmentOf } from "./variables";
 
 const SCHEME = "ask-agent-mcp";
 
 /** Gives the function that shows a project's definition and asks whether it may start. */
-export function registerApproval(context: vscode.ExtensionContext): (entry: Entry) => Promise<boolean> {
+export function registerApproval(context: vscode.ExtensionContext): (entry: ServerEntry) => Promise<boolean> {
   const texts = new Map<string, string>();
   context.subscriptions.push(
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
@@ -18,7 +18,7 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Entr
   return async (entry) => {
     const question = `Start the MCP server "${visible(entry.name).slice(0, 60)}" that this project defines?`;
     const text = describe(entry, `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`);
-    if (text.length <= FITS.characters && text.split("\n").length <= FITS.lines) {
+    if (fitsDialog(text)) {
       // Enter presses the first button.
       const choice = await vscode.window.showWarningMessage(
         question,
@@ -39,7 +39,7 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Entr
   };
 }
 
-function describe(entry: Entry, definition: string): string {
+function describe(entry: ServerEntry, definition: string): string {
   const environment = environmentOf(entry);
   const paragraphs = [
     definition,

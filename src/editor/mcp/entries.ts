@@ -8,7 +8,7 @@ const PROJECT_FILES = [".vscode/mcp.json", ".mcp.json"];
 const MAX_FILE_BYTES = 1_000_000;
 
 /** A server as it is written, with its variables not yet filled in. */
-export interface Entry {
+export interface ServerEntry {
   name: string;
   written: unknown;
   /** The `inputs` of its file. */
@@ -26,10 +26,10 @@ interface Problem {
 }
 
 /** Where two servers have one name, the user's own comes first, so that a project cannot take over its rules. */
-export async function readEntries(): Promise<{ entries: Entry[]; problems: Problem[] }> {
+export async function readEntries(): Promise<{ entries: ServerEntry[]; problems: Problem[] }> {
   const folders = vscode.workspace.workspaceFolders ?? [];
   const problems: Problem[] = [];
-  const fromFile = async (folder: vscode.WorkspaceFolder, name: string): Promise<Entry[]> => {
+  const fromFile = async (folder: vscode.WorkspaceFolder, name: string): Promise<ServerEntry[]> => {
     const file = vscode.Uri.joinPath(folder.uri, name);
     try {
       const { servers, mcpServers, inputs } = await readJson(file);
@@ -41,7 +41,7 @@ export async function readEntries(): Promise<{ entries: Entry[]; problems: Probl
   };
   const projects = await Promise.all(folders.flatMap((folder) => PROJECT_FILES.map((name) => fromFile(folder, name))));
   const all = [...entriesOf(setting("mcpServers"), [], folders[0], undefined), ...projects.flat()];
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, ServerEntry>();
   for (const entry of all) {
     const holder = entries.get(entry.name);
     if (!holder) entries.set(entry.name, entry);
@@ -53,7 +53,12 @@ export async function readEntries(): Promise<{ entries: Entry[]; problems: Probl
   return { entries: [...entries.values()], problems };
 }
 
-function entriesOf(servers: unknown, inputs: unknown, folder: Entry["folder"], file: Entry["file"]): Entry[] {
+function entriesOf(
+  servers: unknown,
+  inputs: unknown,
+  folder: ServerEntry["folder"],
+  file: ServerEntry["file"],
+): ServerEntry[] {
   return Object.entries(isRecord(servers) ? servers : {})
     .filter(([, written]) => !(isRecord(written) && written.disabled === true))
     .map(([name, written]) => ({

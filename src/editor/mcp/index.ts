@@ -1,20 +1,13 @@
 import * as vscode from "vscode";
-import { childEnv, localShell } from "../../shell/program";
+import type { Workspace } from "../../workspace/workspace";
 import { showError } from "../log";
-import { hiddenVariables } from "../shell";
 import { Mcp } from "./mcp";
 import { showMenu } from "./menu";
 
 export type { Mcp };
 
-/**
- * For servers and hooks, which start without a question. It leaves out `terminal.integrated.env.*`, through which a
- * project could have them load its own code.
- */
-export const unattendedShell = localShell(() => childEnv(hiddenVariables()));
-
-export function registerMcp(context: vscode.ExtensionContext): Mcp {
-  const mcp = new Mcp(context, unattendedShell);
+export function registerMcp(context: vscode.ExtensionContext, workspace: Workspace): Mcp {
+  const mcp = new Mcp(context, workspace);
   const watcher = vscode.workspace.createFileSystemWatcher("**/{.mcp.json,.vscode/mcp.json}");
   const refresh = (): Promise<void> => mcp.refresh();
   context.subscriptions.push(

@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { McpServers, type ServerState } from "../../mcp/servers";
-import type { Shell } from "../../ports/shell";
 import { Emitter, messageOf, within } from "../../util";
+import type { Workspace } from "../../workspace/workspace";
 import { plainText, showError } from "../log";
 import { registerApproval } from "./approval";
-import { type Entry, readEntries } from "./entries";
+import { readEntries, type ServerEntry } from "./entries";
 import { askInputs, inputsOf, resolve } from "./variables";
 
 export interface McpState extends Omit<ServerState, "status"> {
@@ -25,21 +25,21 @@ const NEXT_STEP: Partial<Record<McpState["status"], string>> = {
 export class Mcp {
   readonly changed = new Emitter();
   readonly servers: McpServers;
-  entries: Entry[] = [];
+  entries: ServerEntry[] = [];
   private held: McpState[] = [];
   private refreshed: Promise<void> = Promise.resolve();
   private closed = false;
   private announced = new Set<string>();
   private readonly channels = new Map<string, vscode.OutputChannel>();
-  private readonly askApproval: (entry: Entry) => Promise<boolean>;
+  private readonly askApproval: (entry: ServerEntry) => Promise<boolean>;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
-    shell: Shell,
+    workspace: Workspace,
   ) {
     this.askApproval = registerApproval(context);
     this.servers = new McpServers({
-      shell,
+      workspace,
       cwd: homedir(),
       secrets: context.secrets,
       browser: {
@@ -99,13 +99,13 @@ export class Mcp {
   }
 
   /** Takes back any approval, and asks no more about this definition. */
-  async ignore(entry: Entry): Promise<void> {
+  async ignore(entry: ServerEntry): Promise<void> {
     await this.context.workspaceState.update(decisionKey(entry), "ignored");
     await this.context.secrets.delete(inputsKey(entry));
     await this.refresh();
   }
 
-  async enterInputs(entry: Entry): Promise<void> {
+  async enterInputs(entry: ServerEntry): Promise<void> {
     const answers = inputsOf(entry).length > 0 && (await askInputs(entry));
     if (answers) await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
     await this.refresh();
@@ -149,7 +149,7 @@ export class Mcp {
     this.announce();
   }
 
-  private decision(entry: Entry): unknown {
+  private decision(entry: ServerEntry): unknown {
     return this.context.workspaceState.get(decisionKey(entry));
   }
 
@@ -174,11 +174,11 @@ export class Mcp {
   }
 }
 
-function decisionKey(entry: Entry): string {
+function decisionKey(entry: ServerEntry): string {
   return `mcp.decision.${entry.fingerprint}`;
 }
 
 /** Answers belong to the exact definition, so that a changed one cannot send them somewhere else. */
-function inputsKey(entry: Entry): string {
+function inputsKey(entry: ServerEntry): string {
   return `mcp.inputs.${entry.fingerprint}`;
 }

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { isRecord, plural } from "../../util";
 import { openSettings } from "../settings";
-import type { Entry } from "./entries";
+import type { ServerEntry } from "./entries";
 import type { Mcp, McpState } from "./mcp";
 import { inputsOf } from "./variables";
 
@@ -65,7 +65,7 @@ function serverItem(mcp: Mcp, state: McpState): Item {
   };
 }
 
-function actions(mcp: Mcp, entry: Entry, { status }: McpState): Item[] {
+function actions(mcp: Mcp, entry: ServerEntry, { status }: McpState): Item[] {
   const { name, file } = entry;
   const { servers } = mcp;
   const known = servers.states().some((state) => state.name === name);

@@ -6,10 +6,10 @@ import { visible } from "../../permissions/visible";
 import { KEY_VARIABLES } from "../../providers/presets";
 import { isRecord } from "../../util";
 import { plainText } from "../log";
-import type { Entry } from "./entries";
+import type { ServerEntry } from "./entries";
 
 /** The definition that is started: variables filled in, and paths anchored at the entry's own folder. */
-export function resolve(entry: Entry, answers: Record<string, string>): unknown {
+export function resolve(entry: ServerEntry, answers: Record<string, string>): unknown {
   const definition = substitute(entry.written, (variable) => {
     if (variable.startsWith("input:")) return answers[variable] ?? "";
     return editorVariable(variable, entry) ?? environmentVariable(variable, entry);
@@ -23,18 +23,18 @@ export function resolve(entry: Entry, answers: Record<string, string>): unknown 
 }
 
 /** The names of the environment variables that a definition reads. */
-export function environmentOf(entry: Entry): string[] {
+export function environmentOf(entry: ServerEntry): string[] {
   return variablesOf(entry.written)
     .filter((variable) => !variable.startsWith("input:") && editorVariable(variable, entry) === undefined)
     .map((variable) => variable.replace(/^env:|:-.*/gs, ""));
 }
 
-export function inputsOf(entry: Entry): string[] {
+export function inputsOf(entry: ServerEntry): string[] {
   return variablesOf(entry.written).filter((variable) => variable.startsWith("input:"));
 }
 
 /** Undefined if the user cancels. */
-export async function askInputs(entry: Entry): Promise<Record<string, string> | undefined> {
+export async function askInputs(entry: ServerEntry): Promise<Record<string, string> | undefined> {
   const answers: Record<string, string> = {};
   for (const variable of inputsOf(entry)) {
     const id = variable.slice("input:".length);
@@ -62,7 +62,7 @@ export async function askInputs(entry: Entry): Promise<Record<string, string> | 
   return answers;
 }
 
-function editorVariable(variable: string, { folder }: Entry): string | undefined {
+function editorVariable(variable: string, { folder }: ServerEntry): string | undefined {
   const named = vscode.workspace.workspaceFolders?.find(({ name }) => variable === `workspaceFolder:${name}`);
   if (named) return folderOf(named);
   return new Map([
@@ -76,7 +76,7 @@ function editorVariable(variable: string, { folder }: Entry): string | undefined
 }
 
 /** `${env:NAME}` as in VS Code, and `${NAME}` or `${NAME:-default}` as in Claude Code. */
-function environmentVariable(variable: string, entry: Entry): string {
+function environmentVariable(variable: string, entry: ServerEntry): string {
   const [, prefix, name, fallback] = /^(env:)?([\w()]+)(?::-(.*))?$/s.exec(variable) ?? [];
   if (!name) throw new Error(`The variable \${${variable}} is not supported.`);
   // Names are the same in any case on Windows.

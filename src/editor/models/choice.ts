@@ -1,11 +1,14 @@
 import * as vscode from "vscode";
-import { createProvider, type ModelProvider, type ProviderConfig, resolveProvider } from "../../providers";
+import { ProviderError } from "../../agent/provider";
+import type { Backend } from "../../backends/backend";
+import { createProvider, type ModelProvider, resolveProvider } from "../../providers";
 import { addressOf, type Env, originOf } from "../../providers/config";
-import type { ProviderId } from "../../providers/presets";
-import type { Facts } from "../../providers/wire";
+import { PROVIDER_IDS, type ProviderId } from "../../providers/presets";
+import { BACKEND_SETTINGS, chooseBackend } from "../../runtime/backends";
+import type { Settings } from "../../runtime/settings";
 import { Emitter, messageOf } from "../../util";
 import { log } from "../log";
-import { setting } from "../settings";
+import type { EditorSettings } from "../settings";
 import { connectEditor } from "./editor-models";
 
 export const NEVER: AbortSignal = new AbortController().signal;
@@ -15,60 +18,50 @@ export interface Server {
   baseUrl: string;
 }
 
-interface Current {
-  config: ProviderConfig;
-  provider: ModelProvider;
-  warmed?: boolean;
-  facts?: Facts;
-}
-
-const SETTINGS = ["provider", "model", "baseUrl", "extraBody", "contextWindow", "thinking", "effort", "prices"];
 const KEY_PREFIX = "apiKey ";
 
 /** The provider that the settings, the environment and the stored keys add up to. */
 export class ModelChoice {
   readonly changed = new Emitter();
-  private resolved?: Promise<Current>;
+  private resolved?: Promise<Backend>;
   private keys?: Promise<Env>;
   private saving?: Promise<void>;
 
-  constructor(private readonly context: vscode.ExtensionContext) {
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly settings: EditorSettings,
+  ) {
     context.subscriptions.push(
-      vscode.workspace.onDidChangeConfiguration((event) => {
-        if ([...SETTINGS, "timeout"].some((name) => event.affectsConfiguration(`askAgent.${name}`))) this.refresh();
+      settings.changed.on((event) => {
+        if (BACKEND_SETTINGS.some((name) => event.affectsConfiguration(`askAgent.${name}`))) this.refresh();
+        else this.changed.fire();
       }),
       context.secrets.onDidChange(({ key }) => key.startsWith(KEY_PREFIX) && this.refreshKeys()),
     );
   }
 
-  async current(): Promise<Current> {
+  /** It stays the same object until the choice changes. */
+  async current(): Promise<Backend> {
     await this.saving;
-    this.resolved ??= this.storedKeys().then((keys) => {
-      const options = Object.fromEntries(SETTINGS.map((name) => [name, setting(name)]));
-      const config = resolveProvider(
-        { ...options, timeout: Math.round(setting<number>("timeout") * 1000) },
-        process.env,
-        keys,
-      );
-      return { config, provider: providerOf(config) };
-    });
+    const { mistake, values } = this.settings;
+    if (mistake) throw new ProviderError("request", `A setting under askAgent is not valid:\n${mistake}`);
+    this.resolved ??= this.storedKeys().then((storedKeys) =>
+      chooseBackend(values, { env: process.env, storedKeys, editorModels: connectEditor }),
+    );
     return this.resolved;
   }
 
   /** Another server than the chosen one, with the key that belongs to it unless one is given. */
-  async at({ provider, baseUrl }: Server, apiKey?: string): Promise<Current> {
+  async at({ provider, baseUrl }: Server, apiKey?: string): Promise<ModelProvider> {
     const config = resolveProvider({ provider, baseUrl, apiKey }, process.env, await this.storedKeys());
-    return { config, provider: providerOf(config) };
+    return createProvider(config, provider === "vscode" ? connectEditor : undefined);
   }
 
   /** Writes the provider and the address too, so that a stray variable cannot change the choice. */
-  async save(server: Server | "claude-code", model: string): Promise<void> {
-    const implied = server === "claude-code" || server.baseUrl === (addressOf(server.provider, process.env) ?? "");
-    const values = {
-      baseUrl: implied ? undefined : server.baseUrl,
-      model: model || undefined,
-      provider: server === "claude-code" ? server : server.provider,
-    };
+  async save({ provider, baseUrl }: Pick<Settings, "provider" | "baseUrl">, model: string): Promise<void> {
+    const preset = PROVIDER_IDS.find((id) => id === provider);
+    const implied = baseUrl === ((preset && addressOf(preset, process.env)) ?? "");
+    const values = { baseUrl: implied ? undefined : baseUrl, model: model || undefined, provider };
     const write = async (): Promise<void> => {
       for (const [name, value] of Object.entries(values)) await saveSetting(name, value);
     };
@@ -112,8 +105,4 @@ export class ModelChoice {
 
 export async function saveSetting(name: string, value: string | undefined): Promise<void> {
   await vscode.workspace.getConfiguration("askAgent").update(name, value, vscode.ConfigurationTarget.Global);
-}
-
-function providerOf(config: ProviderConfig): ModelProvider {
-  return createProvider(config, config.provider === "vscode" ? connectEditor : undefined);
 }

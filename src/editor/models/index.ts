@@ -1,17 +1,16 @@
 import * as vscode from "vscode";
-import type { Provider } from "../../agent/provider";
-import type { ModelView, Offer } from "../../protocol";
-import { nameOf } from "../../providers/errors";
-import { effortOf } from "../../providers/wire";
+import type { Backend } from "../../backends/backend";
+import { effortOf, type Facts } from "../../providers/wire";
 import { type Emitter, messageOf } from "../../util";
+import type { ModelView, Offer } from "../../view/protocol";
 import { showError } from "../log";
-import { setting } from "../settings";
+import type { EditorSettings } from "../settings";
 import { ModelChoice, NEVER } from "./choice";
 import { type Action, findOffers } from "./offers";
 import { pullModel, selectEffort, selectModel, setApiKey } from "./pickers";
 
 export interface Models {
-  provider(): Promise<Provider>;
+  backend(): Promise<Backend>;
   /** Never waits for a server: `changed` fires when more is known. */
   status(): Promise<ModelView>;
   offers(): Promise<Offer[]>;
@@ -23,20 +22,21 @@ export interface Models {
 
 const COMMANDS = { selectModel, setApiKey, selectEffort, pullModel };
 
-export function registerModels(context: vscode.ExtensionContext): Models {
-  const choice = new ModelChoice(context);
+export function registerModels(context: vscode.ExtensionContext, settings: EditorSettings): Models {
+  const choice = new ModelChoice(context, settings);
   let actions: Action[] = [];
   for (const [name, run] of Object.entries(COMMANDS)) {
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, () => run(choice).catch(showError)));
   }
 
+  const known = new WeakMap<Backend, Facts | undefined>();
+
   function warm(): void {
-    if (setting("provider") === "claude-code") return;
     const learn = async (): Promise<void> => {
-      const current = await choice.current();
-      if (!current.config.model || current.warmed) return;
-      current.warmed = true;
-      current.facts = await current.provider.info(NEVER);
+      const backend = await choice.current();
+      if (!backend.provider?.model || known.has(backend)) return;
+      known.set(backend, undefined);
+      known.set(backend, await backend.provider.info(NEVER));
       choice.changed.fire();
     };
     // The status, or the first message, says what is wrong.
@@ -44,18 +44,14 @@ export function registerModels(context: vscode.ExtensionContext): Models {
   }
 
   async function status(): Promise<ModelView> {
-    if (setting("provider") === "claude-code") {
-      return { provider: "Claude Code", model: setting("model") || "Claude Code", why: "your choice" };
-    }
     try {
-      const { config, facts } = await choice.current();
-      const provider = nameOf(config);
+      const backend = await choice.current();
+      const { label, provider } = backend;
+      const facts = known.get(backend);
       return {
-        provider,
-        model: config.model,
-        why: config.why,
-        effort: facts?.efforts.length ? (effortOf(config, facts) ?? "auto") : undefined,
-        missing: config.model ? undefined : `Choose which model of ${provider} to use.`,
+        ...label,
+        effort: provider && facts?.efforts.length ? (effortOf(provider.config, facts) ?? "auto") : undefined,
+        missing: label.model ? undefined : `Choose which model of ${label.provider} to use.`,
       };
     } catch (error) {
       return { provider: "", model: "", why: "", missing: messageOf(error) };
@@ -63,7 +59,7 @@ export function registerModels(context: vscode.ExtensionContext): Models {
   }
 
   return {
-    provider: async () => (await choice.current()).provider,
+    backend: () => choice.current(),
     status,
     warm,
     changed: choice.changed,

@@ -1,8 +1,8 @@
-import type { Offer } from "../../protocol";
 import { nameOf } from "../../providers/errors";
 import { PRESETS } from "../../providers/presets";
 import type { ModelEntry } from "../../providers/wire";
 import { abortable, plural } from "../../util";
+import type { Offer } from "../../view/protocol";
 import type { ModelChoice, Server } from "./choice";
 import { chooseProvider, localServers, pickModel, pullModel, setApiKey } from "./pickers";
 
@@ -15,7 +15,7 @@ const FEW = 3;
 
 /** What the empty panel offers: what is already at hand, then the ways to set something up. */
 export async function findOffers(choice: ModelChoice): Promise<Action[]> {
-  const chosen = (await choice.current().catch(() => undefined))?.config;
+  const chosen = (await choice.current().catch(() => undefined))?.provider?.config;
   const others = [...localServers(), { provider: "vscode" as const, baseUrl: "" }];
   const found = await Promise.all([
     chosen ? offersOf(choice, chosen, CHOSEN_SERVER_MS) : [],
@@ -35,7 +35,7 @@ export async function findOffers(choice: ModelChoice): Promise<Action[]> {
 
 async function offersOf(choice: ModelChoice, server: Server, ms: number): Promise<Action[]> {
   const signal = AbortSignal.timeout(ms);
-  const list = async (): Promise<ModelEntry[]> => (await choice.at(server)).provider.models(signal);
+  const list = async (): Promise<ModelEntry[]> => (await choice.at(server)).models(signal);
   const models = await abortable(list(), signal).catch(() => undefined);
   if (!models) return [];
   const name = nameOf(server);

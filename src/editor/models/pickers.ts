@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { ProviderError } from "../../agent/provider";
+import { CLAUDE_CODE } from "../../backends/claude-code";
 import { originOf } from "../../providers/config";
 import { nameOf } from "../../providers/errors";
 import { PRESETS, PROVIDER_IDS } from "../../providers/presets";
@@ -29,7 +30,7 @@ export async function pickModel(choice: ModelChoice, server: Server): Promise<vo
   const chosen = await chosenServer(choice);
   const inUse = chosen?.baseUrl === server.baseUrl ? chosen.model : undefined;
   const first = inUse || PRESETS[server.provider].model;
-  const { provider } = await choice.at(server);
+  const provider = await choice.at(server);
   const typed = async (): Promise<void> => {
     const id = await input({ title: `A model of ${nameOf(server)}`, prompt: "The model's id", value: inUse });
     if (id) await choice.save(server, id);
@@ -72,7 +73,11 @@ export async function chooseProvider(choice: ModelChoice): Promise<void> {
   await pick("Providers", [
     ...items,
     { label: "VS Code", description: "Copilot and other extensions' models", run: () => pickModel(choice, editor) },
-    { label: "Claude Code", description: "Your installed claude program", run: () => choice.save("claude-code", "") },
+    {
+      label: "Claude Code",
+      description: "Your installed claude program",
+      run: () => choice.save({ provider: CLAUDE_CODE, baseUrl: "" }, ""),
+    },
   ]);
 }
 
@@ -93,7 +98,7 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
   if (key === undefined || (refusal && !key)) return;
   if (!key) return choice.saveKey(server.baseUrl, "");
 
-  const check = async (): Promise<unknown> => (await choice.at(server, key)).provider.models(NEVER);
+  const check = async (): Promise<unknown> => (await choice.at(server, key)).models(NEVER);
   const options = { location: vscode.ProgressLocation.Notification, title: "Checking the key" };
   const failure = await vscode.window.withProgress(options, () =>
     check().then(
@@ -113,15 +118,15 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
 }
 
 export async function selectEffort(choice: ModelChoice): Promise<void> {
-  const { provider } = await choice.current();
-  const { efforts } = await provider.info(NEVER);
-  if (efforts.length === 0) throw new Error(`${provider.model} gives no choice of effort.`);
+  const { provider, label } = await choice.current();
+  const efforts = (await provider?.info(NEVER))?.efforts ?? [];
+  if (efforts.length === 0) throw new Error(`${label.model} gives no choice of effort.`);
   const items = ["auto", ...efforts].map((effort) => ({
     label: effort,
     description: effort === setting("effort") ? "in use" : undefined,
     run: () => saveSetting("effort", effort),
   }));
-  await pick(`How hard ${provider.model} works`, items);
+  await pick(`How hard ${label.model} works`, items);
 }
 
 export async function pullModel(choice: ModelChoice, given?: Server): Promise<void> {
@@ -176,7 +181,7 @@ function serverItems(use: (server: Server) => Promise<void>): Item[] {
 }
 
 async function chosenServer(choice: ModelChoice): Promise<(Server & { model: string }) | undefined> {
-  return (await choice.current().catch(() => undefined))?.config;
+  return (await choice.current().catch(() => undefined))?.provider?.config;
 }
 
 async function pick(title: string, items: Item[] | Promise<Item[]>): Promise<void> {

@@ -1,16 +1,16 @@
 import * as vscode from "vscode";
 import { callsOf, textOf } from "../../agent/events";
-import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { locate } from "../../files/paths";
 import { visible } from "../../permissions/visible";
-import type { Actions, Button, CallDetail } from "../../protocol";
 import { clip } from "../../util";
+import { DIFF_HEADER } from "../../view/feed";
+import type { Actions, Button, CallDetail } from "../../view/protocol";
 import { openSettings } from "../settings";
 import { storePaste } from "./attachments";
-import { DIFF_HEADER, feedOf } from "./feed";
-import { findByEnding, findMentions, mentionUri } from "./mentions";
+import { type Mentions, mentionUri } from "./mentions";
 import { send, slashCommands } from "./send";
-import type { ChatView, Services } from "./view";
+import type { Services } from "./services";
 
 const DETAIL_CHARACTERS = 200_000;
 const RECALLED_MESSAGES = 50;
@@ -38,8 +38,8 @@ const RESTORES = [
   },
 ];
 
-export function actionsFor(services: Services, view: ChatView): Actions {
-  const { models, mcp } = services;
+export function actionsFor(services: Services, view: { chat: Chat; loaded(): void }): Actions {
+  const { models, mentions } = services;
   const run = async <T>(name: string, target: object): Promise<T> =>
     vscode.commands.executeCommand<T>(`askAgent.${name}`, { chatId: view.chat.id, ...target });
 
@@ -60,14 +60,7 @@ export function actionsFor(services: Services, view: ChatView): Actions {
     },
     answer(requestId, answer) {
       services.typing.fire(false);
-      if (view.chat.requests.find(({ id }) => id === requestId)?.kind !== "approval")
-        return view.chat.answer(requestId, answer);
-      // These commands pick up a proposal that the user has altered.
-      return run(answer.choice === "deny" ? "deny" : "allow", {
-        requestId,
-        always: answer.choice === "always",
-        text: answer.text,
-      });
+      return view.chat.answer(requestId, answer);
     },
     showRequest: (requestId) => run("showRequest", { requestId }),
     async setMode(mode) {
@@ -91,9 +84,9 @@ export function actionsFor(services: Services, view: ChatView): Actions {
       if (restored) void chat.send(text, original.attachments);
       return restored;
     },
-    open: (path, line) => open(view.chat, path, line),
+    open: (path, line) => open(view.chat, mentions, path, line),
     copy: (text) => vscode.env.clipboard.writeText(text),
-    page: (agent, before) => feedOf(view.chat.transcript).page(agent ?? undefined, before ?? undefined),
+    page: (agent, before) => services.feedOf(view.chat).page(agent ?? undefined, before ?? undefined),
     detail: (callId) => detailOf(view.chat, callId),
     sentMessages() {
       const texts = view.chat.transcript.events.flatMap((event) =>
@@ -101,10 +94,10 @@ export function actionsFor(services: Services, view: ChatView): Actions {
       );
       return [...new Set(texts.reverse())].slice(0, RECALLED_MESSAGES);
     },
-    findMentions: (query) => findMentions(view.chat.host, mcp, query),
+    findMentions: (query) => mentions.find(view.chat.workspace, query),
     slashCommands: async () =>
       (await slashCommands(services, view.chat)).map(({ name, description }) => ({ name, description })),
-    drop: (uris) => Promise.all(uris.map((uri) => mentionUri(view.chat.host, vscode.Uri.parse(uri)))),
+    drop: (uris) => Promise.all(uris.map((uri) => mentionUri(view.chat.workspace, vscode.Uri.parse(uri)))),
     paste: (name, base64) => storePaste(services, name, Buffer.from(base64, "base64")),
     offers: () => models.offers(),
     takeOffer: (id) => models.takeOffer(id),
@@ -126,12 +119,12 @@ async function confirmBypass(): Promise<boolean> {
   return choice === bypass;
 }
 
-async function open({ host }: Chat, path: string, line: number | undefined): Promise<void> {
-  const place = await locate(host.files, path);
+async function open({ workspace }: Chat, mentions: Mentions, path: string, line: number | undefined): Promise<void> {
+  const place = await locate(workspace.files, path);
   // Merely looking at a network share signs in to it, and the link's text need not show where it leads.
   if (place.relative === undefined && place.real.startsWith("//")) throw new Error(`${path} is on another computer.`);
-  const kind = (await host.files.stat(place.uri))?.kind;
-  const found = kind ? place.uri : await findByEnding(host, path);
+  const kind = (await workspace.files.stat(place.uri))?.kind;
+  const found = kind ? place.uri : await mentions.byEnding(workspace, path);
   if (!found)
     return vscode.commands.executeCommand(
       "workbench.action.quickOpen",
@@ -146,24 +139,27 @@ async function open({ host }: Chat, path: string, line: number | undefined): Pro
 }
 
 function detailOf({ transcript: { events } }: Chat, callId: string): CallDetail {
-  const result = events.findLast((event) => event.type === "tool_result" && event.callId === callId);
-  const { content = [], diff } = result?.type === "tool_result" ? result : {};
+  const label = events
+    .filter((event) => event.type === "tool_use" || event.type === "tool_result")
+    .findLast((event) => event.callId === callId);
+  const { content = [], diff } = label?.type === "tool_result" ? label : {};
   const reply = events.findLast(
     (event) => event.type === "assistant" && callsOf(event.content).some(({ id }) => id === callId),
   );
   const call = reply?.type === "assistant" ? callsOf(reply.content).find(({ id }) => id === callId) : undefined;
-  const { command, file_path: path, offset } = call?.input ?? {};
   const fields = Object.entries(call?.input ?? {}).map(
     ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
-  const input = call?.name === "Bash" && fields.length === 1 ? String(command) : fields.join("\n");
+  const input =
+    label?.kind === "command" && fields.length === 1 ? String(Object.values(call?.input ?? {})) : fields.join("\n");
   return {
-    input: diff || (call?.name === "Read" && fields.length === 1) ? "" : visible(clip(input, DETAIL_CHARACTERS)),
+    input: diff || (label?.kind === "read" && fields.length === 1) ? "" : visible(clip(input, DETAIL_CHARACTERS)),
     output: clip(textOf(content), DETAIL_CHARACTERS),
-    diff: diff && clip(diff.replaceAll(DIFF_HEADER, path ? "" : "@ $1\n"), DETAIL_CHARACTERS),
+    diff:
+      diff &&
+      clip(diff.replaceAll(DIFF_HEADER, diff.match(DIFF_HEADER)?.length === 1 ? "" : "@ $1\n"), DETAIL_CHARACTERS),
     images: content.filter((part) => part.type === "image"),
-    path: typeof path === "string" ? path : undefined,
-    line: diff ? firstChangedLine(diff) : Number(offset) || undefined,
+    line: diff ? firstChangedLine(diff) : undefined,
   };
 }
 

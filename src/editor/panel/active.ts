@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { locate } from "../../files/paths";
 import type { Place } from "../../ports/files";
-import type { Mention } from "../../protocol";
 import { Emitter } from "../../util";
+import type { Mention } from "../../view/protocol";
 import type { OpenChats } from "../open-chats";
 
 /** The text editor that the user was last in. It outlasts a move to a chat's own tab, while it stays in view. */
@@ -30,7 +30,7 @@ export class ActiveEditor {
     const editor = activeTextEditor ?? visibleTextEditors.find((visible) => visible === this.editor);
     // What is not a file, such as a log or a proposal, has no place.
     const place =
-      editor && (await locate(this.chats.current.host.files, editor.document.uri.toString()).catch(() => {}));
+      editor && (await locate(this.chats.current.workspace.files, editor.document.uri.toString()).catch(() => {}));
     if (activeTextEditor !== vscode.window.activeTextEditor) return;
     this.editor = editor;
     this.place = place ?? undefined;

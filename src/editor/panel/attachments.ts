@@ -5,28 +5,25 @@ import * as vscode from "vscode";
 import { type Attachment, textPart } from "../../agent/events";
 import type { ModelInfo } from "../../agent/provider";
 import { outputLimit } from "../../agent/window";
-import { checkImage } from "../../changes/text/image";
-import { listFiles } from "../../changes/text/listing";
-import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { checkImage } from "../../files/image";
+import { listFiles } from "../../files/listing";
+import { locate } from "../../files/paths";
 import { decide } from "../../permissions/decide";
 import type { Place } from "../../ports/files";
-import type { Mention } from "../../protocol";
 import { readPlace } from "../../tools/read";
 import { abortable, clip } from "../../util";
-import type { Models } from "../models";
-import { chatSettings, setting } from "../settings";
+import type { Mention } from "../../view/protocol";
+import type { Services } from "./services";
 import { gitChanges, problems, terminalText } from "./sources";
-import type { Services } from "./view";
 
 const ASSUMED: ModelInfo = { contextWindow: 100_000, vision: true };
 const PASTE_LIFE_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** Undefined where no model is set up or its server is slow to say: the message must not wait for that. */
-export async function modelInfo(models: Models): Promise<ModelInfo | undefined> {
-  if (setting("provider") === "claude-code") return undefined;
+export async function modelInfo(chat: Chat): Promise<ModelInfo | undefined> {
   const signal = AbortSignal.timeout(3000);
-  const info = models.provider().then((provider) => (provider.model ? provider.info(signal) : undefined));
+  const info = chat.backend().then((backend) => (backend.label.model ? backend.model(signal) : undefined));
   return abortable(info, signal).catch(() => undefined);
 }
 
@@ -37,10 +34,10 @@ export async function attach(
   mentions: Mention[],
   active: Mention | null,
 ): Promise<Attachment[]> {
-  const info = ((mentions.length > 0 || active?.range) && (await modelInfo(services.models))) || ASSUMED;
+  const info = ((mentions.length > 0 || active?.range) && (await modelInfo(chat))) || ASSUMED;
   const attachments = await Promise.all(mentions.map((mention) => read(services, chat, mention, info)));
   if (!active?.uri) return attachments;
-  const place = await locate(chat.host.files, active.uri);
+  const place = await locate(chat.workspace.files, active.uri);
   if (!chat.mayRead(place)) return attachments;
   const open = { label: active.label, content: [textPart(`The user has ${place.label} open in the editor.`)] };
   return [active.range ? await read(services, chat, active, info) : open, ...attachments];
@@ -63,14 +60,14 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
     return resource.read();
   }
 
-  const { files } = chat.host;
+  const { files } = chat.workspace;
   const found = await locate(files, uri ?? "");
   const place = kind === "pasted" ? { ...found, label } : allowed(chat, found);
   if (!range && !(await files.stat(place.uri)) && files.unsaved(place.uri) === undefined) {
     throw new Error(`${place.label} no longer exists. Remove it from the message.`);
   }
   if (kind === "folder") {
-    const paths = await listFiles(chat.host, place, AbortSignal.timeout(30_000));
+    const paths = await listFiles(chat.workspace, place, AbortSignal.timeout(30_000));
     return text(`The files in ${place.label || "."}/:`, paths.sort().join("\n"));
   }
   if (range) {
@@ -85,7 +82,7 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
 
 /** Naming a file is the user's consent where Read would ask, but a deny rule holds against that too. */
 function allowed(chat: Chat, place: Place): Place {
-  const policy = { mode: "default", rules: chatSettings([]).rules, trusted: chat.host.trusted() } as const;
+  const policy = { mode: "default", rules: chat.settings.permissions, trusted: chat.workspace.trusted() } as const;
   const decision = decide("Read", [{ kind: "read", place }], policy);
   if (decision.verdict === "deny") throw new Error(`${place.label} cannot be attached. ${decision.reason}`);
   return place;

@@ -1,13 +1,12 @@
 import * as vscode from "vscode";
-import { locate } from "../../changes/text/paths";
-import type { Mention } from "../../protocol";
-import type { Panel } from ".";
+import { locate } from "../../files/paths";
+import type { Mention } from "../../view/protocol";
 import { mentionOf } from "./active";
 import { storePaste } from "./attachments";
 import { mentionUri } from "./mentions";
 import { send } from "./send";
+import type { Panel, Services } from "./services";
 import { describeProblem, terminalText } from "./sources";
-import type { Services } from "./view";
 
 const FIX = "Fix with Ask Agent";
 const LINES_AROUND_PROBLEM = 5;
@@ -38,7 +37,7 @@ export function registerEntries(services: Services, panel: Panel): void {
   }
 
   async function fix(uri: vscode.Uri, problems: vscode.Diagnostic[]): Promise<void> {
-    const place = await locate(chats.current.host.files, uri.toString());
+    const place = await locate(chats.current.workspace.files, uri.toString());
     const line = problems[0]?.range.start.line ?? 0;
     const around = new vscode.Range(Math.max(0, line - LINES_AROUND_PROBLEM), 0, line + LINES_AROUND_PROBLEM + 1, 0);
     const { validateRange } = await vscode.workspace.openTextDocument(uri);
@@ -54,7 +53,7 @@ export function registerEntries(services: Services, panel: Panel): void {
     if (uris.length === 0) throw new Error("Open or select a file to add to the chat.");
     const rangeIn = (uri: vscode.Uri): vscode.Range | undefined =>
       uri.path === editor?.document.uri.path ? editor.selection : undefined;
-    await add(await Promise.all(uris.map((uri) => mentionUri(chats.current.host, uri, rangeIn(uri)))));
+    await add(await Promise.all(uris.map((uri) => mentionUri(chats.current.workspace, uri, rangeIn(uri)))));
   }
 
   async function addTerminal(): Promise<void> {

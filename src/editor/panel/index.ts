@@ -1,37 +1,41 @@
 import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
-import type { Mention } from "../../protocol";
 import { Emitter } from "../../util";
+import { Feed } from "../../view/feed";
+import type { Mention } from "../../view/protocol";
 import { showError } from "../log";
 import type { Mcp } from "../mcp";
 import type { Models } from "../models";
 import type { OpenChats } from "../open-chats";
 import { ActiveEditor } from "./active";
 import { registerEntries } from "./entries";
-import { feedOf } from "./feed";
-import { ChatView, type Services } from "./view";
+import { Mentions } from "./mentions";
+import type { Panel, Services } from "./services";
+import { ChatView } from "./view";
 
 const SIDEBAR = "askAgent.chat";
 const TAB = "askAgent.tab";
-
-export interface Panel {
-  /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
-  reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
-  isVisible(chat: Chat): boolean;
-  /** Fires when the sidebar comes into view, and when it turns to another chat. */
-  shown: Emitter;
-  /** Fires true for each key in any of the panel's text fields, and false when the text is sent. */
-  typing: Emitter<boolean>;
-  setBadge(count: number, tooltip: string): void;
-}
 
 export function registerPanel(
   context: vscode.ExtensionContext,
   parts: { chats: OpenChats; models: Models; mcp: Mcp },
 ): Panel {
   const { chats } = parts;
-  const services: Services = { ...parts, context, typing: new Emitter(), active: new ActiveEditor(context, chats) };
-  const tabs = new Map<Chat, { tab: vscode.WebviewPanel; view: ChatView }>();
+  const feeds = new WeakMap<Chat, Feed>();
+  const services: Services = {
+    ...parts,
+    context,
+    typing: new Emitter(),
+    active: new ActiveEditor(context, chats),
+    mentions: new Mentions(parts.mcp),
+    replace,
+    feedOf(chat) {
+      const feed = feeds.get(chat) ?? new Feed(chat.transcript);
+      feeds.set(chat, feed);
+      return feed;
+    },
+  };
+  const tabs = new Map<Chat, { tab: vscode.WebviewPanel; view: ChatView; hold: vscode.Disposable }>();
   let sidebar: { frame: vscode.WebviewView; view: ChatView } | undefined;
   /** Mentions for a sidebar that has been asked to open, and has not yet. */
   const unplaced: Mention[] = [];
@@ -54,16 +58,29 @@ export function registerPanel(
   }
 
   function fillTab(tab: vscode.WebviewPanel, chat: Chat): void {
-    const view = new ChatView(services, tab, chat);
-    const hold = chats.hold(chat);
-    tabs.set(chat, { tab, view });
+    const own = { tab, view: new ChatView(services, tab, chat), hold: chats.hold(chat) };
+    tabs.set(chat, own);
     tab.title = chat.title;
     tab.iconPath = vscode.Uri.joinPath(context.extensionUri, "media", "icon.png");
-    tab.onDidChangeViewState(() => view.visibilityChanged());
+    tab.onDidChangeViewState(() => own.view.visibilityChanged());
     tab.onDidDispose(() => {
-      tabs.delete(chat);
-      hold.dispose();
+      tabs.delete(own.view.chat);
+      own.hold.dispose();
     });
+  }
+
+  function replace(old: Chat): Chat {
+    const own = tabs.get(old);
+    if (!own) return chats.create();
+    const chat = chats.start();
+    tabs.delete(old);
+    tabs.set(chat, own);
+    own.hold.dispose();
+    own.hold = chats.hold(chat);
+    own.view.show(chat);
+    own.tab.title = chat.title;
+    chats.closeIdle();
+    return chat;
   }
 
   async function openInTab(target?: { chatId?: string }): Promise<void> {
@@ -83,7 +100,7 @@ export function registerPanel(
     } catch (error) {
       tab.dispose();
       // A chat without a message was never written.
-      if ((error as NodeJS.ErrnoException).code !== "ENOENT") showError(error);
+      if (chats.store.has(state?.chatId ?? "")) showError(error);
     }
   }
 
@@ -101,6 +118,7 @@ export function registerPanel(
   const panel: Panel = {
     shown,
     typing: services.typing,
+    chatOf: (target) => chats.get(target?.chatId ?? [...tabs].find(([, { tab }]) => tab.active)?.[0].id),
     isVisible: (chat) => Boolean(tabs.get(chat)?.tab.visible || (chat === chats.current && sidebar?.frame.visible)),
     setBadge(value, tooltip) {
       badge = { value, tooltip };
@@ -121,7 +139,7 @@ export function registerPanel(
 
   const webviewOptions = { retainContextWhenHidden: true };
   context.subscriptions.push(
-    chats.each(({ transcript }) => feedOf(transcript)),
+    chats.each(services.feedOf),
     chats.changed.on(chatsChanged),
     vscode.window.registerWebviewViewProvider(SIDEBAR, { resolveWebviewView }, { webviewOptions }),
     vscode.window.registerWebviewPanelSerializer(TAB, { deserializeWebviewPanel }),

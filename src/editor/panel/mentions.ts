@@ -1,14 +1,14 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { listFiles } from "../../changes/text/listing";
-import { locate, rootNamedIn, uriBelow } from "../../changes/text/paths";
-import type { Host } from "../../ports";
-import type { Mention } from "../../protocol";
+import { listFiles } from "../../files/listing";
+import { locate, rootNamedIn, uriBelow } from "../../files/paths";
 import { abortable } from "../../util";
+import { bestPaths, withFolders } from "../../view/path-search";
+import type { Mention } from "../../view/protocol";
+import type { Workspace } from "../../workspace/workspace";
 import { allTabs } from "../files/open";
-import type { Mcp } from "../mcp";
+import type { Mcp } from "../mcp/mcp";
 import { mentionOf } from "./active";
-import { bestPaths, withFolders } from "./search";
 
 const LIMIT = 20;
 const LISTING_LIFE_MS = 30_000;
@@ -20,54 +20,70 @@ const SOURCES: Mention[] = [
   { kind: "terminal", label: "terminal", detail: "The last command and its output" },
 ];
 
-let listing: Promise<string[]> | undefined;
+/** Finds what an @ may mean. */
+export class Mentions {
+  private readonly listings = new Map<Workspace, Promise<string[]>>();
 
-export async function findMentions(host: Host, mcp: Mcp, query: string): Promise<Mention[]> {
-  // Each new @ lists the files afresh, while the user reads the first suggestions.
-  const paths = (query && listing) || list(host);
-  const resources = (await mcp.resources()).map(({ label, detail }): Mention => ({ kind: "resource", label, detail }));
-  const lower = query.toLowerCase();
-  const sources = SOURCES.filter(({ label }) => label.startsWith(lower));
-  const offered = resources.filter(({ label }) => label.toLowerCase().includes(lower)).slice(0, LIMIT);
-  if (!query) return [...openFiles().slice(0, 5), ...sources, ...offered];
+  constructor(private readonly mcp: Mcp) {}
 
-  const [best, symbols] = await Promise.all([paths.then((all) => bestPaths(all, query, LIMIT)), findSymbols(query)]);
-  const files = best.map((path) => pathMention(host, path));
-  const named = files.filter(({ label }) => label.toLowerCase().includes(lower));
-  return [...sources, ...named, ...symbols, ...offered, ...files.filter((file) => !named.includes(file))];
+  async find(workspace: Workspace, query: string): Promise<Mention[]> {
+    // Each new @ lists the files afresh, while the user reads the first suggestions.
+    const paths = (query && this.listings.get(workspace)) || this.list(workspace);
+    const resources = (await this.mcp.resources()).map(
+      ({ label, detail }): Mention => ({ kind: "resource", label, detail }),
+    );
+    const lower = query.toLowerCase();
+    const sources = SOURCES.filter(({ label }) => label.startsWith(lower));
+    const offered = resources.filter(({ label }) => label.toLowerCase().includes(lower)).slice(0, LIMIT);
+    if (!query) return [...openFiles().slice(0, 5), ...sources, ...offered];
+
+    const [best, symbols] = await Promise.all([paths.then((all) => bestPaths(all, query, LIMIT)), findSymbols(query)]);
+    const files = best.map((path) => pathMention(workspace, path));
+    const named = files.filter(({ label }) => label.toLowerCase().includes(lower));
+    return [...sources, ...named, ...symbols, ...offered, ...files.filter((file) => !named.includes(file))];
+  }
+
+  /** The URI of the one file whose path ends so, for a reference that gives less than the whole path. */
+  async byEnding(workspace: Workspace, ending: string): Promise<string | undefined> {
+    const found = (await (this.listings.get(workspace) ?? this.list(workspace))).filter((path) =>
+      path.endsWith(`/${ending}`),
+    );
+    return found.length === 1 && found[0] ? pathMention(workspace, found[0]).uri : undefined;
+  }
+
+  private list(workspace: Workspace): Promise<string[]> {
+    const roots = workspace.files.roots();
+    const lists = roots.map(async ({ name, uri }) => {
+      const paths = await listFiles(
+        workspace,
+        await locate(workspace.files, uri),
+        AbortSignal.timeout(LISTING_LIFE_MS),
+      );
+      return roots.length > 1 ? paths.map((path) => `${name}/${path}`) : paths;
+    });
+    const fresh = Promise.allSettled(lists).then((results) =>
+      withFolders(results.flatMap((result) => (result.status === "fulfilled" ? result.value : []))),
+    );
+    this.listings.set(workspace, fresh);
+    setTimeout(() => {
+      if (this.listings.get(workspace) === fresh) this.listings.delete(workspace);
+    }, LISTING_LIFE_MS);
+    return fresh;
+  }
 }
 
-/** The URI of the one file whose path ends so, for a reference that gives less than the whole path. */
-export async function findByEnding(host: Host, ending: string): Promise<string | undefined> {
-  const found = (await (listing ?? list(host))).filter((path) => path.endsWith(`/${ending}`));
-  return found.length === 1 && found[0] ? pathMention(host, found[0]).uri : undefined;
-}
-
-export async function mentionUri(host: Host, uri: vscode.Uri, range?: vscode.Range): Promise<Mention> {
+export async function mentionUri(workspace: Workspace, uri: vscode.Uri, range?: vscode.Range): Promise<Mention> {
   // A drop from the explorer of a remote window names the file as the client sees it.
-  const place = await locate(host.files, (uri.scheme === "vscode-remote" ? vscode.Uri.file(uri.path) : uri).toString());
+  const place = await locate(
+    workspace.files,
+    (uri.scheme === "vscode-remote" ? vscode.Uri.file(uri.path) : uri).toString(),
+  );
   const mention = mentionOf(place, range);
-  if ((await host.files.stat(place.uri))?.kind !== "folder") return mention;
+  if ((await workspace.files.stat(place.uri))?.kind !== "folder") return mention;
   return { ...mention, kind: "folder", label: `${mention.label}/` };
 }
 
-function list(host: Host): Promise<string[]> {
-  const roots = host.files.roots();
-  const lists = roots.map(async ({ name, uri }) => {
-    const paths = await listFiles(host, await locate(host.files, uri), AbortSignal.timeout(LISTING_LIFE_MS));
-    return roots.length > 1 ? paths.map((path) => `${name}/${path}`) : paths;
-  });
-  const fresh = Promise.allSettled(lists).then((results) =>
-    withFolders(results.flatMap((result) => (result.status === "fulfilled" ? result.value : []))),
-  );
-  listing = fresh;
-  setTimeout(() => {
-    if (listing === fresh) listing = undefined;
-  }, LISTING_LIFE_MS);
-  return fresh;
-}
-
-function pathMention({ files }: Host, path: string): Mention {
+function pathMention({ files }: Workspace, path: string): Mention {
   const roots = files.roots();
   const root = rootNamedIn(roots, path) ?? roots[0];
   const uri = root && uriBelow(root.uri, roots.length > 1 ? path.slice(root.name.length) : path);

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { locate } from "../../files/paths";
 import type { Place } from "../../ports/files";
 import { plural } from "../../util";
 
@@ -77,7 +77,7 @@ async function forReadable(
   const texts: string[] = [];
   let size = 0;
   for (const uri of uris.slice(0, MAX_FILES)) {
-    const place = await locate(chat.host.files, uri.toString()).catch(() => undefined);
+    const place = await locate(chat.workspace.files, uri.toString()).catch(() => undefined);
     if (!place || !chat.mayRead(place) || size > limit) continue;
     const text = await describe(uri, place);
     size += text.length;

@@ -11,26 +11,12 @@ import {
   type State,
   type ToHost,
   type ToPanel,
-} from "../../protocol";
-import type { Emitter } from "../../util";
+} from "../../view/protocol";
+import { stateOf } from "../../view/state";
 import { showError } from "../log";
-import type { Mcp } from "../mcp";
-import type { Models } from "../models";
-import type { OpenChats } from "../open-chats";
 import { actionsFor } from "./actions";
-import type { ActiveEditor } from "./active";
 import { modelInfo } from "./attachments";
-import { feedOf } from "./feed";
-import { stateOf } from "./state";
-
-export interface Services {
-  context: vscode.ExtensionContext;
-  chats: OpenChats;
-  models: Models;
-  mcp: Mcp;
-  active: ActiveEditor;
-  typing: Emitter<boolean>;
-}
+import type { Services } from "./services";
 
 /**
  * The least time between two updates. Each crosses the editor's main thread, which the agent's file calls need too,
@@ -106,7 +92,7 @@ export class ChatView {
     const { transcript, changed, changes, jobs } = this.chat;
     this.watching?.dispose();
     this.watching = vscode.Disposable.from(
-      feedOf(transcript).patches.on((patch) => this.collect(patch)),
+      this.services.feedOf(this.chat).patches.on((patch) => this.collect(patch)),
       transcript.updates.on(({ type }) =>
         this.schedule(type === "text_delta" || type === "thinking_delta" ? FRAME_MS : STEP_MS),
       ),
@@ -124,7 +110,7 @@ export class ChatView {
     // Loading an SDK would compete with loading the page.
     if (!this.ready) return;
     this.services.models.warm();
-    this.contextWindow = (await modelInfo(this.services.models))?.contextWindow;
+    this.contextWindow = (await modelInfo(this.chat))?.contextWindow;
     this.schedule(STEP_MS);
   }
 
@@ -152,13 +138,14 @@ export class ChatView {
     clearTimeout(this.due?.timer);
     this.due = undefined;
     if (!this.ready || !this.frame.visible) return;
-    const feed = feedOf(this.chat.transcript);
-    const state: Partial<State> = stateOf(
-      this.services,
-      this.chat,
-      this.model,
-      feed.contextWindow ?? this.contextWindow,
-    );
+    const feed = this.services.feedOf(this.chat);
+    const { mcp, active } = this.services;
+    const state: Partial<State> = {
+      ...stateOf(this.chat, feed, feed.contextWindow ?? this.contextWindow),
+      model: this.model,
+      failedServers: mcp.states().flatMap(({ name, status }) => (status === "failed" ? [name] : [])),
+      active: active.mentionFor(this.chat),
+    };
     for (const key of Object.keys(state) as (keyof State)[]) {
       const json = JSON.stringify(state[key]);
       if (this.sent.get(key) === json) delete state[key];

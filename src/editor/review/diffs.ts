@@ -38,11 +38,13 @@ export class Diffs implements vscode.TextDocumentContentProvider {
   async provideTextDocumentContent({ query }: vscode.Uri): Promise<string> {
     const parameters = new URLSearchParams(query);
     const uri = parameters.get("uri") ?? "";
-    const { changes, host } = this.chats.get(parameters.get("chat") ?? undefined);
+    const { changes, workspace } = this.chats.get(parameters.get("chat") ?? undefined);
     if (!changes.has(uri)) return "";
     const review = await changes.review(uri);
-    const bytes = review ? await review.baseline() : (await currentState(host.files, uri))?.bytes;
-    return bytes ? ((await host.files.decode(uri, bytes)) ?? `A binary file of ${plural(bytes.length, "byte")}.`) : "";
+    const bytes = review ? await review.baseline() : (await currentState(workspace.files, uri))?.bytes;
+    return bytes
+      ? ((await workspace.files.decode(uri, bytes)) ?? `A binary file of ${plural(bytes.length, "byte")}.`)
+      : "";
   }
 
   refresh(): void {

@@ -1,10 +1,9 @@
 import * as vscode from "vscode";
-import { notByCommand } from "../../changes/commands/watch";
 import type { ChangedFile, FileReview } from "../../changes/review";
 import { recordedUri } from "../../changes/state";
-import { realPath } from "../../changes/text/disk";
-import { fileUri, locate } from "../../changes/text/paths";
 import type { Chat } from "../../chats/chat";
+import { realPath } from "../../files/disk";
+import { fileUri, locate } from "../../files/paths";
 import type { OpenChats } from "../open-chats";
 
 /** A file's name in the record of changes. */
@@ -14,7 +13,7 @@ export async function recordedName(uri: vscode.Uri): Promise<string> {
 
 /** Its name in the workspace, which differs if the folder was opened through a link. */
 export async function editorUri(chat: Chat, { uri, label }: Pick<ChangedFile, "uri" | "label">): Promise<vscode.Uri> {
-  const place = await locate(chat.host.files, label).catch(() => undefined);
+  const place = await locate(chat.workspace.files, label).catch(() => undefined);
   return vscode.Uri.parse(place && recordedUri(place) === uri ? place.uri : uri);
 }
 
@@ -42,7 +41,7 @@ export function followFiles(chats: OpenChats): vscode.Disposable {
     for (const chat of chats.all()) chat.changes.touched(name, below);
   };
   const written = (...uris: readonly vscode.Uri[]): Promise<unknown> =>
-    Promise.all(uris.map(async (uri) => notByCommand(await recordedName(uri))));
+    Promise.all(uris.map(async (uri) => chats.workspace.watcher.notByCommand(await recordedName(uri))));
   const renamed = ({ files }: Pick<vscode.FileRenameEvent, "files">): Promise<unknown> =>
     written(...files.flatMap(({ oldUri, newUri }) => [oldUri, newUri]));
 

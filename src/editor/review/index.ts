@@ -1,16 +1,17 @@
 import * as vscode from "vscode";
 import type { Selection } from "../../changes/undo";
 import type { Chat } from "../../chats/chat";
+import type { WhatToRestore } from "../../chats/restore";
 import { oneAtATime } from "../../util";
 import { showError } from "../log";
 import type { OpenChats } from "../open-chats";
-import type { Panel } from "../panel";
+import type { Panel } from "../panel/services";
 import { Diffs } from "./diffs";
 import { followFiles, reviewOf } from "./files";
 import { hunkAt, Marks } from "./marks";
 import { showFile, step } from "./navigation";
 import { contextKey } from "./tabs";
-import { type Restore, redo, restore, undoLastTurn, undoSelection } from "./undo";
+import { redo, restore, undoLastTurn, undoSelection } from "./undo";
 
 /** The panel and the lenses say what they mean. A title bar passes its editor's URI, a key or the palette nothing. */
 type Target = (Selection & { chatId?: string }) | vscode.Uri | undefined;
@@ -40,7 +41,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
   }
 
   function chatOf(target: Target): Chat {
-    if (!(target instanceof vscode.Uri)) return chats.get(target?.chatId);
+    if (!(target instanceof vscode.Uri)) return panel.chatOf(target);
     return chats.get(target.scheme === "multi-diff-editor" ? diffs.chatId : undefined);
   }
 
@@ -94,7 +95,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     previousHunk: () => step(chats, -1),
     undoLastTurn: onChanges(undoLastTurn),
     redo: (target: Target) => redo(chatOf(target)),
-    restore: (target: { chatId?: string; eventId: number; what: Restore }) =>
+    restore: (target: { chatId?: string; eventId: number; what: WhatToRestore }) =>
       restore(chatOf(target), target.eventId, target.what),
   };
 

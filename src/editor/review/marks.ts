@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { quoted } from "../../changes/commands/watch";
+import { quoted } from "../../changes/commands";
 import type { FileReview } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
 import { fenced } from "../../chats/markdown";

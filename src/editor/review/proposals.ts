@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { withNewlines } from "../../changes/text/edits";
-import { isNotebook } from "../../changes/text/notebook";
+import { withNewlines } from "../../files/edits";
+import { isNotebook } from "../../files/notebook";
 import { visible } from "../../permissions/visible";
 import type { Proposal } from "../../ports/user";
 import { allTabs, loadedDocument } from "../files/open";

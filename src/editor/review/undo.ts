@@ -1,15 +1,14 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Confirm, Done } from "../../changes/changes";
-import { quoted } from "../../changes/commands/watch";
+import { quoted } from "../../changes/commands";
 import type { Choice, Preview, Selection } from "../../changes/undo";
 import type { Chat } from "../../chats/chat";
+import type { WhatToRestore } from "../../chats/restore";
 import { visible } from "../../permissions/visible";
 import { plural } from "../../util";
-import { plainText } from "../log";
+import { plainText, showError } from "../log";
 import { editorUri } from "./files";
-
-export type Restore = "files" | "conversation" | "both";
 
 const DISCARD = "Discard My Edits";
 const BOTH_KEPT = "Either way the other version is kept as a copy.";
@@ -19,7 +18,7 @@ const EFFECTS = { created: "Restore", changed: "Revert", deleted: "Delete" };
 
 /** What is on screen needs no question. A whole file does if a command may not be what changed it. */
 export async function undoSelection(chat: Chat, selection: Selection): Promise<void> {
-  const done = await chat.changes.undo(selection, async (preview) => {
+  const done = await chat.restore.selection(selection, async (preview) => {
     if (preview.files.length === 0) return tellNothing(preview);
     const plain = preview.files.every(({ conflict, command }) => !conflict && (selection.hunk || !command));
     if (selection.uri && plain) return "merge";
@@ -29,67 +28,40 @@ export async function undoSelection(chat: Chat, selection: Selection): Promise<v
       preview,
     );
   });
-  if (done) report(chat, done, selection.uri ? undefined : "Undid");
+  offerComparison(chat, done);
 }
 
 export async function undoLastTurn(chat: Chat): Promise<void> {
-  const confirm = confirmTurns(chat, false);
-  const done = await chat.changes.undo("last turn", async (preview) =>
-    preview.files.length > 0 ? confirm(preview) : tellNothing(preview),
-  );
-  if (done) report(chat, done, "Undid");
+  offerComparison(chat, await chat.restore.lastTurn(confirmTurns(chat, "files")));
 }
 
-/** Goes back to just before a message. False if the user cancels. */
-export async function restore(chat: Chat, eventId: number, what: Restore): Promise<boolean> {
-  const message = chat.transcript.events[eventId - 1];
-  if (message?.type !== "user") throw new Error("Only a message of yours can be restored to.");
-  if (what !== "files" && !chat.canRewind)
-    throw new Error("This back end keeps the conversation itself, so only the files can be restored.");
-  const rewind = (): number => chat.rewind(message.parent);
-  if (what === "conversation") {
-    await chat.stop();
-    chat.changes.rewound(eventId, rewind());
-    return true;
-  }
-  const confirm = confirmTurns(chat, what === "both");
-  const done = await chat.changes.undo(
-    { since: eventId },
-    async (preview) => (preview.files.length === 0 && what === "files" ? tellNothing(preview) : confirm(preview)),
-    what === "both" ? rewind : undefined,
-  );
-  if (done) report(chat, done, "Undid");
-  return done !== undefined;
+/** False if the user cancels. */
+export async function restore(chat: Chat, eventId: number, what: WhatToRestore): Promise<boolean> {
+  const done = await chat.restore.before(eventId, what, confirmTurns(chat, what));
+  if (typeof done === "object") offerComparison(chat, done);
+  return done !== false;
 }
 
 export async function redo(chat: Chat): Promise<void> {
-  const next = chat.changes.redoable();
-  if (!next) return void vscode.window.showInformationMessage("There is no undo to take back.");
-  const done = await chat.changes.redo(
-    async (preview) => {
-      const plain = preview.uncovered.length === 0 && preview.files.every(({ conflict }) => !conflict);
-      const choice = plain ? "merge" : await ask("Redo", "Redo the changes?", preview);
-      if (choice && next.conversation) await chat.stop();
-      return choice;
-    },
-    (head) => chat.rewind(head),
-  );
-  if (done) report(chat, done, "Redid");
+  if (!chat.changes.redoable()) return void vscode.window.showInformationMessage("There is no undo to take back.");
+  const done = await chat.restore.redo(async (preview) => {
+    const plain = preview.uncovered.length === 0 && preview.files.every(({ conflict }) => !conflict);
+    return plain ? "merge" : ask("Redo", "Redo the changes?", preview);
+  });
+  offerComparison(chat, done);
 }
 
-/** The agent must not build on a turn that is being taken back, so agreeing stops it. */
-function confirmTurns(chat: Chat, conversation: boolean): Confirm {
+function confirmTurns(chat: Chat, what: WhatToRestore): Confirm {
   return async (preview) => {
+    if (preview.files.length === 0 && what === "files") return tellNothing(preview);
+    if (preview.files.length + preview.uncovered.length === 0) return "merge";
     const message = chat.transcript.events[(preview.since ?? 0) - 1];
     const since = message?.type === "user" && message.text.trim() ? visible(quoted(message.text)) : "that message";
     const notes = [
-      ...(conversation ? ["The conversation goes back too."] : []),
+      ...(what === "both" ? ["The conversation goes back too."] : []),
       ...(chat.running ? ["This stops the agent."] : []),
     ];
-    const harmless = preview.files.length + preview.uncovered.length === 0;
-    const choice = harmless ? "merge" : await ask("Undo", `Undo the changes made since ${since}?`, preview, notes);
-    if (choice) await chat.stop();
-    return choice;
+    return ask("Undo", `Undo the changes made since ${since}?`, preview, notes);
   };
 }
 
@@ -131,22 +103,11 @@ function tellNothing({ uncovered }: Preview): undefined {
   return undefined;
 }
 
-function report(chat: Chat, { preview, choice, copies }: Done, verb: string | undefined): void {
-  const rest =
-    choice === "merge" && preview.files.some(({ conflict }) => conflict)
-      ? ", except where they conflict with yours"
-      : "";
-  const sentences = [
-    ...(verb && preview.files.length > 0
-      ? [`${verb} the changes to ${plural(preview.files.length, "file")}${rest}.`]
-      : []),
-    ...copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`),
-  ];
-  if (sentences.length > 0) chat.transcript.main.append({ type: "notice", text: sentences.join("\n") });
-  if (copies.length > 0) void offerComparison(chat, copies);
+function offerComparison(chat: Chat, done: Done | undefined): void {
+  if (done?.copies.length) compare(chat, done.copies).catch(showError);
 }
 
-async function offerComparison(chat: Chat, copies: Done["copies"]): Promise<void> {
+async function compare(chat: Chat, copies: Done["copies"]): Promise<void> {
   const names = copies.map(({ label }) => basename(label)).join(", ");
   if (
     !(await vscode.window.showInformationMessage(

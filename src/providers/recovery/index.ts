@@ -2,14 +2,14 @@ import { randomUUID } from "node:crypto";
 import type { Block, ToolCall, ToolSpec } from "../../agent/events";
 import type { Reply } from "../../agent/provider";
 import { clip, isRecord, parseJson } from "../../util";
-import type { Draft, DraftBlock, DraftCall } from "../wire";
+import type { DraftBlock, DraftCall, PartialReply } from "../wire";
 import { parseLoosely } from "./json";
 import { findTool, fitArguments } from "./names";
 import { splitThinking } from "./tags";
 import { callsInText, withoutEchoes } from "./text-calls";
 
 /** Makes a reply of what a model sent. With `loose`, its text is searched for thinking and for calls. */
-export function recover({ content, stop, detail }: Draft, tools: ToolSpec[], loose: boolean): Reply {
+export function recover({ content, stop, detail }: PartialReply, tools: ToolSpec[], loose: boolean): Reply {
   const finished = stop === "done";
   const blocks = (loose ? fromText(content, finished ? tools : []) : content).flatMap((block): Block[] => {
     if (block.type === "tool_call") return [callOf(block, tools, finished)];

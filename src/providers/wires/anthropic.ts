@@ -4,7 +4,7 @@ import type { Message, ModelRequest } from "../../agent/provider";
 import { isRecord } from "../../util";
 import { EFFORTS, type ProviderConfig } from "../config";
 import { fetchFor, rootOf, timeoutOf } from "../http";
-import type { Draft, DraftBlock, Facts, Quirk, Wire, WireEvent } from "../wire";
+import type { DraftBlock, Facts, PartialReply, Quirk, Wire, WireEvent } from "../wire";
 import { effortOf, poster, unlessMissing, without } from "../wire";
 import { describeIfOllama } from "./ollama";
 
@@ -161,7 +161,7 @@ function blockOf(block: Block): AssistantBlock[] {
 async function* read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>): AsyncGenerator<WireEvent> {
   const blocks = new Map<number, DraftBlock>();
   let usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-  let end: Omit<Draft, "content"> = { stop: "done" };
+  let end: Omit<PartialReply, "content"> = { stop: "done" };
   let complete = false;
   for await (const event of events) {
     if (event.type === "content_block_start") {
@@ -210,7 +210,7 @@ function draftOf(block: Anthropic.ContentBlock): DraftBlock {
   return { type: "tool_call", id: block.id, name: block.name, json };
 }
 
-function endOf({ stop_reason, stop_details }: Anthropic.RawMessageDeltaEvent.Delta): Omit<Draft, "content"> {
+function endOf({ stop_reason, stop_details }: Anthropic.RawMessageDeltaEvent.Delta): Omit<PartialReply, "content"> {
   const category = stop_details?.category && `The service's filter named the category "${stop_details.category}".`;
   return { stop: STOPS[stop_reason ?? ""] ?? "done", detail: stop_details?.explanation ?? category ?? undefined };
 }

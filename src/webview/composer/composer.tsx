@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Mention } from "../../protocol";
+import type { Mention } from "../../view/protocol";
 import { Icon, IconButton, isComposing, onEnter } from "../controls";
 import { ask, tell } from "../host";
 import { state } from "../store";

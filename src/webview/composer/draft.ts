@@ -1,6 +1,6 @@
 import { computed, effect, signal } from "@preact/signals";
 import { createRef } from "preact";
-import { MAX_PASTE_BYTES, type Mention } from "../../protocol";
+import { MAX_PASTE_BYTES, type Mention } from "../../view/protocol";
 import { ask, editor } from "../host";
 import { state } from "../store";
 

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
-import type { Mention } from "../../protocol";
+import type { Mention } from "../../view/protocol";
 import { Icon } from "../controls";
 import { ask } from "../host";
 import { compose, input, text } from "./draft";

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Answer } from "../../ports/user";
-import type { Waiting } from "../../protocol";
+import type { Waiting } from "../../view/protocol";
 import { focusComposer } from "../composer/draft";
 import { Button, Icon, onEnter, Scroller } from "../controls";
 import { tell } from "../host";

@@ -1,42 +1,36 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { CallDetail, Row, RowOf } from "../../protocol";
+import type { CallDetail, Row, RowOf } from "../../view/protocol";
 import { Fold, Icon, IconButton, LineCounts, Scroller, useNow } from "../controls";
 import { duration } from "../format";
 import { ask, tell } from "../host";
 
 type Call = RowOf<"call">;
 
-const ICONS: Record<string, string> = {
-  Read: "file",
-  Edit: "edit",
-  Write: "new-file",
-  Glob: "search",
-  Grep: "search",
-  Bash: "terminal",
-  Job: "terminal",
-  Code: "symbol-method",
-  Rename: "replace-all",
-  Task: "hubot",
-  WebFetch: "globe",
-  TodoWrite: "checklist",
-  AskUser: "question",
-  ExitPlanMode: "tasklist",
+const ICONS: Record<Call["callKind"], string> = {
+  read: "file",
+  edit: "edit",
+  search: "search",
+  command: "terminal",
+  agent: "hubot",
+  fetch: "globe",
+  todos: "checklist",
+  question: "question",
+  plan: "tasklist",
+  other: "tools",
 };
-const NAMES: Record<string, string> = { TodoWrite: "To-dos", AskUser: "Question", ExitPlanMode: "Plan" };
+const NAMES: Partial<typeof ICONS> = { todos: "To-dos", question: "Question", plan: "Plan" };
 const STATES: Record<Exclude<Call["status"], "ok">, [icon: string, label: string]> = {
   running: ["loading", "Running"],
   error: ["error", "Failed"],
   denied: ["circle-slash", "Denied"],
   stopped: ["debug-stop", "Stopped"],
 };
-const FILE_TOOLS = ["Read", "Edit", "Write"];
-const LOOKUPS = ["Read", "Glob", "Grep", "Code"];
 const DIFF_LINES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 export function isLookup(row: Row): boolean {
-  return row.kind === "call" && LOOKUPS.includes(row.name);
+  return row.kind === "call" && (row.callKind === "read" || row.callKind === "search");
 }
 
 /** `children` are the rows of a Task's sub-agent. */
@@ -44,11 +38,11 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
   const running = call.status === "running";
   const now = useNow(running);
   const ms = running ? Math.floor((now - call.started) / 1000) * 1000 : call.ms;
-  const [icon, label] = call.status === "ok" ? [ICONS[call.name] ?? "tools"] : STATES[call.status];
+  const [icon, label] = call.status === "ok" ? [ICONS[call.callKind]] : STATES[call.status];
   const { subject } = call;
   const heading = (
     <>
-      <span class="name">{NAMES[call.name] ?? call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
+      <span class="name">{NAMES[call.callKind] ?? call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}
       <span class="subject" title={subject}>
         {subject}
       </span>{" "}
@@ -56,7 +50,7 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
       <span class="time">{call.status === "denied" || call.status === "stopped" ? label : ms > 0 && duration(ms)}</span>
     </>
   );
-  const open = FILE_TOOLS.includes(call.name) && call.status === "ok" && (
+  const open = call.at && call.status === "ok" && (
     <IconButton icon="go-to-file" label="Open file" onClick={() => void openFile(call)} />
   );
   return (
@@ -75,7 +69,7 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
 /** A run of reads and searches as one row. */
 export function Lookups({ rows }: { rows: ReadonlySignal<Row>[] }): VNode {
   const calls = rows.map((row) => row.value).filter((row) => row.kind === "call");
-  const reads = calls.filter((call) => call.name === "Read").length;
+  const reads = calls.filter((call) => call.callKind === "read").length;
   const searches = calls.length - reads;
   const failed = calls.filter((call) => call.status !== "ok" && call.status !== "running").length;
   const running = calls.some((call) => call.status === "running");
@@ -101,7 +95,7 @@ export function Lookups({ rows }: { rows: ReadonlySignal<Row>[] }): VNode {
 
 async function openFile(call: Call): Promise<void> {
   const detail = await ask("detail", call.key);
-  tell("open", detail?.path ?? call.subject, detail?.line);
+  tell("open", call.at?.path ?? "", detail?.line ?? call.at?.line);
 }
 
 export function Detail({ call }: { call: Call }): VNode | null {

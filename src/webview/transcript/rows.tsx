@@ -2,7 +2,7 @@ import type { Signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import type { EndReason, Fix } from "../../agent/events";
-import type { Row, RowOf } from "../../protocol";
+import type { Row, RowOf } from "../../view/protocol";
 import { Button, CopyButton, Fold, Icon } from "../controls";
 import { duration, spendDetail, spendLine } from "../format";
 import { tell } from "../host";
@@ -65,7 +65,7 @@ function RowView({ source }: { source: Signal<Row> }): VNode | null {
     case "thinking":
       return <Thinking row={row} />;
     case "call":
-      return <CallRow call={row}>{row.name === "Task" ? <SubAgent call={row} /> : undefined}</CallRow>;
+      return <CallRow call={row}>{row.callKind === "agent" ? <SubAgent call={row} /> : undefined}</CallRow>;
     case "notice":
       return (
         <p class="notice">
@@ -161,7 +161,7 @@ function Ending({ row, latest }: { row: RowOf<"result">; latest: boolean }): VNo
       )}
       {used && (
         <p class="figures" title={spendDetail(row)}>
-          {spendLine(row)} · {duration(row.ms)}
+          {[row.models?.join(", "), spendLine(row), duration(row.ms)].filter(Boolean).join(" · ")}
         </p>
       )}
     </div>

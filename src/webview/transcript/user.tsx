@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { RowOf } from "../../protocol";
+import type { RowOf } from "../../view/protocol";
 import { compose } from "../composer/draft";
 import { Button, focusOnMount, IconButton, onEnter } from "../controls";
 import { ask } from "../host";

@@ -1,5 +1,6 @@
 import { McpServers } from "../../../src/mcp/servers";
 import { nodeHost } from "../../../src/node/host";
+import { Workspace } from "../../../src/workspace/workspace";
 import { testChat } from "../chat";
 import { tempFolder } from "../temp";
 
@@ -8,10 +9,10 @@ const open = [];
 /** A chat with these servers. The options are those of `testChat`, and under `mcp` those of `McpServers`. */
 export function mcpChat(definitions, options = {}) {
   const folder = options.folder ?? tempFolder(options.files ?? {});
-  const host = nodeHost([folder]);
+  const workspace = new Workspace(nodeHost([folder]));
   const log = [];
   const servers = new McpServers({
-    shell: host.shell,
+    workspace,
     cwd: folder,
     waitMs: 25_000,
     log: (name, line) => log.push(`${name}: ${line}`),
@@ -20,7 +21,7 @@ export function mcpChat(definitions, options = {}) {
   servers.configure(definitions);
   open.push(servers);
   return {
-    ...testChat({ ...options, folder, host, mcpTools: () => servers.tools() }),
+    ...testChat({ ...options, folder, workspace, mcp: servers }),
     servers,
     log,
     state: (name) => servers.states().find((state) => state.name === name),

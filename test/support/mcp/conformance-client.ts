@@ -1,6 +1,7 @@
 // What the conformance suite runs: our client, with a user who signs in when asked and then uses all that is offered.
 import { McpServers } from "../../../src/mcp/servers";
-import { nodeShell } from "../../../src/node/shell";
+import { nodeHost } from "../../../src/node/host";
+import { Workspace } from "../../../src/workspace/workspace";
 
 const given = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const context = { signal: new AbortController().signal, outputLimit: 10_000, progress() {} };
@@ -13,7 +14,7 @@ globalThis.fetch = async (url, init) => {
 };
 
 const servers = new McpServers({
-  shell: nodeShell(),
+  workspace: new Workspace(nodeHost([])),
   cwd: process.cwd(),
   waitMs: 20_000,
   log: (_, line) => console.error(line),

@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as z from "zod";
-import { createHooks } from "../../../src/agent/hooks";
 import { tool } from "../../../src/agent/tool";
-import { nodeHost } from "../../../src/node/host";
 import { testChat } from "../../support/chat";
 import { tempFolder } from "../../support/temp";
 
@@ -48,9 +46,7 @@ describe("undo in a chat", () => {
   it("takes back what a formatting hook did to an edit", async () => {
     const folder = tempFolder({ "a.txt": "old\n" });
     const commands = { PostToolUse: [{ matcher: "Edit", hooks: [{ type: "command", command: "echo NEW > a.txt" }] }] };
-    const host = nodeHost([folder]);
-    const hooks = createHooks({ commands, shell: host.shell, cwd: folder, chatId: "chat", trusted: () => true });
-    t = testChat({ folder, host, hooks });
+    t = testChat({ folder, settings: { hooks: commands } });
     await t.calls(
       ["Read", { file_path: "a.txt" }],
       ["Edit", { file_path: "a.txt", old_string: "old", new_string: "new" }],

@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Mirror } from "../../../src/changes/commands/mirror";
-import { notByCommand } from "../../../src/changes/commands/watch";
 import { nodeFiles } from "../../../src/node/files";
+import { Mirror } from "../../../src/workspace/mirror";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
 import { tempFolder } from "../../support/temp";
 import { until } from "../../support/until";
@@ -114,10 +113,10 @@ describe("undoing what a command did", () => {
 
   it("leaves out the editor's saves, other chats' edits and commands, and undos while it runs", async () => {
     const record = testRecord({ "saved.txt": "s\n", "undone.txt": "u\n" });
-    const other = testRecord({}, { folder: record.folder });
+    const other = testRecord({}, { folder: record.folder, workspace: record.workspace });
     await record.edit("undone.txt", "U\n");
     await record.run("echo x > own.txt", async () => {
-      notByCommand(await record.uri("saved.txt"));
+      record.workspace.watcher.notByCommand(await record.uri("saved.txt"));
       record.save("saved.txt", "mine\n");
       await other.edit("edited.txt", "e\n");
       await other.run("echo y > theirs.txt");

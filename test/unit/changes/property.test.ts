@@ -1,4 +1,4 @@
-import { checkInterleavings } from "../../support/interleavings";
+import { checkInterleavings } from "./interleavings.cases";
 
 describe("any interleaving of edits, commands, keep, undo and redo", () => {
   checkInterleavings({ seed: 6, numRuns: 60 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
-import { locate } from "../../../src/changes/text/paths";
+import { locate } from "../../../src/files/paths";
 import { nodeFiles } from "../../../src/node/files";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
 import { tempFolder } from "../../support/temp";
@@ -77,7 +77,7 @@ describe("the write path", () => {
 
   it("lets only one of two chats write from the same old bytes", async () => {
     const first = testRecord({ "a.txt": "old" });
-    const second = testRecord({}, { folder: first.folder });
+    const second = testRecord({}, { folder: first.folder, workspace: first.workspace });
     const edits = [await editOf(first, "a.txt", "first"), await editOf(second, "a.txt", "second")];
     const results = await Promise.allSettled([
       first.changes.write("1", [edits[0]]),

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import fc from "fast-check";
-import { createHooks } from "../../../src/agent/hooks";
 import { aliasOf } from "../../../src/mcp/names";
 import { plainSchema } from "../../../src/mcp/schema";
-import { nodeHost } from "../../../src/node/host";
 import { oddServer } from "../../support/mcp";
 import { closeServers, mcpChat } from "../../support/mcp/chat";
 import { call, modelServer } from "../../support/model-server";
@@ -188,16 +186,9 @@ describe("200 MCP tools", () => {
     }));
     const folder = tempFolder({ "tools.json": JSON.stringify(tools) });
     const callbacks = { PreToolUse: [(event) => void hooked.push([event.tool, event.input])] };
-    const hooks = createHooks({
-      callbacks,
-      shell: nodeHost([folder]).shell,
-      cwd: folder,
-      chatId: "c",
-      trusted: () => true,
-    });
     const rules = { allow: ["mcp__big"], deny: ["mcp__big__tool_2"], ask: ["mcp__big__tool_3"] };
     const settings = { allowedTools: ["mcp__big"], disallowedTools: ["mcp__big__tool_4"] };
-    t = mcpChat({ big: oddServer({ toolsFile: join(folder, "tools.json") }) }, { rules, settings, hooks });
+    t = mcpChat({ big: oddServer({ toolsFile: join(folder, "tools.json") }) }, { rules, settings, callbacks });
   });
   after(closeServers);
 

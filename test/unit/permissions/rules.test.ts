@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { locate } from "../../../src/changes/text/paths";
+import { locate } from "../../../src/files/paths";
 import { nodeFiles } from "../../../src/node/files";
 import { decide } from "../../../src/permissions/decide";
 import { MODES } from "../../../src/permissions/policy";

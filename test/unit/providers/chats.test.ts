@@ -23,15 +23,15 @@ describe("a chat on each provider", () => {
   const thoughts = () => model.last.messages.filter((message) => message.thinking).length;
 
   it("goes on through every change of provider and model, and returns thinking only to where it came from", async () => {
-    let provider;
-    const { chat } = testChat({ files, backend: () => nativeBackend(provider) });
+    let backend;
+    const { chat } = testChat({ files, backend: () => backend });
     const stops = [
       ...Object.keys(FORMATS).map((format) => [format, "first"]),
       ["anthropic", "first"],
       ["anthropic", "second"],
     ];
     for (const [turn, [format, name]] of stops.entries()) {
-      provider = providerFor(model, format, { model: name });
+      backend = nativeBackend(providerFor(model, format, { model: name }));
       model.script(read, "Read it.");
       assert.equal((await chat.send("Read a.txt")).text, "Read it.");
       assert.deepEqual([model.last.format, thoughts()], [format, 1]);

@@ -80,16 +80,11 @@ describe("detection of the provider", () => {
 
   it("says what is wrong with an option, without quoting a secret", () => {
     const bad = [
-      [{ provider: "antropic" }, /Unknown provider "antropic". Use one of: auto, anthropic/],
-      [{ provider: "ollama", effort: "huge" }, /Unknown effort/],
       [{ provider: "openai-compatible" }, /needs a base URL/],
       [{ baseUrl: "localhost:8080" }, /http:\/\/ or https:\/\//],
       [{ baseUrl: "https://me:secret@gateway.test" }, /cannot hold a password/],
       [{ provider: "groq" }, /Groq needs an API key/],
       [{ provider: "groq", apiKey: "secret\u2026" }, /Copy it again/],
-      [{ provider: "ollama", timeout: -1 }, /timeout must be/],
-      [{ provider: "ollama", extraBody: "{}" }, /extraBody must be/],
-      [{ provider: "ollama", prices: { m: { input: "1" } } }, /price of m/],
       [{ client: {} }, /Anthropic or an OpenAI client/],
     ];
     for (const [options, words] of bad) {

@@ -1,0 +1,80 @@
+import type { Transcript } from "../agent/transcript";
+import type { Changes, Confirm, Done } from "../changes/changes";
+import type { Selection } from "../changes/undo";
+import { plural } from "../util";
+
+export type WhatToRestore = "files" | "conversation" | "both";
+
+interface Restorable {
+  transcript: Transcript;
+  changes: Changes;
+  canRewind: boolean;
+  rewind(to: number): number;
+  stop(): Promise<void>;
+}
+
+/** Takes a chat back, and forward again. Each method gives undefined if `confirm` has declined. */
+export class Restore {
+  constructor(private readonly chat: Restorable) {}
+
+  /** What waits for review: everything, a file or a hunk. The agent goes on meanwhile. */
+  async selection(selection: Selection, confirm: Confirm): Promise<Done | undefined> {
+    return this.report(await this.chat.changes.undo(selection, confirm), selection.uri ? undefined : "Undid");
+  }
+
+  /** The last turn that changed files. */
+  async lastTurn(confirm: Confirm): Promise<Done | undefined> {
+    return this.report(await this.chat.changes.undo("last turn", this.stopping(confirm)), "Undid");
+  }
+
+  /** Goes back to just before one of the user's messages. False if `confirm` has declined. */
+  async before(eventId: number, what: WhatToRestore, confirm: Confirm): Promise<Done | boolean> {
+    const { chat } = this;
+    const message = chat.transcript.events[eventId - 1];
+    if (message?.type !== "user") throw new Error("Only a message of yours can be restored to.");
+    if (what !== "files" && !chat.canRewind) {
+      throw new Error("This back end keeps the conversation itself, so only the files can be restored.");
+    }
+    const rewind = (): number => chat.rewind(message.parent);
+    if (what === "conversation") {
+      await chat.stop();
+      chat.changes.rewound(eventId, rewind());
+      return true;
+    }
+    const done = await chat.changes.undo(
+      { since: eventId },
+      this.stopping(confirm),
+      what === "both" ? rewind : undefined,
+    );
+    return this.report(done, "Undid") ?? false;
+  }
+
+  /** Takes back the latest undo, if there is one. */
+  async redo(confirm: Confirm): Promise<Done | undefined> {
+    const { chat } = this;
+    const ask = chat.changes.redoable()?.conversation ? this.stopping(confirm) : confirm;
+    return this.report(await chat.changes.redo(ask, (head) => chat.rewind(head)), "Redid");
+  }
+
+  /** The agent must not build on a turn that is being taken back, so agreeing stops it. */
+  private stopping(confirm: Confirm): Confirm {
+    return async (preview) => {
+      const choice = await confirm(preview);
+      if (choice) await this.chat.stop();
+      return choice;
+    };
+  }
+
+  private report(done: Done | undefined, verb: string | undefined): Done | undefined {
+    if (!done) return undefined;
+    const { files } = done.preview;
+    const conflicts = done.choice === "merge" && files.some(({ conflict }) => conflict);
+    const rest = conflicts ? ", except where they conflict with yours" : "";
+    const sentences = [
+      ...(verb && files.length > 0 ? [`${verb} the changes to ${plural(files.length, "file")}${rest}.`] : []),
+      ...done.copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`),
+    ];
+    if (sentences.length > 0) this.chat.transcript.main.append({ type: "notice", text: sentences.join("\n") });
+    return done;
+  }
+}

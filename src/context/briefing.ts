@@ -1,0 +1,87 @@
+import { lastNote, noteOnce } from "../agent/messages";
+import type { Run, Turn } from "../agent/turn";
+import { outputLimit } from "../agent/window";
+import { openDocument } from "../files/document";
+import { diskPath, locate } from "../files/paths";
+import type { Files, Place } from "../ports/files";
+import { clip } from "../util";
+
+const NAMES = ["AGENTS.md", "CLAUDE.md"];
+
+function modeNote({ policy, tools }: Turn): string | undefined {
+  const { mode } = policy();
+  if (mode === "dontAsk") return "Nobody can approve calls now: those that the user's rules do not allow are denied.";
+  if (mode !== "plan") return undefined;
+  const how = tools.some(({ kind }) => kind === "plan")
+    ? "present your plan with ExitPlanMode"
+    : "report what you find";
+  return `Plan mode is on: change nothing. Read and search, then ${how}.`;
+}
+
+/**
+ * What an agent must know that can change during a chat: the mode, unsaved files, and the instruction files of the
+ * folders that it has worked in. Those are read once for each message of the user.
+ */
+export class Briefing {
+  private readonly folders = new Map<string, Promise<{ label: string; text: string }[]>>();
+
+  constructor(
+    private readonly files: Files,
+    private readonly mayRead: (place: Place) => boolean,
+  ) {
+    for (const root of files.roots()) this.load(root.uri);
+  }
+
+  visit({ uri, relative }: Place): void {
+    if (relative === undefined) return;
+    const root = this.files.roots().find((root) => uri.startsWith(`${root.uri}/`));
+    if (!root) return;
+    const names = uri.slice(root.uri.length + 1).split("/");
+    let folder = root.uri;
+    for (const name of names.slice(0, -1)) {
+      folder += `/${name}`;
+      this.load(folder);
+    }
+  }
+
+  /** It is appended rather than put in the system prompt, so that a change never rewrites what was sent. */
+  async tell({ turn, info }: Run): Promise<void> {
+    const { thread } = turn;
+    const limit = outputLimit(info);
+    for (const { label, text } of (await Promise.all(this.folders.values())).flat()) {
+      noteOnce(thread, `instructions:${label}`, `Follow ${label} for work in its folder:\n\n${clip(text, limit)}`);
+    }
+    const state = (key: string, text: string | undefined, over: string): void => {
+      if (text || lastNote(thread, key)) noteOnce(thread, key, text ?? over);
+    };
+    state("mode", modeNote(turn), "You may now edit files and run commands.");
+    state("unsaved", await unsavedNote(this.files), "No file has unsaved changes now.");
+  }
+
+  private load(folder: string): void {
+    if (this.folders.has(folder)) return;
+    const reading = Promise.all(NAMES.map((name) => this.read(`${folder}/${name}`).catch(() => undefined)));
+    // One file is often a link to the other, or a copy.
+    const distinct = reading.then((found) =>
+      found.flatMap((file, index) =>
+        file && found.findIndex((other) => other?.text === file.text) === index ? [file] : [],
+      ),
+    );
+    this.folders.set(folder, distinct);
+  }
+
+  private async read(uri: string): Promise<{ label: string; text: string } | undefined> {
+    if ((await this.files.stat(uri))?.kind !== "file") return undefined;
+    const place = await locate(this.files, uri);
+    const text = this.mayRead(place) ? (await openDocument(this.files, place)).text.trim() : "";
+    return text ? { label: place.label, text } : undefined;
+  }
+}
+
+/** The chat tells the model this before it chooses a command, and each result says it again. */
+export async function unsavedNote(files: Files): Promise<string | undefined> {
+  const uris = files.unsavedUris().filter(diskPath).slice(0, 10);
+  const labels = await Promise.all(uris.map(async (uri) => (await locate(files, uri)).label));
+  if (labels.length === 0) return undefined;
+  return `Unsaved in the editor, so commands see the older text on disk: ${labels.join(", ")}. Only the user can save.`;
+}

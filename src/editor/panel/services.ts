@@ -1,0 +1,38 @@
+import type * as vscode from "vscode";
+import type { Chat } from "../../chats/chat";
+import type { Emitter } from "../../util";
+import type { Feed } from "../../view/feed";
+import type { Mention } from "../../view/protocol";
+import type { Mcp } from "../mcp/mcp";
+import type { Models } from "../models";
+import type { OpenChats } from "../open-chats";
+import type { ActiveEditor } from "./active";
+import type { Mentions } from "./mentions";
+
+/** What the parts of the panel share. */
+export interface Services {
+  context: vscode.ExtensionContext;
+  chats: OpenChats;
+  models: Models;
+  mcp: Mcp;
+  active: ActiveEditor;
+  mentions: Mentions;
+  feedOf(chat: Chat): Feed;
+  /** Puts a new chat in the place of this one, in its tab or in the sidebar. */
+  replace(chat: Chat): Chat;
+  typing: Emitter<boolean>;
+}
+
+/** The panel, as the rest of the editor sees it. */
+export interface Panel {
+  /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
+  reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
+  /** The chat that a command names; or else the one whose tab has the focus; or else the sidebar's. */
+  chatOf(target?: { chatId?: string }): Chat;
+  isVisible(chat: Chat): boolean;
+  /** Fires when the sidebar comes into view, and when it turns to another chat. */
+  shown: Emitter;
+  /** Fires true for each key in any of the panel's text fields, and false when the text is sent. */
+  typing: Emitter<boolean>;
+  setBadge(count: number, tooltip: string): void;
+}

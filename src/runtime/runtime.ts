@@ -1,0 +1,67 @@
+import type { Tool } from "../agent/turn";
+import { Chat } from "../chats/chat";
+import type { ChatSetup } from "../chats/setup";
+import type { SlashCommand } from "../chats/slash";
+import { type ChatStore, temporaryStorage } from "../chats/store";
+import type { Settings } from "./settings";
+
+/** The rules that Always Allow has added. */
+export interface StoredRules {
+  list(): string[];
+  add(rules: string[]): Promise<void>;
+}
+
+/** What all the chats of a front share. */
+export interface RuntimeOptions {
+  /** Without it nothing is stored, and nothing can be undone. */
+  store?: ChatStore;
+  /** By default they last as long as the runtime. */
+  rules?: StoredRules;
+  /** The caller's own tools. */
+  tools?(): Tool[];
+  mcp?: { tools(): Promise<Tool[]>; prompts(): Promise<SlashCommand[]> };
+}
+
+export interface OpenOptions extends Pick<ChatSetup, "workspace" | "backend" | "callbacks" | "ask" | "altered"> {
+  settings(): Settings;
+  /** The id of the stored chat to go on with. */
+  resume?: string;
+}
+
+/** The one place where a chat is put together. The editor, the library, the terminal and the tests are its clients. */
+export class Runtime {
+  private readonly chats = new Set<Chat>();
+  private readonly rules: StoredRules;
+
+  constructor(private readonly options: RuntimeOptions = {}) {
+    const added: string[] = [];
+    this.rules = options.rules ?? { list: () => added, add: async (rules) => void added.push(...rules) };
+  }
+
+  open({ settings, resume, ...own }: OpenOptions): Chat {
+    const { store, tools, mcp } = this.options;
+    if (resume !== undefined && !store) throw new TypeError("A chat can be resumed only where chats are stored.");
+    const storage = resume === undefined ? store?.create() : store?.open(resume);
+    const setup: ChatSetup = {
+      ...own,
+      settings: () => this.withStoredRules(settings()),
+      tools: async () => [...(tools?.() ?? []), ...((await mcp?.tools()) ?? [])],
+      prompts: async () => (await mcp?.prompts()) ?? [],
+      remember: (rules) => this.rules.add(rules),
+    };
+    const chat = new Chat(setup, storage ?? temporaryStorage());
+    this.chats.add(chat);
+    chat.closed.on(() => this.chats.delete(chat));
+    return chat;
+  }
+
+  /** Closes every chat. Workspaces and servers are closed by whoever made them. */
+  async close(): Promise<void> {
+    await Promise.all([...this.chats].map((chat) => chat.close()));
+  }
+
+  private withStoredRules(settings: Settings): Settings {
+    const { permissions } = settings;
+    return { ...settings, permissions: { ...permissions, allow: [...permissions.allow, ...this.rules.list()] } };
+  }
+}

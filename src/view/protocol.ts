@@ -1,0 +1,178 @@
+import type { Spend } from "../agent/cost";
+import type { CallSite, Fix, ImagePart, Result, Todo, ToolResult } from "../agent/events";
+import type { Summary } from "../changes/changes";
+import type { Mode } from "../permissions/policy";
+import type { Answer, CallKind, PlanReview, Question } from "../ports/user";
+
+export type { Spend };
+
+export interface Lines {
+  added: number;
+  removed: number;
+}
+
+export type RowBody =
+  | { kind: "user"; eventId: number; text: string; attachments: string[] }
+  | { kind: "text" | "thinking"; text: string; streaming: boolean }
+  /** `text` is the end of a running call's output. All else is fetched when the row is expanded. */
+  | {
+      kind: "call";
+      name: string;
+      callKind: CallKind;
+      at?: CallSite;
+      subject: string;
+      status: ToolResult["status"] | "running";
+      started: number;
+      ms: number;
+      lines?: Lines;
+      text: string;
+    }
+  | { kind: "notice" | "compaction"; text: string }
+  | { kind: "error"; text: string; fix: Fix }
+  | ({ kind: "result" } & Result);
+
+/** One line of the conversation. A call's key is its id, which is also the `agent` of its sub-agent's rows. */
+export type Row = RowBody & { key: string; agent?: string };
+export type RowOf<Kind extends Row["kind"]> = Row & { kind: Kind };
+
+export type Patch = { op: "put"; row: Row } | { op: "append"; key: string; text: string } | { op: "drop"; key: string };
+
+export interface Page {
+  rows: Row[];
+  /** Whether there are earlier rows. */
+  more: boolean;
+}
+
+export interface CallDetail {
+  input: string;
+  output: string;
+  diff?: string;
+  images: ImagePart[];
+  /** The first line that it changed. */
+  line?: number;
+}
+
+/** Context that is named now and read when the message is sent. */
+export interface Mention {
+  kind: "file" | "folder" | "symbol" | "selection" | "problems" | "git" | "terminal" | "resource" | "pasted";
+  label: string;
+  detail?: string;
+  uri?: string;
+  /** The line and column of its start and of its end, counted from 0. */
+  range?: [number, number, number, number];
+}
+
+export interface Draft {
+  text: string;
+  mentions: Mention[];
+}
+
+export interface SlashCommand {
+  name: string;
+  description: string;
+}
+
+export type Waiting = { id: string } & (
+  | { kind: "approval"; title: string; reason: string; detail?: string; files: string[]; always?: string }
+  | Question
+  | PlanReview
+);
+
+export type Activity =
+  | { kind: "retry"; message: string; attempt: number; at: number }
+  | { kind: "writing"; name: string }
+  | { kind: "compacting" };
+
+export interface ModelView {
+  provider: string;
+  model: string;
+  why: string;
+  /** Undefined where the model gives no choice. */
+  effort?: string;
+  /** What must be set up before a message can be sent. */
+  missing?: string;
+}
+
+export interface Offer {
+  id: string;
+  label: string;
+  detail: string;
+}
+
+/** All that the panel shows beside the conversation. Only the fields that change are sent. */
+export interface State {
+  chatId: string;
+  running: boolean;
+  mode: Mode;
+  activity: Activity | null;
+  model: ModelView | null;
+  requests: Waiting[];
+  queue: string[];
+  todos: Todo[];
+  /** `files` may be only the first of `count`. */
+  changes: (Summary & Lines & { count: number }) | null;
+  jobs: { id: string; command: string }[];
+  turnSpend: Spend | null;
+  chatSpend: Spend | null;
+  context: { used: number; window: number } | null;
+  canRewind: boolean;
+  canCompact: boolean;
+  failedServers: string[];
+  saveError: string | null;
+  /** The active file or selection, which goes with the next message unless the user removes it. */
+  active: Mention | null;
+}
+
+export type ToPanel =
+  /** With `page`, the conversation starts afresh from it. */
+  | { type: "update"; page?: Page; patches: Patch[]; state: Partial<State> }
+  | { type: "compose"; text?: string; mentions: Mention[] }
+  | { type: "reply"; id: number; value: unknown };
+
+export type Button =
+  Exclude<Fix, "retry"> | "select_effort" | "show_log" | "show_servers" | "review" | "keep" | "undo" | "redo";
+
+/** What the panel may ask of the host. One that fails is reported to the user, and answers undefined. */
+export interface Actions {
+  ready(): void;
+  typing(): void;
+  send(draft: Draft, active: Mention | null): Promise<true>;
+  stop(): void;
+  retry(): void;
+  /** False if the model has already been given it. */
+  unqueue(index: number, text: string): boolean;
+  answer(requestId: string, answer: Answer): void;
+  showRequest(requestId: string): void;
+  setMode(mode: Mode): Promise<Mode>;
+  press(button: Button, uri?: string): void;
+  stopJob(id: string): void;
+  /** True if the message has left the conversation. */
+  restore(eventId: number): Promise<boolean>;
+  resend(eventId: number, text: string, restoreFiles: boolean): Promise<boolean>;
+  open(path: string, line?: number): Promise<void>;
+  copy(text: string): void;
+  page(agent: string | undefined, before: string | undefined): Page;
+  detail(callId: string): CallDetail;
+  sentMessages(): string[];
+  findMentions(query: string): Promise<Mention[]>;
+  slashCommands(): Promise<SlashCommand[]>;
+  drop(uris: string[]): Promise<Mention[]>;
+  paste(name: string, base64: string): Promise<Mention>;
+  offers(): Promise<Offer[]>;
+  takeOffer(id: string): void;
+}
+
+/** A message with an `id` gets a reply. */
+export interface ToHost {
+  name: keyof Actions;
+  args: unknown[];
+  id?: number;
+}
+
+/** How much of a running call's output is kept for its row, in characters. */
+export const LIVE_OUTPUT = 8_000;
+export const MAX_PASTE_BYTES = 20 * 1024 * 1024;
+
+export function appendText(row: Row, text: string): Row {
+  return { ...row, text: row.kind === "call" ? (row.text + text).slice(-LIVE_OUTPUT) : row.text + text };
+}

@@ -1,0 +1,63 @@
+import type { Todo } from "../agent/events";
+import { contextSize } from "../agent/window";
+import type { Chat } from "../chats/chat";
+import type { PendingRequest } from "../chats/requests";
+import { visible } from "../permissions/visible";
+import { plural } from "../util";
+import { whatIsAsked } from "./approvals";
+import type { Feed } from "./feed";
+import type { State, Waiting } from "./protocol";
+
+const MAX_FILES = 100;
+
+/** The part of the panel's state that is the chat's own. */
+export function stateOf(
+  chat: Chat,
+  feed: Feed,
+  window: number | undefined,
+): Omit<State, "model" | "failedServers" | "active"> {
+  const { activity, turnSpend, chatSpend } = feed;
+  return {
+    chatId: chat.id,
+    running: chat.running,
+    mode: chat.mode,
+    activity,
+    requests: chat.requests.map(describe),
+    queue: chat.queue.map(({ text }) => text),
+    todos: todosOf(chat),
+    changes: changesOf(chat),
+    jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command: visible(command) }] : [])),
+    turnSpend,
+    chatSpend,
+    context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
+    canRewind: chat.canRewind,
+    canCompact: chat.canRewind,
+    saveError: chat.saveError ?? null,
+  };
+}
+
+/** The texts of an edit stay here: its diff opens in the editor. */
+function describe(request: PendingRequest): Waiting {
+  if (request.kind !== "approval") return request;
+  const { id, kind, reason, always } = request;
+  const { name, isCommand, files, detail } = whatIsAsked(request);
+  const asked = { id, kind, files, reason: visible(reason), always: always && visible(always) };
+  if (files.length > 0) return { ...asked, title: `Change ${plural(files.length, "file")}?` };
+  return { ...asked, title: isCommand ? "Run this command?" : `Use ${name}?`, detail };
+}
+
+/** A finished list stays only until the next message. */
+function todosOf({ transcript: { main } }: Chat): Todo[] {
+  const list = main.last("todos");
+  const open = list?.todos.some(({ status }) => status !== "completed");
+  return list && (open || list.id > (main.last("user")?.id ?? 0)) ? list.todos : [];
+}
+
+function changesOf(chat: Chat): State["changes"] {
+  const { files, ...summary } = chat.changes.summary();
+  const sum = (side: "added" | "removed"): number => files.reduce((lines, file) => lines + file[side], 0);
+  const shown = files.slice(0, MAX_FILES).map(({ uri, label, status, added, removed, whole, command }) => {
+    return { uri, label, status, added, removed, whole, command: command && visible(command.slice(0, 200)) };
+  });
+  return { ...summary, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
+}

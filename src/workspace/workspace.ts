@@ -1,0 +1,54 @@
+import type { Host, Log } from "../ports";
+import type { Files, Ripgrep } from "../ports/files";
+import type { Language } from "../ports/language";
+import type { Shell } from "../ports/shell";
+import { oneAtATime } from "../util";
+import { Pipes } from "./pipes";
+import { Processes } from "./processes";
+import { describeShell } from "./program";
+import { ripgrepIn } from "./ripgrep";
+import { Watcher } from "./watcher";
+
+/** The folders that chats work in, with all that those chats must share. */
+export class Workspace implements Host {
+  readonly files: Files;
+  readonly shell: Shell;
+  readonly language: Language | undefined;
+  readonly log: Log;
+  readonly trusted: () => boolean;
+  readonly watcher: Watcher;
+  readonly processes = new Processes();
+  readonly pipes = new Pipes(this.processes);
+  /** The write lock: no two chats write or undo at the same time. */
+  readonly exclusively = oneAtATime();
+  private shellName: Promise<string> | undefined;
+
+  constructor(host: Host) {
+    this.files = host.files;
+    this.shell = host.shell;
+    this.language = host.language;
+    this.log = host.log;
+    this.trusted = host.trusted;
+    this.watcher = new Watcher(host);
+  }
+
+  /** Where programs start: the first root, if it is on a disk. */
+  get folder(): string | undefined {
+    return this.files.roots()[0]?.path;
+  }
+
+  describeShell(): Promise<string> {
+    this.shellName ??= describeShell(this.shell, this.processes);
+    return this.shellName;
+  }
+
+  ripgrep(folderUri: string): Ripgrep | undefined {
+    return ripgrepIn(this, this.processes, folderUri);
+  }
+
+  async close(): Promise<void> {
+    this.watcher.close();
+    this.pipes.close();
+    await this.processes.close();
+  }
+}

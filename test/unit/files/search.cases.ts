@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { symlinkSync } from "node:fs";
+import { basename } from "node:path";
+import { bytes, utf16le } from "../../support/files";
+import { tempFolder } from "../../support/temp";
+
+const TREE = {
+  ".gitignore": "dist/\n*.log\n!keep.log\n",
+  ".git/config": "hit",
+  ".github/ci.yml": "hit",
+  "node_modules/m/i.js": "hit",
+  "dist/out.js": "hit",
+  "a.log": "hit",
+  "keep.log": "hit",
+  "src/.ignore": "gen.ts",
+  "src/gen.ts": "hit",
+  "src/b.log": "hit",
+  "src/a.ts": "one\r\nhit\r\ntwo\r\nthree\r\nfour\r\nHIT hit\r\n",
+  "src/(app)/[id]/page.tsx": "hit",
+};
+
+export function searchSuite(open) {
+  describe("Glob", () => {
+    for (const [pattern, expected, path] of [
+      ["**/*", [".github/ci.yml", ".gitignore", "keep.log", "src/(app)/[id]/page.tsx", "src/.ignore", "src/a.ts"]],
+      ["*.{ts,tsx}", ["src/(app)/[id]/page.tsx", "src/a.ts"]],
+      ["*.yml,*.ts", [".github/ci.yml", "src/a.ts"]],
+      ["./src/*.ts", ["src/a.ts"]],
+      ["**/(app)/[id]/*", ["src/(app)/[id]/page.tsx"]],
+      ["src/(app)/[id]/page.tsx", ["src/(app)/[id]/page.tsx"]],
+      ["*.log", ["No files match."], "src"],
+      ["dist/*.js", ["dist/out.js"]],
+      ["*.js", ["node_modules/m/i.js"], "node_modules/m"],
+      ["none/*", ["No files match."]],
+      ["*", ["none does not exist."], "none"],
+    ]) {
+      it(`gives ${expected.join(", ")} for ${pattern}`, async () => {
+        assert.equal(await (await open(TREE)).glob(pattern, { path }), expected.join("\n"));
+      });
+    }
+
+    it("takes an absolute pattern", async () => {
+      const t = await open(TREE);
+      assert.equal(await t.glob(t.path("src/*.ts")), "src/a.ts");
+    });
+
+    it("shows the files nearest the top when there are too many", async () => {
+      const deep = Object.fromEntries(Array.from({ length: 320 }, (_, index) => [`a/${index}`, ""]));
+      assert.match(await (await open({ ...deep, z: "" })).glob("*"), /\nz\n\[300 of 321 files/);
+    });
+
+    it("gives up on a pattern that would hang", async () => {
+      const t = await open({ ["a".repeat(200)]: "" });
+      assert.match(await t.glob(`${"*a".repeat(12)}*b`), /too long|No files match/);
+    });
+  });
+
+  describe("Grep", () => {
+    it("respects ignore files, also with a glob", async () => {
+      const t = await open(TREE);
+      const files = ".github/ci.yml\nkeep.log\nsrc/(app)/[id]/page.tsx\nsrc/a.ts";
+      assert.equal(await t.grep("hit", { output_mode: "files_with_matches" }), files);
+      assert.equal(await t.grep("hit", { glob: "*.log" }), "keep.log:1:hit");
+      assert.equal(await t.grep("hit", { glob: "!*.{log,yml,tsx}", output_mode: "count" }), "src/a.ts:2");
+    });
+
+    it("knows case, line ends, context and pages", async () => {
+      const t = await open(TREE);
+      const path = "src/a.ts";
+      assert.equal(await t.grep("^hit$", { path }), "src/a.ts:2:hit");
+      const around = ["src/a.ts:2:hit", "src/a.ts-3-two", "--", "src/a.ts:6:HIT hit"];
+      assert.equal(await t.grep("^hit", { path, "-i": true, "-A": 1 }), around.join("\n"));
+      const page = "src/a.ts:2:hit\n[2 of 6 lines. Go on with offset=2.]";
+      assert.equal(await t.grep(".", { path, offset: 1, head_limit: 1 }), page);
+    });
+
+    it("takes a pattern as a pattern, and explains a bad one", async () => {
+      const t = await open({ f: "--files 12:34: x" });
+      assert.equal(await t.grep("--files"), "f:1:--files 12:34: x");
+      assert.equal(await t.grep("12(?=:)", { output_mode: "count" }), "f:1");
+      assert.match(await t.grep("call("), /unclosed|Unterminated|parenthesis/);
+    });
+
+    it("gives no answer that passes for one to another question", async () => {
+      const t = await open({ "a.ts": "Hit\n", "b.py": "hit\n" });
+      assert.equal(await t.grep("hit", { glob: "*.ts", "-i": true, "-n": true }), "a.ts:1:Hit");
+      assert.match(await t.grep("Hit\\s+x", { multiline: true }), /^No matches.\n\[Grep has no multiline/);
+      assert.match(await t.grep("[[:upper:]]it"), /^a.ts:1:Hit$|need ripgrep/);
+    });
+
+    it("searches UTF-16 and undecodable text, and skips what is binary", async () => {
+      const late = `hit\n${"filler\n".repeat(20_000)}\0`;
+      const t = await open({ a: bytes("\0\0hit\0"), b: utf16le("\uFEFFhit"), c: bytes("\xe9 hit"), d: late, e: "hit" });
+      assert.equal(await t.grep("hit"), "b:1:hit\nc:1:� hit\nd:1:hit\ne:1:hit");
+      assert.match(await t.grep("hit", { path: "a" }), /^No matches/);
+    });
+
+    it("does not hang on a pattern that backtracks", async () => {
+      const t = await open({ f: `${"a".repeat(60)}!` });
+      assert.match(await t.grep("^(a+)+$"), /too long|No matches/);
+    });
+
+    it("stops at a stated number of results", async () => {
+      assert.match(await (await open({ f: "x\n".repeat(100_000) })).grep("x"), /Stopped after 20,000 results/);
+    });
+
+    it("gives no sign of what Read would ask about or deny, even through links", async () => {
+      const outside = tempFolder({ f: "hush" });
+      const files = { ".env": "hush", "k/id_rsa": "hush", "private/f": "hush", "asked.txt": "hush" };
+      const t = await open(files, {
+        rules: { deny: ["Read(private/**)"], ask: ["Read(asked.txt)"] },
+        answer: { choice: "deny" },
+      });
+      const links = { out: outside, file: `${outside}/f`, settings: ".env", open: "private" };
+      for (const [name, target] of Object.entries(links)) symlinkSync(target, t.path(name));
+      for (const output_mode of ["content", "files_with_matches", "count"]) {
+        assert.equal(await t.grep("hush", { output_mode }), "No matches.");
+      }
+      assert.equal(await t.grep("hush", { glob: ".env" }), "No matches.");
+      for (const more of [
+        ...Object.keys(links).map((path) => ({ path })),
+        { glob: "out/*" },
+        { glob: `../${basename(outside)}/*` },
+      ]) {
+        assert.doesNotMatch(await t.grep("hu.h", more), /hush/);
+      }
+    });
+
+    it("searches an approved folder outside the workspace, but not its secrets", async () => {
+      const outside = tempFolder({ f: "hit", ".env": "hit" });
+      const t = await open({});
+      assert.equal(await t.grep("hit", { path: outside }), `${outside}/f:1:hit`);
+      assert.equal(t.asked.length, 1);
+    });
+  });
+}
