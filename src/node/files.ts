@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import * as fs from "node:fs/promises";
+import { createRequire } from "node:module";
 import { basename, dirname, resolve } from "node:path";
 import { type Disk, listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissing } from "../files/disk";
 import { markedCodec, UTF8 } from "../files/encoding";
 import { diskPath, distinctRoots, fileUri } from "../files/paths";
 import type { Files } from "../ports/files";
-import { findProgram } from "../workspace/find";
 
 /** Without ripgrep a search reads every file, and the thread pool would make that take twice as long. */
 const DIRECT: Disk = { stat: async (file) => statSync(file), readFile: async (file) => readFileSync(file) };
@@ -41,8 +41,12 @@ export function nodeFiles(folders: string[]): Files {
     unsavedUris: () => [],
     editUnsaved: async () => false,
     ripgrep() {
-      const program = findProgram("rg");
-      return program === undefined ? undefined : { program };
+      try {
+        return { program: createRequire(__filename)("@vscode/ripgrep").rgPath };
+      } catch {
+        // It has no build for this system, or optional packages were not installed. The slower search answers.
+        return undefined;
+      }
     },
   };
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, join } from "node:path";
+import { basename, join } from "node:path";
 import fc from "fast-check";
 import { applyEdits, withNewlines } from "../../../src/files/edits";
 import { cellEdits, cellText, parseNotebook } from "../../../src/files/notebook";
@@ -21,32 +21,33 @@ describe("files on plain Node", () => {
   editSuite(open);
   readSuite(open);
 
-  describe("without ripgrep", () => {
-    const path = process.env.PATH;
-    before(() => {
-      process.env.PATH = tempFolder();
-    });
-    after(() => {
-      process.env.PATH = path;
-    });
+  /** A host whose ripgrep is this one. */
+  function hostWith(folder, ripgrep) {
+    const host = nodeHost([folder]);
+    return { ...host, files: { ...host.files, ripgrep: () => ripgrep } };
+  }
+
+  describe("with the ripgrep that comes with it", () => {
+    it("has one", () => assert.match(nodeFiles([]).ripgrep(fileUri("/")).program, /@vscode.ripgrep/));
     searchSuite(open);
+  });
+
+  describe("without ripgrep", () => {
+    searchSuite((files, { folder = tempFolder(files), ...options } = {}) =>
+      fileChat({ folder, host: hostWith(folder, undefined), ...options }),
+    );
   });
 
   it("starts no ripgrep in an untrusted workspace", async () => {
     const folder = tempFolder({ f: "hit" });
-    const programs = tempFolder({ rg: `#!/bin/sh\n: > "${folder}/started"\n` });
-    chmodSync(join(programs, "rg"), 0o755);
-    const path = process.env.PATH;
-    process.env.PATH = programs + delimiter + path;
-    try {
-      const t = fileChat({ host: { ...nodeHost([folder]), trusted: () => false } });
-      assert.deepEqual([await t.grep("hit"), await t.glob("*")], ["f:1:hit", "f"]);
-      assert.equal(existsSync(join(folder, "started")), false);
-      await fileChat({ folder }).grep("hit");
-      assert.equal(existsSync(join(folder, "started")), true);
-    } finally {
-      process.env.PATH = path;
-    }
+    const program = join(tempFolder({ rg: `#!/bin/sh\n: > "${folder}/started"\n` }), "rg");
+    chmodSync(program, 0o755);
+    const host = hostWith(folder, { program });
+    const t = fileChat({ host: { ...host, trusted: () => false } });
+    assert.deepEqual([await t.grep("hit"), await t.glob("*")], ["f:1:hit", "f"]);
+    assert.equal(existsSync(join(folder, "started")), false);
+    await fileChat({ host }).grep("hit");
+    assert.equal(existsSync(join(folder, "started")), true);
   });
 
   for (const encoding of ["utf8", "utf8bom", "utf16le", "utf16be"]) {
