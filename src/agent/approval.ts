@@ -43,7 +43,7 @@ export async function admit({ turn, signal }: Run, candidate: Candidate): Promis
   if (context) turn.thread.append({ type: "note", text: context });
   if (ask === undefined) return decision;
   if (turn.policy().mode === "dontAsk") throw new Denied(`A hook wants approval, and nobody can be asked: ${ask}`);
-  return { verdict: "ask", reason: ask };
+  return { verdict: "ask", reason: ask, confinement: decision.confinement };
 }
 
 /** Asks the user once about all these calls. Throws `Denied`, or gives the texts that the user changed, by URI. */

@@ -1,3 +1,4 @@
+import type { Confinement } from "../permissions/policy";
 import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
 import { type Asked, admit, approve, Denied, identify, judge, mayRead } from "./approval";
@@ -17,6 +18,8 @@ const NOT_RUN = "Not run: the turn ended first.";
 interface PreparedCall {
   call: ToolCall;
   prepared: Prepared;
+  /** As the gate chose when it admitted the call. */
+  confinement?: Confinement;
 }
 
 /** Takes a reply's calls through the gate, runs them and stores a result for each, also after Stop. */
@@ -75,7 +78,7 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
       const decision = await admit(run, { call, prepared });
       if (decision.verdict === "ask") asked.push({ call, prepared, decision });
       for (const proposal of prepared.proposals ?? []) overlay.set(proposal.place.uri, proposal);
-      steps.push({ call, prepared });
+      steps.push({ call, prepared, confinement: decision.confinement });
     } catch (error) {
       fail(call, prepared, error);
     }
@@ -144,7 +147,8 @@ function lastSeen({ events }: Thread, uri: string): string | undefined {
 
 type Outcome = Omit<ToolResult, keyof CallLabel>;
 
-async function execute(run: Run, { call, prepared }: PreparedCall, edited: Record<string, string>): Promise<Outcome> {
+async function execute(run: Run, step: PreparedCall, edited: Record<string, string>): Promise<Outcome> {
+  const { call, prepared, confinement = "none" } = step;
   const { turn, signal } = run;
   const { thread } = turn;
   const callId = call.id;
@@ -158,7 +162,7 @@ async function execute(run: Run, { call, prepared }: PreparedCall, edited: Recor
   try {
     const work = (): Promise<ToolOutput | string> => {
       signal.throwIfAborted();
-      return abortable(prepared.run(edited), signal, GRACE_MS);
+      return abortable(prepared.run(edited, confinement), signal, GRACE_MS);
     };
     // A tool that we cannot look into may change files, just as a command may.
     const opaque = prepared.effects.some((effect) => effect.kind === "call" && !effect.readOnly);

@@ -1,6 +1,6 @@
 import type { Changes } from "../changes/changes";
 import type { Hooks } from "../hooks/events";
-import type { Effect, Policy } from "../permissions/policy";
+import type { Confinement, Effect, Policy } from "../permissions/policy";
 import type { Place } from "../ports/files";
 import type { Answer, CallKind, Proposal, Request } from "../ports/user";
 import type { Jobs } from "../workspace/jobs";
@@ -99,7 +99,7 @@ export interface Prepared {
   ruleName?: string;
   ruleInput?: Record<string, unknown>;
   /** `edited` is the text, by URI, that the user accepted in place of this call's proposal. */
-  run(edited: Record<string, string>): Promise<ToolOutput | string>;
+  run(edited: Record<string, string>, confinement: Confinement): Promise<ToolOutput | string>;
 }
 
 export interface Tool extends ToolSpec {

@@ -24,7 +24,13 @@ export function judgeCommand(run: RunEffect, judged: Case): Decision {
     return { verdict: "deny", reason: "This command has too many parts to check. Put it in a file and run that." };
   }
   const restricted = strictest(restrictions(run, script, judged));
-  if (restricted.verdict === "deny" || judged.mode === "bypassPermissions") return restricted;
+  if (restricted.verdict === "deny") return restricted;
+  if (judged.mode === "bypassPermissions") return { ...restricted, confinement: "none" };
+  const confinable = run.sandbox && !run.interactive && !run.unconfined;
+  if (confinable && judged.mode === "auto") return { ...restricted, confinement: "workspace" };
+  if (run.sandbox && run.unconfined && judged.mode !== "plan") {
+    return { verdict: "ask", reason: "It would run outside the sandbox, with all your rights.", confinement: "none" };
+  }
   // Plan mode takes nobody's word that a command changes nothing.
   const allow = judged.mode === "plan" ? [] : judged.rules.allow;
   const permitted = permission(run, script, { ...judged, rules: { ...judged.rules, allow } });
@@ -34,7 +40,9 @@ export function judgeCommand(run: RunEffect, judged: Case): Decision {
       reason: "Plan mode runs only ls, pwd and git status. Look with Read, Glob and Grep, then call ExitPlanMode.",
     };
   }
-  return strictest([restricted, permitted]);
+  if (permitted.verdict === "deny") return permitted;
+  const confinement = confinable && permitted.verdict === "ask" ? "workspace" : "none";
+  return strictest([restricted, { ...permitted, confinement }]);
 }
 
 /** What ask and deny rules say about anything that the command might run or names. */

@@ -2,6 +2,7 @@ import { judgeCommand } from "./commands";
 import { type Case, judgeFile, restriction } from "./files";
 import { ALLOW, type Decision, type Effect, type Policy, strictest } from "./policy";
 import { hostOf, namesTool, parseRules, type Rule } from "./rules";
+import { judgeConnection, judgeExposure } from "./sandbox";
 
 /** The gate: whether a call with these effects runs, waits for the user, or is refused. It does no I/O. */
 export function decide(tool: string, effects: Effect[], { mode, rules: texts, trusted }: Policy): Decision {
@@ -42,6 +43,10 @@ function judge(effect: Effect, judged: Case): Decision {
       return judgeFile(effect.kind, effect.place, judged);
     case "run":
       return judgeCommand(effect, judged);
+    case "connect":
+      return judgeConnection(effect, judged);
+    case "expose":
+      return judgeExposure(effect, judged);
     case "fetch":
       return judgeFetch(hostOf(effect.url), effect.local ?? false, judged);
     case "call":
@@ -52,12 +57,12 @@ function judge(effect: Effect, judged: Case): Decision {
 }
 
 function judgeFetch(host: string, local: boolean, { mode, rules }: Case): Decision {
+  const fetches = (rule: Rule): boolean => rule.tool === "WebFetch";
   const under = (rule: Rule): boolean => rule.host !== undefined && host.endsWith(`.${rule.host.replace("*.", "")}`);
   const restricted = restriction(rules, `fetching from ${host}`, (rule) => rule.host === host || under(rule));
   if (restricted || mode === "bypassPermissions") return restricted ?? ALLOW;
-  const broadly = (rule: Rule): boolean =>
-    rule.bare ? rule.tool === "WebFetch" : under(rule) && rule.host?.[0] === "*";
-  if (rules.allow.some((rule) => rule.host === host || (!local && broadly(rule)))) return ALLOW;
+  const broadly = (rule: Rule): boolean => rule.bare || (under(rule) && rule.host?.[0] === "*");
+  if (rules.allow.filter(fetches).some((rule) => rule.host === host || (!local && broadly(rule)))) return ALLOW;
   const reason = local ? `${host} is on this machine or a private network.` : `No rule allows fetching from ${host}.`;
   return { verdict: "ask", reason, always: host.includes("*") ? undefined : [`WebFetch(domain:${host})`] };
 }

@@ -1,7 +1,5 @@
-import { homedir } from "node:os";
-import { posix } from "node:path";
 import type { Place } from "../ports/files";
-import { escapeGlob, isProtected, isSecret } from "./paths";
+import { absoluteRule, isProtected, isSecret } from "./paths";
 import { ALLOW, type Decision, type Mode } from "./policy";
 import type { ParsedRules, Rule } from "./rules";
 
@@ -47,17 +45,9 @@ export function judgeFile(access: "read" | "write", place: Place, judged: Case):
   const inside = place.relative !== undefined;
   if (allowing.some((rule) => (rule.bare ? inside : rule.path?.strictly(place)))) return ALLOW;
   if (!inside) {
-    // A rule for the home folder, or for one above it, is no narrow rule.
-    const vast = `${homedir().replaceAll("\\", "/")}/`
-      .toLowerCase()
-      .startsWith(posix.join(place.real, "/").toLowerCase());
-    const always = access === "read" && !vast ? [`Read(/${absolute(place)})`] : undefined;
+    const always = access === "read" ? absoluteRule("Read", place) : undefined;
     return { verdict: "ask", reason: `${place.real} is outside the workspace.`, always };
   }
-  if (access === "read" || mode === "acceptEdits") return ALLOW;
+  if (access === "read" || mode === "acceptEdits" || mode === "auto") return ALLOW;
   return { verdict: "ask", reason: "Edits need your approval.", always: "edits" };
-}
-
-function absolute({ real }: Place): string {
-  return escapeGlob(real.startsWith("/") ? real : `/${real}`);
 }

@@ -1,8 +1,12 @@
 import { homedir } from "node:os";
+import { posix } from "node:path";
 import picomatch from "picomatch";
 import type { Place } from "../ports/files";
+import { isProtectedPath, isSecretPath } from "./names";
 
 export interface PathPattern {
+  /** Absolute, or from any root. */
+  glob: string;
   /** For allow rules: only where the file really is, spelled as the rule spells it. */
   strictly(place: Place): boolean;
   /** For ask and deny rules: under any of its names, in any case. */
@@ -38,6 +42,7 @@ export function pathPattern(pattern: string): PathPattern {
   const loose = matcher([...withContents(glob), ...(/^\/[^/]/.test(pattern) ? withContents(glob.slice(1)) : [])], true);
   const realName = (place: Place): string | undefined => (absolute ? place.real : place.relative);
   return {
+    glob,
     strictly: (place) => strict(realName(place)),
     loosely: (place) =>
       [place.relative, place.label, absolute || place.relative === undefined ? place.real : undefined].some(loose),
@@ -45,43 +50,26 @@ export function pathPattern(pattern: string): PathPattern {
   };
 }
 
-export function escapeGlob(path: string): string {
+function escapeGlob(path: string): string {
   return path.replace(/[*?[\]{}()!]/g, "\\$&");
 }
 
-const SECRETS = anyOf([
-  /\.env(\.(?!(example|sample|template|dist|defaults)$)[^/]*)?$|[^/]+\.env$|\.envrc$|\.dev\.vars$/,
-  /id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub$)[^/]*$|[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate)$/,
-  /\.(ssh|gnupg|aws|azure|kube)(\/|$)|\.docker\/config\.json$/,
-  /(\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.git-credentials|\.htpasswd|\.?(credentials|secrets)\.(json|ya?ml|toml))$/,
-]);
-
-const PROTECTED = anyOf([
-  // Git runs hooks and configured programs, and takes any folder with a HEAD in it for a repository.
-  /\.(git|husky|githooks)(\/|$)|(head|\.gitconfig|\.gitmodules|\.gitattributes|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/,
-  // The editor runs tasks, and these hold our own settings too.
-  /\.(vscode(-[\w-]+)?|devcontainer)(\/|$)|(\.devcontainer\.json|[^/]*\.code-workspace)$/,
-  /\.(claude|agents)(\/|$)|\.mcp\.json$/,
-  // Shells and package managers read these before an allowed command runs.
-  /(\.(bash|zsh|env|npm|yarn)rc|\.yarnrc\.yml|\.(bash_|z)?profile|\.zshenv)$/,
-]);
-
-function anyOf(names: RegExp[]): RegExp {
-  return new RegExp(`(^|/)(${names.map((name) => name.source).join("|")})`, "i");
+/** A rule for this very path, unless it is the home folder or one above it, for which no rule is narrow. */
+export function absoluteRule(tool: string, { real }: Place): string[] | undefined {
+  const home = `${homedir().replaceAll("\\", "/")}/`;
+  if (home.toLowerCase().startsWith(posix.join(real, "/").toLowerCase())) return undefined;
+  return [`${tool}(/${escapeGlob(real.startsWith("/") ? real : `/${real}`)})`];
 }
 
 /** Both the name that was used and the one that it leads to count. Folders above the workspace do not. */
-function isNamed(names: RegExp, place: Place): boolean {
-  // macOS ignores some invisible characters in file names, and folds letters such as the long s.
-  const plain = (path: string): string => path.normalize("NFKC").replace(/\p{Cf}/gu, "");
-  return names.test(plain(place.label)) || names.test(plain(place.relative ?? place.real));
+function namesOf({ label, relative, real }: Place): string[] {
+  return [...new Set([label, relative ?? real])];
 }
 
 export function isSecret(place: Place): boolean {
-  return isNamed(SECRETS, place);
+  return namesOf(place).some(isSecretPath);
 }
 
-/** Whether changing it can make a program run, or change what the agent may do. */
 export function isProtected(place: Place): boolean {
-  return isNamed(PROTECTED, place);
+  return namesOf(place).some(isProtectedPath);
 }

@@ -1,14 +1,19 @@
 import type { Place } from "../ports/files";
 import type { ShellProgram } from "../ports/shell";
 
-export const MODES = ["default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] as const;
+export const MODES = ["default", "acceptEdits", "auto", "plan", "dontAsk", "bypassPermissions"] as const;
 export type Mode = (typeof MODES)[number];
+
+/** What the sandbox lets a command change: nothing, the workspace, or all that the user can. */
+export type Confinement = "read-only" | "workspace" | "none";
 
 /** What a call says it will do. */
 export type Effect =
   | { kind: "read"; place: Place }
   | { kind: "write"; place: Place }
   | RunEffect
+  | ConnectEffect
+  | ExposeEffect
   /** `local` is for a host on this machine or a private network. */
   | { kind: "fetch"; url: string; local?: boolean }
   /** A tool that we cannot look into. Only the program that defines it can vouch that it is read-only. */
@@ -24,6 +29,25 @@ export interface RunEffect {
   /** It runs in the user's own shell, where an alias can give any word another meaning. */
   interactive?: boolean;
   workspaceSetsEnv?: boolean;
+  /** Whether there is a sandbox to confine it. */
+  sandbox?: boolean;
+  /** The model wants it to run outside the sandbox. */
+  unconfined?: boolean;
+}
+
+/** A confined command opens a connection. `local` is for a host on this machine or a private network. */
+export interface ConnectEffect {
+  kind: "connect";
+  host: string;
+  port: number;
+  local?: boolean;
+}
+
+/** A confined command needs a path that the sandbox keeps from it. */
+export interface ExposeEffect {
+  kind: "expose";
+  access: "read" | "write";
+  place: Place;
 }
 
 export interface Rules {
@@ -38,23 +62,25 @@ export interface Policy {
   trusted: boolean;
 }
 
+/** The decision on a command has the `confinement` that it runs in, at once or when the user has agreed. */
 export type Decision =
-  | { verdict: "allow" }
+  | { verdict: "allow"; confinement?: Confinement }
   | { verdict: "deny"; reason: string }
   /** `always` is what would let this call through next time: rules to store, or accepting edits in this chat. */
-  | { verdict: "ask"; reason: string; always?: string[] | "edits" };
+  | { verdict: "ask"; reason: string; always?: string[] | "edits"; confinement?: Confinement };
 
 export const ALLOW: Decision = { verdict: "allow" };
 
 /** The strictest of the decisions on the parts of a call. Always Allow is offered only if it settles them all. */
 export function strictest(decisions: Decision[]): Decision {
   const denial = decisions.find(({ verdict }) => verdict === "deny");
+  if (denial) return denial;
   const asks = decisions.filter((decision) => decision.verdict === "ask");
-  if (denial || asks.length === 0) return denial ?? ALLOW;
+  const command = decisions.find((decision) => "confinement" in decision);
+  if (asks.length === 0) return command ?? ALLOW;
   const reason = [...new Set(asks.map((ask) => ask.reason))].slice(0, 3).join(" ");
-  const grants = asks.map((ask) => ask.always);
-  if (grants.every((grant) => grant === "edits")) return { verdict: "ask", reason, always: "edits" };
-  if (grants.every((grant) => Array.isArray(grant)))
-    return { verdict: "ask", reason, always: [...new Set(grants.flat())] };
-  return { verdict: "ask", reason };
+  const ask = { ...command, verdict: "ask" as const, reason };
+  const grants = asks.map(({ always }) => always);
+  if (grants.every((grant) => grant === "edits")) return { ...ask, always: "edits" };
+  return { ...ask, always: grants.every((grant) => Array.isArray(grant)) ? [...new Set(grants.flat())] : undefined };
 }

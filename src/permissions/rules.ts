@@ -3,7 +3,7 @@ import { type CommandPattern, commandPattern } from "./command-pattern";
 import { type PathPattern, pathPattern } from "./paths";
 import type { Rules } from "./policy";
 
-/** `Tool` or `Tool(pattern)`. Which of the last three fields a pattern fills depends on the tool. */
+/** `Tool` or `Tool(pattern)`. Which of the optional fields a pattern fills depends on the tool. */
 export interface Rule {
   text: string;
   tool: string;
@@ -11,12 +11,13 @@ export interface Rule {
   command?: CommandPattern;
   path?: PathPattern;
   host?: string;
+  port?: number;
 }
 
 export type ParsedRules = Record<keyof Rules, Rule[]>;
 
-const PATH_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "Code", "Rename"];
-const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "WebFetch"];
+const PATH_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "Code", "Rename", "SandboxRead", "SandboxWrite"];
+const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Sandbox", "WebFetch", "Network"];
 const NAME = /^(?:[\w.-]+|mcp__[\w.-]+__\*)$/;
 
 /** Grep puts every file that it finds to the gate, so a rule is compiled only once. */
@@ -40,6 +41,10 @@ export function parseRules(texts: readonly string[]): { rules: Rule[]; errors: s
   };
 }
 
+export function parseAll({ allow, ask, deny }: Rules): ParsedRules {
+  return { allow: parseRules(allow).rules, ask: parseRules(ask).rules, deny: parseRules(deny).rules };
+}
+
 function parseRule(input: string): Rule {
   const text = typeof input === "string" ? input.trim() : "";
   const [, tool = "", inner] = /^([^(]*)(?:\((.*)\))?$/s.exec(text) ?? [];
@@ -52,11 +57,22 @@ function parseRule(input: string): Rule {
   if (pattern === "") throw new Error(`put a pattern in the brackets, or write ${tool} alone.`);
 
   const rule = { text, tool, bare: false };
-  if (tool === "Bash") return { ...rule, command: commandPattern(pattern) };
+  if (tool === "Bash" || tool === "Sandbox") return { ...rule, command: commandPattern(pattern) };
+  if (tool === "Network") {
+    const [, address = "", port] = /^(.*?)(?::(\d+))?$/.exec(pattern) ?? [];
+    const host = hostPattern(address);
+    if (!host) throw new Error("name a host, with or without a port, such as Network(localhost:5432).");
+    return { ...rule, host, port: port ? Number(port) : undefined };
+  }
   if (tool !== "WebFetch") return { ...rule, path: pathPattern(pattern) };
-  const [, wildcard = "", host] = /^domain:(\*\.)?([^\s/:@*?#]+|\[[\da-f:.]+\])$/i.exec(pattern) ?? [];
+  const host = /^domain:/i.test(pattern) && hostPattern(pattern.slice("domain:".length));
   if (!host) throw new Error("name a host without scheme, port or path, such as WebFetch(domain:example.com).");
-  return { ...rule, host: wildcard + hostOf(`http://${host}`) };
+  return { ...rule, host };
+}
+
+function hostPattern(text: string): string | undefined {
+  const [, wildcard = "", host] = /^(\*\.)?([^\s/:@*?#]+|\[[\da-f:.]+\])$/i.exec(text) ?? [];
+  return host && wildcard + hostOf(`http://${host}`);
 }
 
 export function hostOf(url: string): string {

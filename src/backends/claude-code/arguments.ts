@@ -19,7 +19,7 @@ export interface ClaudeCodeArguments {
   allowedTools?: string[];
   disallowedTools?: string[];
   /** By default `dontAsk`, since Claude Code would otherwise choose a mode itself. */
-  permissionMode?: Mode;
+  permissionMode?: Exclude<Mode, "auto">;
   /** Whether text arrives as it is written. By default it does. */
   partialMessages?: boolean;
   /** The id of the session to go on with. */

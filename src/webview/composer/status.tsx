@@ -8,6 +8,7 @@ import { state } from "../store";
 const MODE_NAMES: Record<Mode, [name: string, meaning: string]> = {
   default: ["Ask first", "Asks before edits and commands"],
   acceptEdits: ["Accept edits", "Edits freely, asks before commands"],
+  auto: ["Auto", "Edits freely, runs commands in the sandbox"],
   plan: ["Plan", "Changes nothing until you approve a plan"],
   dontAsk: ["Rules only", "Runs what your rules allow, denies the rest"],
   bypassPermissions: ["Bypass", "Asks nothing; only deny rules stop it"],

@@ -82,7 +82,7 @@ describe("generated compound commands", () => {
     fc.assert(
       fc.property(hiding, fc.constantFrom(...MODES), (command, mode) => {
         const actual = verdict(command, { allow: ["Bash"], deny: ["Bash(touch *)"], mode });
-        assert.ok(actual === "deny" || (actual === "ask" && ["default", "acceptEdits"].includes(mode)), actual);
+        assert.ok(actual === "deny" || (actual === "ask" && ["default", "acceptEdits", "auto"].includes(mode)), actual);
       }),
       options,
     );

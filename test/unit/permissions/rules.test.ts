@@ -36,6 +36,7 @@ describe("the gate on files", () => {
     const expected = {
       default: ["allow", "ask", "ask"],
       acceptEdits: ["allow", "allow", "ask"],
+      auto: ["allow", "allow", "ask"],
       plan: ["allow", "deny", "ask"],
       dontAsk: ["allow", "deny", "deny"],
       bypassPermissions: ["allow", "allow", "allow"],
