@@ -12,6 +12,7 @@ const VENDORS = {
   "@modelcontextprotocol/client": "mcp-client",
   "@modelcontextprotocol/server": "mcp-server",
   "@mdream/js": "mdream",
+  marked: "marked",
 };
 
 const root = dirname(fileURLToPath(import.meta.url));

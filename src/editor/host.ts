@@ -11,7 +11,7 @@ export function editorHost(context: vscode.ExtensionContext): Host {
   return {
     files,
     language: editorLanguage(files),
-    shell: editorShell(context),
+    shell: editorShell(context, files),
     log,
     trusted: () => vscode.workspace.isTrusted,
   };

@@ -1,7 +1,8 @@
-import { homedir } from "node:os";
 import * as vscode from "vscode";
+import type { Files } from "../ports/files";
 import type { Shell } from "../ports/shell";
 import { KEY_VARIABLES } from "../providers/presets";
+import { pathVariable, substitute } from "../runtime/variables";
 import { isRecord } from "../util";
 import { childEnv, localShell } from "../workspace/program";
 import { createDisplays } from "./shell-display";
@@ -12,11 +13,11 @@ const ENV_SETTING = `terminal.integrated.env.${PLATFORM}`;
 /** Set for the extension host alone. The first would make any Electron program start as plain Node. */
 const HOST_VARIABLES = /^(ELECTRON_RUN_AS_NODE|VSCODE_(?!GIT_|PROXY_URI).*)$/;
 
-export function editorShell(context: vscode.ExtensionContext): Shell {
+export function editorShell(context: vscode.ExtensionContext, files: Files): Shell {
   const hidden = [...KEY_VARIABLES, ...Object.keys(process.env).filter((name) => HOST_VARIABLES.test(name))];
   // Servers and hooks start without a question, so they get no variable through which a project could load its code.
   const shell = localShell(() => childEnv(hidden));
-  const commandEnv = (): NodeJS.ProcessEnv => childEnv(hidden, terminalEnv());
+  const commandEnv = (): NodeJS.ProcessEnv => childEnv(hidden, terminalEnv(files));
   return {
     ...shell,
     commandEnv,
@@ -26,22 +27,18 @@ export function editorShell(context: vscode.ExtensionContext): Shell {
   };
 }
 
-function terminalEnv(): Record<string, string | null> {
+/** The editor has no API that would expand the variables in this setting. */
+function terminalEnv(files: Files): Record<string, string | null> {
+  const lookUp = (variable: string): string => {
+    const name = /^env:(.+)/.exec(variable)?.[1];
+    if (name) return KEY_VARIABLES.includes(name.toUpperCase()) ? "" : (process.env[name] ?? "");
+    return pathVariable(variable, files.roots()) ?? `\${${variable}}`;
+  };
   const variables = vscode.workspace.getConfiguration().get(ENV_SETTING);
   const entries = Object.entries(isRecord(variables) ? variables : {});
-  return Object.fromEntries(entries.map(([name, value]) => [name, value === null ? null : expand(String(value))]));
-}
-
-/** The variables that people use in this setting. The editor has no API that would expand them. */
-function expand(text: string): string {
-  const folders = vscode.workspace.workspaceFolders ?? [];
-  return text.replace(/\$\{(\w+)(?::([^}]*))?\}/g, (whole, kind: string, name: string | undefined) => {
-    if (kind === "env" && name) return KEY_VARIABLES.includes(name.toUpperCase()) ? "" : (process.env[name] ?? "");
-    if (kind === "userHome") return homedir();
-    const folder = name ? folders.find((other) => other.name === name) : folders[0];
-    if (kind === "workspaceFolderBasename") return folder?.name ?? whole;
-    return (kind === "workspaceFolder" || kind === "workspaceRoot") && folder ? folder.uri.fsPath : whole;
-  });
+  return Object.fromEntries(
+    entries.map(([name, value]) => [name, value === null ? null : String(substitute(value, lookUp))]),
+  );
 }
 
 function workspaceSetsEnv(): boolean {

@@ -45,20 +45,3 @@ export function parseDefinition(written: unknown): Definition {
   if (!parsed.success) throw new Error(`The definition is not valid:\n${z.prettifyError(parsed.error)}`);
   return parsed.data;
 }
-
-/** Replaces each `${variable}` in the strings of a definition. What is put in is not searched again. */
-export function substitute(written: unknown, lookUp: (variable: string) => string): unknown {
-  if (typeof written === "string") return written.replace(/\$\{([^{}]+)\}/g, (_, variable) => lookUp(variable));
-  if (Array.isArray(written)) return written.map((item) => substitute(item, lookUp));
-  if (!isRecord(written)) return written;
-  return Object.fromEntries(Object.entries(written).map(([key, value]) => [key, substitute(value, lookUp)]));
-}
-
-export function variablesOf(written: unknown): string[] {
-  const variables = new Set<string>();
-  substitute(written, (variable) => {
-    variables.add(variable);
-    return "";
-  });
-  return [...variables];
-}

@@ -6,7 +6,7 @@ import { ChatStore } from "../chats/store";
 import { McpServers } from "../mcp/servers";
 import type { Answer, Request } from "../ports/user";
 import { chooseBackend } from "../runtime/backends";
-import { type OpenOptions, Runtime } from "../runtime/runtime";
+import { type OpenOptions, Runtime, type StoredRules } from "../runtime/runtime";
 import type { Settings } from "../runtime/settings";
 import { customTool } from "../tools/custom";
 import { isRecord } from "../util";
@@ -28,7 +28,10 @@ export class NodeFront {
   private readonly told = new Set<string>();
   private backend: Backend;
 
-  constructor(private readonly options: AgentOptions) {
+  constructor(
+    private readonly options: AgentOptions,
+    rules?: StoredRules,
+  ) {
     const { cwd, settings, callbacks } = checkOptions(options);
     const tools = (options.tools ?? []).map(customTool);
     const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) < index);
@@ -45,7 +48,7 @@ export class NodeFront {
       tools: () => this.serverTools(),
       prompts: () => this.serverTools().then(() => this.servers.prompts()),
     };
-    this.runtime = new Runtime({ store: this.store, tools: () => tools, mcp });
+    this.runtime = new Runtime({ store: this.store, rules, tools: () => tools, mcp });
     this.parts = {
       workspace,
       backend: async () => this.backend,

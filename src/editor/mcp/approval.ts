@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
 import { visible } from "../../permissions/visible";
+import { describeEntry, type ServerEntry } from "../../runtime/mcp-entries";
 import { jsonByLine } from "../../util";
 import { fitsDialog } from "../../view/approvals";
-import type { ServerEntry } from "./entries";
-import { environmentOf } from "./variables";
 
 const SCHEME = "ask-agent-mcp";
 
@@ -17,7 +16,8 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Serv
   );
   return async (entry) => {
     const question = `Start the MCP server "${visible(entry.name).slice(0, 60)}" that this project defines?`;
-    const text = describe(entry, `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`);
+    const file = vscode.workspace.asRelativePath(vscode.Uri.parse(entry.file ?? ""));
+    const text = describeEntry(entry, `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`, file);
     if (fitsDialog(text)) {
       // Enter presses the first button.
       const choice = await vscode.window.showWarningMessage(
@@ -30,23 +30,11 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Serv
     }
     // The file itself may have changed since it was read, so this is a copy of what would be approved.
     const json = JSON.stringify({ [entry.name]: entry.written }, null, 2);
-    texts.set(entry.fingerprint, describe(entry, `~~~json\n${json}\n~~~`));
+    texts.set(entry.fingerprint, describeEntry(entry, `~~~json\n${json}\n~~~`, file));
     // Markdown wraps its lines, so nothing lies out of sight to the right.
     const uri = vscode.Uri.from({ scheme: SCHEME, path: "/MCP server.md", query: entry.fingerprint });
     await vscode.window.showTextDocument(uri);
     const options = { title: question, placeHolder: "Its definition is open in the editor.", ignoreFocusOut: true };
     return (await vscode.window.showQuickPick(["Not Now", "Approve"], options)) === "Approve";
   };
-}
-
-function describe(entry: ServerEntry, definition: string): string {
-  const environment = environmentOf(entry);
-  const paragraphs = [
-    definition,
-    ...(environment.length > 0
-      ? [`It is given these variables from your environment: ${environment.join(", ")}.`]
-      : []),
-    `From ${vscode.workspace.asRelativePath(entry.file ?? "")}. A program runs with your rights, and can read your files.`,
-  ];
-  return visible(paragraphs.join("\n\n"));
 }

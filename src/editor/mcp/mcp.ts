@@ -1,12 +1,13 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { McpServers, type ServerState } from "../../mcp/servers";
+import { definitionOf, inputVariables, readEntries, type ServerEntry } from "../../runtime/mcp-entries";
 import { Emitter, messageOf, within } from "../../util";
 import type { Workspace } from "../../workspace/workspace";
 import { plainText, showError } from "../log";
+import { setting } from "../settings";
 import { registerApproval } from "./approval";
-import { readEntries, type ServerEntry } from "./entries";
-import { askInputs, inputsOf, resolve } from "./variables";
+import { askInputs } from "./inputs";
 
 export interface McpState extends Omit<ServerState, "status"> {
   status: ServerState["status"] | "needs approval" | "needs input";
@@ -35,7 +36,7 @@ export class Mcp {
 
   constructor(
     private readonly context: vscode.ExtensionContext,
-    workspace: Workspace,
+    private readonly workspace: Workspace,
   ) {
     this.askApproval = registerApproval(context);
     this.servers = new McpServers({
@@ -106,7 +107,7 @@ export class Mcp {
   }
 
   async enterInputs(entry: ServerEntry): Promise<void> {
-    const answers = inputsOf(entry).length > 0 && (await askInputs(entry));
+    const answers = inputVariables(entry).length > 0 && (await askInputs(entry));
     if (answers) await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
     await this.refresh();
   }
@@ -122,7 +123,7 @@ export class Mcp {
 
   private async load(): Promise<void> {
     if (!vscode.workspace.isTrusted) return;
-    const { entries, problems } = await readEntries();
+    const { entries, problems } = await readEntries(this.workspace.files, [{ servers: setting("mcpServers") }]);
     const ready: [string, unknown][] = [];
     const held: McpState[] = [];
     for (const entry of entries) {
@@ -130,17 +131,18 @@ export class Mcp {
         held.push({ name: entry.name, status, detail, tools: 0 });
       try {
         // Before approval too, so that nobody is asked about a definition that cannot start.
-        resolve(entry, {});
-        const answers = inputsOf(entry).length > 0 ? await this.context.secrets.get(inputsKey(entry)) : "{}";
+        definitionOf(entry, {});
+        const answers = inputVariables(entry).length > 0 ? await this.context.secrets.get(inputsKey(entry)) : "{}";
         if (entry.file && this.decision(entry) !== "approved") hold("needs approval");
         else if (answers === undefined) hold("needs input");
-        else ready.push([entry.name, resolve(entry, JSON.parse(answers))]);
+        else ready.push([entry.name, definitionOf(entry, JSON.parse(answers))]);
       } catch (error) {
         hold("failed", messageOf(error));
       }
     }
     if (this.closed) return;
-    for (const { file, message } of problems) {
+    for (const { file: uri, message } of problems) {
+      const file = vscode.Uri.parse(uri);
       held.push({ name: vscode.workspace.asRelativePath(file), status: "failed", detail: message, tools: 0, file });
     }
     this.entries = entries;

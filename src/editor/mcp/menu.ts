@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
+import { inputVariables, type ServerEntry } from "../../runtime/mcp-entries";
 import { isRecord, plural } from "../../util";
 import { openSettings } from "../settings";
-import type { ServerEntry } from "./entries";
 import type { Mcp, McpState } from "./mcp";
-import { inputsOf } from "./variables";
 
 interface Item extends vscode.QuickPickItem {
   run(): unknown;
@@ -48,7 +47,7 @@ export async function showMenu(mcp: Mcp): Promise<void> {
 
 function serverItem(mcp: Mcp, state: McpState): Item {
   const entry = mcp.entries.find(({ name }) => name === state.name);
-  const origin = entry && (entry.file ? vscode.workspace.asRelativePath(entry.file) : "settings");
+  const origin = entry && (entry.file ? vscode.workspace.asRelativePath(vscode.Uri.parse(entry.file)) : "settings");
   return {
     label: `$(${ICONS[state.status]}) ${state.name}`,
     description: [state.status, state.status === "running" && plural(state.tools, "tool"), origin]
@@ -76,10 +75,14 @@ function actions(mcp: Mcp, entry: ServerEntry, { status }: McpState): Item[] {
     [known, status === "stopped" ? "Start" : "Restart", () => servers.restart(name)],
     [known && status !== "stopped", "Stop", () => servers.stop(name)],
     [known, "Show Log", () => mcp.channel(name).show()],
-    [(known || status === "needs input") && inputsOf(entry).length > 0, "Enter Inputs", () => mcp.enterInputs(entry)],
+    [
+      (known || status === "needs input") && inputVariables(entry).length > 0,
+      "Enter Inputs",
+      () => mcp.enterInputs(entry),
+    ],
     [remote, "Sign Out", () => servers.restart(name, "sign out")],
     [file !== undefined && status !== "needs approval", "Withdraw Approval", () => mcp.ignore(entry)],
-    [true, "Open Definition", () => (file ? vscode.window.showTextDocument(file) : openSetting())],
+    [true, "Open Definition", () => (file ? vscode.window.showTextDocument(vscode.Uri.parse(file)) : openSetting())],
   ];
   return table.filter(([offered]) => offered).map(([, label, run]) => ({ label, run }));
 }
