@@ -8,6 +8,12 @@ export interface Version {
   link?: true;
 }
 
+/**
+ * Why a change is undone only by choice: another chat's command ran at the same time; a job ran on after its turn;
+ * somebody else wrote the file in between; it went from one commit to another; or it came from a place not covered.
+ */
+export type Uncertainty = "overlap" | "job" | "saved" | "git" | "moved in";
+
 /** One file going from one version to another. A missing version means that the file does not exist. */
 export interface FileChange {
   /** The file itself, with links resolved. */
@@ -17,6 +23,15 @@ export interface FileChange {
   after?: Version;
   /** How many levels of folders came into being with it. */
   newFolders?: number;
+  /** The permission bits of the folders that went with it, innermost first. */
+  folderModes?: number[];
+  uncertain?: Uncertainty;
+  /** `after` was moved here from a place that is not covered, so there may be no other copy of it. */
+  movedIn?: true;
+  /** In an undo: the events whose uncertain changes it left as they are. */
+  spared?: number[];
+  /** In an undo: the file that was moved back here, with what the user had written in it. */
+  movedFrom?: string;
 }
 
 /**
@@ -28,7 +43,14 @@ export type ChangeEvent = {
   type: "change";
   files: FileChange[];
 } /** An edit, or else what changed while `command` ran. `uncovered` says what else happened that cannot be undone. */ & (
-  | { action: "agent"; callId: string; command?: string; uncovered?: string[] }
+  | {
+      action: "agent";
+      callId: string;
+      command?: string;
+      uncovered?: string[];
+      /** The URIs of the folders whose repositories the command left on another commit. */
+      movedHeads?: string[];
+    }
   /** Without a `line`, its files have no versions. */
   | { action: "keep"; line?: number }
   /**
@@ -48,4 +70,6 @@ export interface ChangeLog {
   append(event: ChangeEvent): void;
   /** Tells the model something at its next step. */
   tell(text: string): void;
+  /** Tells the user something now. */
+  warn?(text: string): void;
 }
