@@ -1,10 +1,11 @@
-import { Emitter, oneAtATime, plural } from "../util";
+import { Emitter, oneAtATime } from "../util";
 import type { Watcher } from "../workspace/watcher";
 import type { Workspace } from "../workspace/workspace";
 import { LIMITS, quoted, recordCommand } from "./commands";
-import type { ChangeEvent, ChangeLog } from "./events";
-import { type AgentChange, History, isKeepAll } from "./history";
-import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources } from "./review";
+import type { ChangeEvent, ChangeLog, FileChange } from "./events";
+import { type AgentChange, History, isReviewed, mayReturn, type Stands } from "./history";
+import { namesOf, sinceRewind } from "./notes";
+import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources, type Standing } from "./review";
 import { Snapshots } from "./snapshots";
 import { currentState } from "./state";
 import { type Choice, type Copy, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
@@ -44,7 +45,6 @@ interface Options {
 
 /** A burst of edits or keystrokes is counted once. */
 const RECOUNT_DELAY_MS = 100;
-const NAMED_FILES = 20;
 
 /** One chat's changes to files: the way to make them, and to review, keep, undo and redo them. */
 export class Changes {
@@ -54,7 +54,7 @@ export class Changes {
   private readonly log: ChangeLog;
   private readonly sources: Sources;
   private readonly watcher: Watcher | undefined;
-  private readonly counted = new Map<string, { file?: ChangedFile; undoable: boolean }>();
+  private readonly counted = new Map<string, { file?: ChangedFile } & Omit<Standing, "review">>();
   private readonly known: Set<string>;
   private readonly stale: Set<string>;
   private readonly counting = oneAtATime();
@@ -136,8 +136,8 @@ export class Changes {
       files: counted.flatMap(({ file }) => file ?? []),
       uncovered: history.agentChanges(history.lastMessage()).flatMap((event) => event.uncovered ?? []),
       limits: ranCommand ? LIMITS : undefined,
-      canUndo: counted.some(({ undoable }) => undoable) && history.turns().length > 0,
-      canRedo: history.lastUndo() !== undefined,
+      canUndo: counted.some(({ undoable = true }) => undoable) && history.turns(this.stands).length > 0,
+      canRedo: this.redoable() !== undefined,
     };
   }
 
@@ -151,8 +151,8 @@ export class Changes {
       const all = this.sources.history.files();
       for (const uri of uris) {
         // A file that cannot be read has nothing to show. Undo tells why.
-        const { review, undoable = true } = (await reviewFile(this.sources, all.get(uri) ?? []).catch(() => {})) ?? {};
-        this.counted.set(uri, { file: review && briefly(review), undoable });
+        const { review, ...standing } = (await reviewFile(this.sources, all.get(uri) ?? []).catch(() => {})) ?? {};
+        this.counted.set(uri, { file: review && briefly(review), ...standing });
       }
       if (uris.length > 0) this.changed.fire();
     });
@@ -183,11 +183,15 @@ export class Changes {
     return workspace.exclusively(async () => {
       const open = [...history.files()].flatMap(([other, entries]) => {
         const last = entries.at(-1);
-        return last && (uri ?? other) === other && !isKeepAll(last.event) ? { uri: other, label: last.file.label } : [];
+        return last && (uri ?? other) === other && !isReviewed(entries) ? { uri: other, label: last.file.label } : [];
       });
       const [file] = open;
       if (!file) return;
-      if (!hunk) return this.record({ type: "change", action: "keep", files: open });
+      if (!hunk) {
+        const files: FileChange[] = [];
+        for (const file of open) files.push(await this.keptWhole(file));
+        return this.record({ type: "change", action: "keep", files });
+      }
       const state = await currentState(workspace.files, file.uri);
       const line = findHunk((await history.weave(history.files().get(file.uri) ?? [], state)).weave, hunk);
       if (line === undefined) return;
@@ -227,40 +231,61 @@ export class Changes {
     });
   }
 
-  /** Notes, for Redo, that the conversation left `head` for a point before the event `since`, and no file with it. */
-  rewound(since: number, head: number): void {
-    const files = this.sources.history.agentChanges(since).flatMap((event) => event.files);
+  /** Notes, for Redo, that the conversation left `head`, and no file with it. */
+  rewound(head: number): void {
     this.record({ type: "change", action: "undo", files: [], head });
-    if (files.length > 0)
-      this.log.tell(
-        `The user rewound the conversation. These files may still have changes that were made after this point: ${namesOf({ files })}.`,
-      );
   }
 
-  /** What Redo would take back, and whether the conversation is part of that. */
-  redoable(): { conversation: boolean } | undefined {
-    const undo = this.sources.history.lastUndo();
-    return undo && { conversation: undo.head !== undefined };
+  /** Tells the model, whose conversation has gone back to the event `head`, what has become of files since. */
+  tellSince(head: number): void {
+    const note = sinceRewind(this.sources.history, head);
+    if (note) this.log.tell(note);
+  }
+
+  /** What Redo would take back: whether the conversation is part of that, or has gone on since. */
+  redoable(): { conversation: boolean; outdated: boolean } | undefined {
+    const { history } = this.sources;
+    const undo = history.lastUndo(this.stands);
+    return undo && { conversation: undo.head !== undefined, outdated: undo.id < history.lastMessage() };
   }
 
   /** Takes back the latest undo. If that rewound the conversation, `rewind` is called with the head to return to. */
   async redo(confirm: Confirm, rewind?: (head: number) => void): Promise<Done | undefined> {
-    const undo = this.sources.history.lastUndo();
+    await this.count();
+    const undo = this.sources.history.lastUndo(this.stands);
     if (!undo) return undefined;
     return this.confirmed(
       () => makePlan(this.sources, { redo: undo.id }),
       confirm,
       ({ preview }, outcome) => {
         this.record({ type: "change", action: "redo", undo: undo.id, ...outcome });
-        if (undo.head !== undefined) rewind?.(undo.head);
-        else if (preview.files.length > 0)
+        if (undo.head !== undefined) {
+          rewind?.(undo.head);
+          this.tellSince(undo.head);
+        } else if (preview.files.length > 0)
           this.log.tell(`The user brought back your undone changes to ${namesOf(preview)}.`);
       },
     );
   }
 
+  private readonly stands: Stands = ({ id, files }, uri) => {
+    const undos = this.stale.has(uri) ? undefined : this.counted.get(uri)?.undos;
+    if (!undos || undos.includes(id)) return true;
+    // An undo that changed nothing in a file, because all of it conflicted, has left no trace there.
+    return files.some((file) => file.uri === uri && file.before?.hash === file.after?.hash);
+  };
+
+  /** An undone change may have come back since the last event. Only the file's version shows that it is kept too. */
+  private async keptWhole(file: FileChange): Promise<FileChange> {
+    const { workspace, history, snapshots } = this.sources;
+    if (!mayReturn(history.files().get(file.uri) ?? [])) return file;
+    const version = await storeVersion(snapshots, await currentState(workspace.files, file.uri));
+    return { ...file, before: version, after: version };
+  }
+
   private async planLastTurn(): Promise<Plan> {
-    for (const since of this.sources.history.turns()) {
+    await this.count();
+    for (const since of this.sources.history.turns(this.stands)) {
       const plan = await makePlan(this.sources, { since });
       if (plan.files.length > 0 || plan.skipped) return plan;
     }
@@ -303,10 +328,4 @@ export class Changes {
 
 function briefly({ uri, label, status, added, removed, whole, command }: FileReview): ChangedFile {
   return { uri, label, status, added, removed, whole, command };
-}
-
-function namesOf({ files }: { files: { label: string }[] }): string {
-  const labels = [...new Set(files.map(({ label }) => label))];
-  const more = labels.length - NAMED_FILES;
-  return labels.slice(0, NAMED_FILES).join(", ") + (more > 0 ? ` and ${plural(more, "more file")}` : "");
 }

@@ -1,6 +1,8 @@
+import { pacer } from "../util";
 import { splitContent } from "./content";
 import type { ChangeLog, FileChange, StoredChange, Version } from "./events";
 import { after, isPending, keep, pending, redo, undo } from "./hunks";
+import { followUser } from "./returns";
 import type { Snapshots } from "./snapshots";
 import type { FileState } from "./state";
 import { advance, type Content, NO_FILE, type Weave } from "./weave";
@@ -10,6 +12,9 @@ const CACHED_FILES = 16;
 
 export type AgentChange = Extract<StoredChange, { action: "agent" }>;
 export type Undo = Extract<StoredChange, { action: "undo" }>;
+
+/** False if the user has taken an undo back by hand in that file. */
+export type Stands = (undo: Undo, uri: string) => boolean;
 
 /** An event, and what it says about one file. */
 export interface FileRecord {
@@ -52,14 +57,17 @@ export class History {
     const uri = entries[0]?.file.uri ?? "";
     const cached = this.replays.get(uri);
     let replay = cached && cached.entries <= entries.length ? cached : { weave: NO_FILE, entries: 0, lost: 0 };
+    const pause = pacer();
     for (const entry of entries.slice(replay.entries)) {
-      const weave = await this.play(replay.weave, entry);
+      await pause();
+      const weave = await this.play(replay.weave, entries[replay.entries - 1]?.event.id ?? 0, entry);
       replay = { weave: weave ?? NO_FILE, entries: replay.entries + 1, lost: weave ? replay.lost : entry.event.id };
     }
     this.replays.delete(uri);
     this.replays.set(uri, replay);
     for (const oldest of this.replays.keys()) if (this.replays.size > CACHED_FILES) this.replays.delete(oldest);
-    return { weave: await advance(replay.weave, await splitContent(uri, state), NOW, false), lost: replay.lost };
+    const weave = await followUser(replay.weave, await splitContent(uri, state), entries.at(-1)?.event.id ?? 0);
+    return { weave, lost: replay.lost };
   }
 
   agentChanges(since: number): AgentChange[] {
@@ -67,8 +75,8 @@ export class History {
   }
 
   /** The messages whose turns changed files and have not been undone as a whole, latest first. */
-  turns(): number[] {
-    const undos = this.standingUndos();
+  turns(stands: Stands): number[] {
+    const undos = this.standingUndos().filter((undo) => undo.files.every(({ uri }) => stands(undo, uri)));
     const turns = new Set<number>();
     let turn = 0;
     for (const event of this.log.read()) {
@@ -84,11 +92,11 @@ export class History {
   }
 
   /** What Redo would take back. A conversation that has gone on since is not swapped for the old one. */
-  lastUndo(): Undo | undefined {
+  lastUndo(stands: Stands): Undo | undefined {
     const message = this.lastMessage();
     return this.standingUndos()
       .map((undo) => (undo.id < message ? { ...undo, head: undefined } : undo))
-      .findLast(({ files, head }) => files.length > 0 || head !== undefined);
+      .findLast((undo) => undo.head !== undefined || undo.files.some(({ uri }) => stands(undo, uri)));
   }
 
   private standingUndos(): Undo[] {
@@ -101,13 +109,17 @@ export class History {
     return [...undos.values()];
   }
 
-  /** Undefined if a snapshot is gone. */
-  private async play(start: Weave, { event, file }: FileRecord): Promise<Weave | undefined> {
-    if (isKeepAll(event)) return keep(start, isPending);
+  /** `previous` is the file's event before this one. Undefined if a snapshot is gone. */
+  private async play(start: Weave, previous: number, { event, file }: FileRecord): Promise<Weave | undefined> {
+    if (isKeepAll(event) && !file.before) return keep(start, isPending);
     const [before, result] = [await this.content(file.uri, file.before), await this.content(file.uri, file.after)];
     if (!before || !result) return undefined;
-    let weave = await advance(start, before, event.id - 0.5, false);
-    if (event.action === "agent") return advance(weave, result, event.id, true);
+    let weave = await followUser(start, before, previous);
+    if (event.action === "agent") {
+      weave = await advance(weave, result, event.id, true);
+      // It went from one commit to another, so all that waited for review in it had been committed.
+      return file.uncertain === "git" ? keep(weave, isPending) : weave;
+    }
     if (event.action === "keep") return keep(weave, pending(weave, event.line));
     const overwrite = event.overwrite ?? false;
     if (event.action === "redo") weave = redo(weave, event.undo, event.id, overwrite).weave;
@@ -116,7 +128,7 @@ export class History {
       weave = (await undo(weave, pick, event.id, overwrite)).weave;
     }
     // The snapshot has the last word, should another release have undone it differently.
-    return advance(weave, result, event.id + 0.25, false);
+    return advance(weave, result, event.id, false);
   }
 
   private async content(uri: string, version: Version | undefined): Promise<Content | undefined> {
@@ -129,8 +141,19 @@ export class History {
 /** Later than any event. */
 export const NOW = Number.MAX_SAFE_INTEGER;
 
-export function isKeepAll(event: StoredChange | undefined): boolean {
-  return event?.action === "keep" && event.line === undefined;
+/** Whether the record alone shows that nothing in a file waits for review. */
+export function isReviewed(entries: readonly FileRecord[]): boolean {
+  const last = entries.at(-1);
+  return !last || ((isKeepAll(last.event) || last.file.uncertain === "git") && !mayReturn(entries));
+}
+
+/** Whether the user could bring back an undone change by hand. */
+export function mayReturn(entries: readonly FileRecord[]): boolean {
+  return entries.some(({ event }) => event.action === "undo");
+}
+
+function isKeepAll(event: StoredChange): boolean {
+  return event.action === "keep" && event.line === undefined;
 }
 
 /** The latest command among these events of a file. */

@@ -4,6 +4,7 @@ import {
   type Content,
   contentOf,
   counts,
+  isAfter,
   isPresent,
   type Line,
   type Mark,
@@ -22,6 +23,8 @@ export interface Hunk {
   removed: string[];
   /** The events that made it. */
   events: number[];
+  /** Tells it from hunks with the same text, however it moves. */
+  key: string;
 }
 
 /** Chooses marks. `index` is the place of their line among the weave's `lines`, and undefined in another strand. */
@@ -45,6 +48,8 @@ export function hunksOf({ lines }: Weave): (Hunk & { from: number; to: number })
   const hunks: ReturnType<typeof hunksOf> = [];
   let open: (typeof hunks)[number] | undefined;
   let [position, from] = [0, 0];
+  // Marks are never taken out of a weave, so the number of an event's marks above a line does not change.
+  const marksAbove = new Map<number, number>();
   lines.forEach((line, index) => {
     const [now, before] = [isPresent(line), isPresent(line, isSettled)];
     if (now && before) {
@@ -52,7 +57,9 @@ export function hunksOf({ lines }: Weave): (Hunk & { from: number; to: number })
       from = index + 1;
     } else if (now !== before) {
       if (!open) {
-        open = { line: position, added: [], removed: [], events: [], from, to: index };
+        const event = line.marks.find(isPending)?.at ?? 0;
+        const key = `${event}:${marksAbove.get(event) ?? 0}`;
+        open = { line: position, added: [], removed: [], events: [], key, from, to: index };
         hunks.push(open);
       }
       (now ? open.added : open.removed).push(line.text);
@@ -60,6 +67,7 @@ export function hunksOf({ lines }: Weave): (Hunk & { from: number; to: number })
     }
     if (open) open.to = index;
     if (now) position++;
+    for (const { agent, at } of line.marks) if (agent) marksAbove.set(at, (marksAbove.get(at) ?? 0) + 1);
   });
   return hunks;
 }
@@ -139,8 +147,8 @@ interface Cell {
 }
 
 function flip(weave: Weave, { picked, time, id, overwrite }: Flip): Outcome {
-  const later = (mark: Mark): boolean => counts(mark) && mark.at > time;
-  const earlier = (mark: Mark): boolean => counts(mark) && mark.at <= time;
+  const later = (mark: Mark): boolean => counts(mark) && isAfter(mark, time);
+  const earlier = (mark: Mark): boolean => counts(mark) && !isAfter(mark, time);
   const cells = mapStrands(weave, (strand) =>
     strand.map((line, place): Cell => {
       const index = strand === weave.lines ? place : undefined;

@@ -1,7 +1,8 @@
 import type { Workspace } from "../workspace/workspace";
 import { isText, joinContent } from "./content";
-import { commandAmong, type FileRecord, type History, isKeepAll } from "./history";
+import { commandAmong, type FileRecord, type History, isReviewed } from "./history";
 import { after, baselineOf, type Hunk, hunksOf, isPending, timesOf } from "./hunks";
+import { undosIn } from "./returns";
 import type { Snapshots } from "./snapshots";
 import { currentState, savedState } from "./state";
 import { allOf, type Content, contentOf, sameTexts, type Weave } from "./weave";
@@ -37,13 +38,21 @@ export interface FileReview extends ChangedFile {
   removedLines(): Promise<string[][]>;
 }
 
-/** `undoable` says whether anything of the agent's is left in the file, kept or not. */
+/** What is left of the agent's work in a file. Where that is not known, all of it may be. */
+export interface Standing {
+  review?: FileReview;
+  /** Some of it stands, kept or not. */
+  undoable?: boolean;
+  /** The undos whose work stands. */
+  undos?: number[];
+}
+
 export async function reviewFile(
   { workspace: { files }, history, snapshots }: Sources,
   entries: readonly FileRecord[],
-): Promise<{ review?: FileReview; undoable: boolean }> {
+): Promise<Standing> {
   const last = entries.at(-1);
-  if (!last || isKeepAll(last.event)) return { undoable: true };
+  if (!last || isReviewed(entries)) return {};
   const { uri, label } = last.file;
   const current = await currentState(files, uri);
   const { weave } = await history.weave(
@@ -51,13 +60,14 @@ export async function reviewFile(
     isUnsavedNotebook(uri, current) ? await savedState(files, uri) : current,
   );
   const [now, baseline] = [contentOf(weave), baselineOf(weave)];
+  const standing = { undoable: timesOf(weave, after(0)).length > 0, undos: undosIn(allOf(weave)) };
   const sameForm = sameTexts(now.form, baseline.form);
   // Lines that the agent removed do not wait for review in a file that the user has deleted since.
   if (
     sameTexts(allOf(now), allOf(baseline)) ||
     (sameForm && !isText(now) && (!current || sameTexts(now.mode, baseline.mode)))
   ) {
-    return { undoable: timesOf(weave, after(0)).length > 0 };
+    return standing;
   }
 
   const hunks = hunksOf(weave).map((hunk) => ({ ...hunk, command: commandAmong(entries, hunk.events) }));
@@ -85,7 +95,7 @@ export async function reviewFile(
       });
     },
   };
-  return { review, undoable: true };
+  return { review, ...standing };
 }
 
 export function statusOf(before: Content, after: Content): ChangedFile["status"] {
@@ -95,8 +105,6 @@ export function statusOf(before: Content, after: Content): ChangedFile["status"]
 
 /** Where a hunk starts now. Typing may have moved it since it was shown; undefined if it is no longer the same. */
 export function findHunk(weave: Weave, shown: Hunk): number | undefined {
-  return hunksOf(weave)
-    .filter((hunk) => sameTexts(hunk.added, shown.added) && sameTexts(hunk.removed, shown.removed))
-    .map((hunk) => hunk.line)
-    .sort((a, b) => Math.abs(a - shown.line) - Math.abs(b - shown.line))[0];
+  const hunk = hunksOf(weave).find(({ key }) => key === shown.key);
+  return hunk && sameTexts(hunk.added, shown.added) && sameTexts(hunk.removed, shown.removed) ? hunk.line : undefined;
 }

@@ -2,7 +2,7 @@ import { markedCodec } from "../files/encoding";
 import { messageOf } from "../util";
 import { joinContent } from "./content";
 import type { FileChange } from "./events";
-import { commandAmong, type FileRecord, isKeepAll, NOW } from "./history";
+import { commandAmong, type FileRecord, isReviewed, NOW } from "./history";
 import { after, type Hunk, type Outcome, pending, redo, timesOf, undo } from "./hunks";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
 import { currentState, type FileState, sameState, unsavedState } from "./state";
@@ -88,7 +88,7 @@ export async function carryOut(
 function inScope({ uri: chosen, since, redo }: UndoScope, uri: string, entries: readonly FileRecord[]): boolean {
   if (redo !== undefined) return entries.some(({ event }) => event.id === redo);
   if (since !== undefined) return entries.some(({ event }) => event.action === "agent" && event.id > since);
-  return (chosen ?? uri) === uri && !isKeepAll(entries.at(-1)?.event);
+  return (chosen ?? uri) === uri && !isReviewed(entries);
 }
 
 /** Undefined if the file has nothing to take back. Throws the reason why it cannot be touched. */

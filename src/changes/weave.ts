@@ -1,9 +1,10 @@
 import { type ChangeObject, diffArrays } from "diff";
 import { pacer } from "../util";
+import { successors } from "./pairing";
 
 /** A line coming or going. */
 export interface Mark {
-  /** Its place in time: the id of the event, or a number between two ids for what the user did. */
+  /** The event that made the agent's mark, or the file's last event before the user's. */
   at: number;
   present: boolean;
   agent: boolean;
@@ -34,7 +35,6 @@ export const NO_FILE: Strands<never> = { form: [], mode: [], lines: [] };
 
 /** A longer search for common lines is not worth the wait: the rest then counts as one replaced block. */
 const DIFF_TIMEOUT_MS = 5000;
-const pause = pacer();
 
 export function mapStrands<A, B>(strands: Strands<A>, map: (strand: readonly A[]) => B[]): Strands<B> {
   return { form: map(strands.form), mode: map(strands.mode), lines: map(strands.lines) };
@@ -46,6 +46,10 @@ export function allOf<T>({ form, mode, lines }: Strands<T>): T[] {
 
 export function counts(mark: Mark): boolean {
   return mark.undoneBy === undefined;
+}
+
+export function isAfter(mark: Mark, event: number): boolean {
+  return mark.agent ? mark.at > event : mark.at >= event;
 }
 
 export function isPresent(line: Line, by: (mark: Mark) => boolean = counts): boolean {
@@ -64,7 +68,7 @@ export function sameTexts(a: readonly string[], b: readonly string[]): boolean {
   return a.length === b.length && a.every((text, index) => text === b[index]);
 }
 
-/** Notes that the file became `content` at the time `at`. */
+/** Notes that the agent made `content` of the file in the event `at`, or that the user did after it. */
 export async function advance(weave: Weave, content: Content, at: number, agent: boolean): Promise<Weave> {
   const [added, removed] = [true, false].map((present) => ({ at, agent, present })) as [Mark, Mark];
   return {
@@ -80,24 +84,48 @@ async function advanceStrand(
   added: Mark,
   removed: Mark,
 ): Promise<readonly Line[]> {
-  await pause();
   if (sameTexts(textsOf(lines), texts)) return lines;
+  const pause = pacer();
   const result: Line[] = [];
   const born = [added];
   for (const gap of await align(lines, texts, (line) => isPresent(line))) {
+    await pause();
     // A line that comes back to its old place is the same line, so a change that is typed back leaves no hunk.
     for (const rest of await align(gap.lines, gap.texts, (line) => !isPresent(line))) {
-      // New lines follow the ones that they replace, and never part an undone line from the one before it.
-      let split = rest.lines.findLastIndex((line) => isPresent(line)) + 1;
-      while (rest.lines[split]?.marks.some(counts) === false) split++;
-      for (const line of rest.lines.slice(0, split)) result.push(isPresent(line) ? marked(line, removed) : line);
-      for (const text of rest.texts) result.push({ text, marks: born });
-      for (const line of rest.lines.slice(split)) result.push(line);
+      for (const part of added.agent ? lineByLine(rest) : [rest]) {
+        // New lines follow the ones that they replace, and never part an undone line from the one before it.
+        let split = part.lines.findLastIndex((line) => isPresent(line)) + 1;
+        while (part.lines[split]?.marks.some(counts) === false) split++;
+        for (const line of part.lines.slice(0, split)) result.push(isPresent(line) ? marked(line, removed) : line);
+        for (const text of part.texts) result.push({ text, marks: born });
+        for (const line of part.lines.slice(split)) result.push(line);
+      }
       for (const line of rest.matched) result.push(marked(line, added));
     }
     for (const line of gap.matched) result.push(line);
   }
   return result;
+}
+
+/**
+ * Cuts a replaced block after each new line that succeeds an old one. Each old line so stays beside its successor, and
+ * goes with it when the user types in the block and parts it in two.
+ */
+function lineByLine({ lines, texts }: Replacement): Replacement[] {
+  const places = lines.flatMap((line, place) => (isPresent(line) ? [place] : []));
+  const parts: Replacement[] = [];
+  let [nextLine, nextText] = [0, 0];
+  for (const [index, successor] of successors(textsOf(lines), texts).entries()) {
+    if (successor === undefined) continue;
+    let end = (places[index] ?? 0) + 1;
+    while (lines[end]?.marks.some(counts) === false) end++;
+    parts.push(
+      { lines: [], texts: texts.slice(nextText, successor) },
+      { lines: lines.slice(nextLine, end), texts: texts.slice(successor, successor + 1) },
+    );
+    [nextLine, nextText] = [end, successor + 1];
+  }
+  return [...parts, { lines: lines.slice(nextLine), texts: texts.slice(nextText) }];
 }
 
 /** When users take back their own change to a line, the line is as if they had never touched it. */
@@ -109,16 +137,19 @@ function marked({ text, marks }: Line, mark: Mark): Line {
   return { text, marks: cancels ? before : [...marks, mark] };
 }
 
-/** Lines and texts that have no partner, and then a run of lines that have. */
-interface Gap {
+/** Lines, and the texts that come in place of those that are present. */
+interface Replacement {
   lines: readonly Line[];
   texts: readonly string[];
+}
+
+/** Lines and texts that have no partner, and then a run of lines that have. */
+interface Gap extends Replacement {
   matched: readonly Line[];
 }
 
 /** Pairs the lines that `take` accepts with equal texts, in order. */
 async function align(lines: readonly Line[], texts: readonly string[], take: (line: Line) => boolean): Promise<Gap[]> {
-  await pause();
   const candidates: number[] = [];
   for (const [index, line] of lines.entries()) if (take(line)) candidates.push(index);
   const partners = await match(

@@ -38,7 +38,8 @@ export class Restore {
     const rewind = (): number => chat.rewind(message.parent);
     if (what === "conversation") {
       await chat.stop();
-      chat.changes.rewound(eventId, rewind());
+      chat.changes.rewound(rewind());
+      chat.changes.tellSince(message.parent);
       return true;
     }
     const done = await chat.changes.undo(
@@ -46,6 +47,7 @@ export class Restore {
       this.stopping(confirm),
       what === "both" ? rewind : undefined,
     );
+    if (done && what === "both") chat.changes.tellSince(message.parent);
     return this.report(done, "Undid") ?? false;
   }
 

@@ -97,9 +97,15 @@ async function finalDraft(
   const now = untouched ? before : await openDocument(files, place);
   const moved = now.text !== before.text;
 
-  const accepted = edited === undefined ? approved.after.text : withNewlines(edited);
-  const altered = accepted !== approved.after.text;
-  const alteration = altered ? clip(unifiedDiff(label, approved.after.text, accepted), context.outputLimit / 2) : "";
+  // The user saw one text for all edits of this file. If they altered it, the first edit writes the whole of theirs.
+  const proposed = context.overlay.get(uri)?.after ?? approved.after.text;
+  const accepted = edited === undefined ? proposed : withNewlines(edited);
+  const altered = accepted !== proposed;
+  if (altered && approved.chained && moved && now.text === accepted) {
+    const report = `This edit of ${label} was part of the proposal that the user altered. Their text is written.`;
+    return { before: now, after: now, knowledge: "none", report };
+  }
+  const alteration = altered ? clip(unifiedDiff(label, proposed, accepted), context.outputLimit / 2) : "";
   if (altered && moved) {
     throw new Error(
       `${label} changed while the user was altering your proposal, so nothing was written. Read it again and make ` +

@@ -43,8 +43,10 @@ export async function restore(chat: Chat, eventId: number, what: WhatToRestore):
 }
 
 export async function redo(chat: Chat): Promise<void> {
-  if (!chat.changes.redoable()) return void vscode.window.showInformationMessage("There is no undo to take back.");
+  const redoable = chat.changes.redoable();
+  if (!redoable) return void vscode.window.showInformationMessage("There is no undo to take back.");
   const done = await chat.restore.redo(async (preview) => {
+    if (redoable.outdated) return ask("Redo", "Bring back changes that you undid before your last message?", preview);
     const plain = preview.uncovered.length === 0 && preview.files.every(({ conflict }) => !conflict);
     return plain ? "merge" : ask("Redo", "Redo the changes?", preview);
   });

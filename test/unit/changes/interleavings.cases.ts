@@ -98,6 +98,60 @@ async function play(record, script, line) {
   return { typed, conflicts };
 }
 
+const REVIEW_STEPS = steps(
+  step("edit", 4, { at: small, count: fc.integer({ min: 1, max: 4 }) }),
+  step("type", 4, { at: small }),
+  step("keep", 3, { level, at: small }),
+  step("undo", 4, { level: fc.oneof(level, fc.constant("turn")), at: small }),
+  step("redo", 2),
+  step("editor's undo", 3),
+  step("message", 1),
+  step("reload", 1),
+);
+
+/**
+ * Reviews a file whose lines the agent rewrites in blocks, while the user types new lines anywhere. A line names its
+ * original, as in "line 3 v0" and then "line 3 v7". After each step `check` gets the agent's lines that were kept.
+ */
+async function review(record, script, check) {
+  const uri = await record.uri("a");
+  const kept = new Set();
+  /** The line that each of the agent's replaced. To keep a line is to keep the changes that led to it. */
+  const replaced = new Map();
+  /** The file before each undo that the editor can still take back. */
+  let undone = [];
+  const scopeOf = async ({ level, at }) => {
+    const { hunks = [] } = (await record.review("a")) ?? {};
+    const hunk = level === "hunk" ? hunks[at % hunks.length] : undefined;
+    return { scope: level === "turn" ? "last turn" : { uri, hunk }, hunks: hunk ? [hunk] : hunks };
+  };
+  record.message();
+  for (const [time, next] of script.entries()) {
+    const text = record.read("a");
+    const lines = linesOf(text);
+    const at = next.at % lines.length;
+    if (next.kind === "edit") {
+      const chosen = (index) => index >= at && index < at + next.count;
+      const edited = lines.map((line, index) => (chosen(index) ? line.replace(/v\d+/, `v${time + 1}`) : line));
+      for (const [index, line] of edited.entries()) if (line !== lines[index]) replaced.set(line, lines[index]);
+      await record.edit("a", edited.join(""));
+    }
+    if (next.kind === "type") record.save("a", lines.toSpliced(at, 0, `user ${time};\n`).join(""));
+    if (next.kind === "keep") {
+      const { scope, hunks } = await scopeOf(next);
+      await record.changes.keep(scope);
+      for (let line of hunks.flatMap((hunk) => hunk.added)) for (; line; line = replaced.get(line)) kept.add(line);
+    }
+    if (next.kind === "undo") await record.undo((await scopeOf(next)).scope);
+    if (next.kind === "redo") await record.redo();
+    if (next.kind === "message") record.message();
+    if (next.kind === "reload") record.reload();
+    if (next.kind === "editor's undo") record.save("a", undone.pop() ?? text);
+    else if (record.read("a") !== text) undone = next.kind === "undo" ? [...undone, text] : [];
+    await check(kept, script.slice(0, time + 1));
+  }
+}
+
 /** Declares the properties as tests. `runs` has the seed and the number of runs. */
 export function checkInterleavings(runs) {
   const check = (script, test) => fc.assert(fc.asyncProperty(script, test).afterEach(closeRecords), runs);
@@ -109,6 +163,26 @@ export function checkInterleavings(runs) {
       await play(record, script, (_, number) => ["}\n", "\n", "caf\xe9\r\n", "}\n", "x\n"][number % 5]);
       await record.undo({ since: 0 }, "overwrite");
       assert.deepEqual(treeOf(record.folder), before);
+    }));
+
+  it("leaves each original line present, or replaced by a change that was kept, exactly once", () =>
+    check(REVIEW_STEPS, async (script) => {
+      const originals = Array.from({ length: 6 }, (_, number) => `line ${number} v0\n`);
+      const record = testRecord({ a: originals.join("") });
+      const withoutVersions = (lines) => lines.flatMap((line) => line.match(/line \d+/) ?? []);
+      await review(record, script, async (kept, done) => {
+        const now = record.read("a");
+        // What would be left if all that waits for review were undone.
+        const settled = String((await (await record.review("a"))?.baseline()) ?? now);
+        const typed = done.flatMap(({ kind }, time) => (kind === "type" ? `user ${time};` : []));
+        for (const text of [now, settled]) {
+          assert.deepEqual(withoutVersions(linesOf(text)), withoutVersions(originals));
+          assert.deepEqual(usersLines(text).sort(), typed.sort());
+        }
+        for (const line of linesOf(settled)) {
+          assert.ok(line.startsWith("user") || originals.includes(line) || kept.has(line), `nobody kept ${line}`);
+        }
+      });
     }));
 
   it("loses nothing that the user types in between", () =>

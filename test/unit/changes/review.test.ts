@@ -108,6 +108,89 @@ describe("reviewing changes", () => {
     assert.deepEqual(await record.listed(), []);
   });
 
+  it("acts on no other hunk with the same text when one is chosen twice", async () => {
+    const record = testRecord({ "a.txt": "x\n1\nx\n2\nx\n" });
+    await record.edit("a.txt", "y\n1\ny\n2\ny\n");
+    const [first, second] = [await record.hunk("a.txt", 0), await record.hunk("a.txt", 1)];
+    await Promise.all([record.changes.keep(first), record.changes.keep(first)]);
+    record.save("a.txt", "a\nb\ny\n1\ny\n2\ny\n");
+    await record.undo(second);
+    await record.undo(second);
+    assert.equal(record.read("a.txt"), "a\nb\ny\n1\nx\n2\ny\n");
+    assert.deepEqual(shape(await record.review("a.txt")), [[6, "x\n", "y\n"]]);
+  });
+
+  describe("a hunk that the user has parted by typing in it", () => {
+    const cases = [
+      ["a b c", "A B C", "A mine B C", "A mine b c", "a mine B C"],
+      ["1 2 3", "x y z", "x y mine z", "x y mine 3", "1 2 mine z"],
+      ["f(a) g(b)", "new f(a,1) g(b,1)", "new mine f(a,1) g(b,1)", "new mine f(a) g(b)", "mine f(a,1) g(b,1)"],
+      ["gone f(a) g(b)", "f(a,1) g(b,1)", "f(a,1) mine g(b,1)", "f(a,1) mine g(b)", "gone f(a) mine g(b,1)"],
+    ];
+    const lines = (words) => `${words.replaceAll(" ", "\n")}\n`;
+    for (const [old, edit, typed, upperKept, lowerKept] of cases) {
+      it(`gives each part its own old lines: ${old} to ${typed}`, async () => {
+        for (const [kept, expected] of [upperKept, lowerKept].entries()) {
+          const record = testRecord({ "a.txt": lines(old) });
+          await record.edit("a.txt", lines(edit));
+          record.save("a.txt", lines(typed));
+          await record.changes.keep(await record.hunk("a.txt", kept));
+          record.reload();
+          await record.undo(await record.hunk("a.txt", 0));
+          assert.equal(record.read("a.txt"), lines(expected));
+        }
+      });
+    }
+  });
+
+  describe("an undo that the user takes back in the editor", () => {
+    for (const index of [0, 1, 2]) {
+      it(`puts hunk ${index} under review again, and within reach of Undo Last Turn`, async () => {
+        const record = await edited();
+        const before = shape(await record.review("a.txt"));
+        await record.undo(await record.hunk("a.txt", index));
+        record.save("a.txt", THREE_HUNKS);
+        assert.deepEqual(shape(await record.review("a.txt")), before);
+        assert.equal((await record.changes.count()).canRedo, false);
+        record.save("a.txt", `${THREE_HUNKS}mine\n`);
+        assert.deepEqual(shape(await record.review("a.txt")), before);
+        await record.undo();
+        assert.equal(record.read("a.txt"), `${TEN}mine\n`);
+      });
+    }
+
+    it("lets the same turn be undone again, and not the one before it", async () => {
+      const record = await edited();
+      record.message();
+      await record.edit("a.txt", `${THREE_HUNKS}11\n`);
+      await record.undo();
+      record.save("a.txt", `${THREE_HUNKS}11\n`);
+      await record.undo();
+      assert.equal(record.read("a.txt"), THREE_HUNKS);
+    });
+
+    it("can be kept, also after Keep All", async () => {
+      const record = await edited();
+      await record.undo(await record.hunk("a.txt", 0));
+      await record.changes.keep({});
+      record.save("a.txt", THREE_HUNKS);
+      assert.deepEqual(await record.listed(), ["a.txt changed +1 -1"]);
+      await record.changes.keep({});
+      record.reload();
+      assert.deepEqual(await record.listed(), []);
+    });
+
+    it("takes no line for the agent's when the user rewrites or deletes the old text", async () => {
+      const record = testRecord({ "a.txt": "a\nb\nc\n" });
+      await record.edit("a.txt", "a\nif {\n}\nc\n");
+      await record.undo({});
+      for (const text of ["a\nmine {\n}\nc\n", "a\nc\n", "a\nb\nif {\n}\nc\n"]) {
+        record.save("a.txt", text);
+        assert.deepEqual(await record.listed(), []);
+      }
+    });
+  });
+
   it("has nothing to review in a file that the user has deleted", async () => {
     const record = await edited();
     fs.rmSync(record.path("a.txt"));
