@@ -18,6 +18,7 @@ import { abortable, isRecord, messageOf, within } from "../util";
 import type { Workspace } from "../workspace/workspace";
 import type { Challenge, Secrets } from "./credentials";
 import type { Definition, RemoteServer } from "./definitions";
+import { isListening, listen } from "./listen";
 import { noteChallenge, oauthProvider } from "./oauth";
 import { MAX_MESSAGE_BYTES, stdioTransport, TOO_LARGE } from "./stdio";
 
@@ -165,7 +166,7 @@ function httpOptions(
 ): ConstructorParameters<typeof SSEClientTransport>[1] {
   const hasOwnKey = Object.keys(server.headers).some((name) => name.toLowerCase() === "authorization");
   const watched: FetchLike = async (url, init) => {
-    const response = await fetch(url, init).catch((error) => {
+    const response = await (isListening(init) ? listen : fetch)(url, init).catch((error) => {
       if (!init?.signal?.aborted) lost(`Could not connect (${messageOf(error.cause ?? error) || error.cause?.code}).`);
       throw error;
     });

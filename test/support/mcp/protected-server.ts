@@ -17,6 +17,7 @@ export async function protectedServer() {
     refreshTokens,
     clients,
     grants: [],
+    askedForStream: false,
     refuse: false,
     page: undefined,
   };
@@ -75,6 +76,7 @@ export async function protectedServer() {
       });
       const scope = state.accessTokens.get(headers.authorization?.replace("Bearer ", ""));
       if (!scope) return [401, {}, challenge('scope="read"')];
+      state.askedForStream ||= verb === "GET";
       if (verb !== "POST") return [405, {}];
       const { id, method, params } = JSON.parse(body);
       const reply = (result, more) => [200, { jsonrpc: "2.0", id, result }, more];

@@ -32,6 +32,7 @@ describe("a remote MCP server", () => {
     const t = await start();
     await t.servers.restart("p", "sign in");
     assert.equal(t.state("p").status, "running", t.state("p").detail);
+    await until(() => server.askedForStream);
     return t;
   }
 
