@@ -18,8 +18,8 @@ describe("files in the editor", () => {
   searchSuite(editorChat);
 
   it("searches with the editor's ripgrep, and also where it has moved away", async () => {
-    assert.ok((await editorFiles().ripgrep(workspace.toString())).program.startsWith(vscode.env.appRoot));
-    const t = editorChat({ "d/f": "x" }, { port: { ripgrep: async () => undefined } });
+    assert.ok(editorFiles().ripgrep(workspace.toString()).program.startsWith(vscode.env.appRoot));
+    const t = editorChat({ "d/f": "x" }, { port: { ripgrep: () => undefined } });
     assert.equal(await t.grep("x"), "d/f:1:x");
   });
 

@@ -13,8 +13,8 @@ describe("undo in the editor's buffers", () => {
   after(() => setEncoding(undefined));
 
   function inEditor(contents) {
-    const { folder, type, host } = editorChat(contents);
-    return { record: testRecord({}, { folder, files: host.files }), type };
+    const { folder, type, workspace } = editorChat(contents);
+    return { record: testRecord({}, { folder, files: workspace.files }), type };
   }
 
   it("undoes and redoes in unsaved text, keeps what was typed and never saves", async () => {

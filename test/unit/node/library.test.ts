@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { ROOT } from "../../../scripts/project";
 import { Agent, AgentError, defineTool } from "../../../src";
-import { isAlive } from "../../support/mcp";
+import { everythingOver, isAlive } from "../../support/mcp";
 import { call, hold, modelServer } from "../../support/model-server";
 import { FROM_SOURCE, startProgram } from "../../support/program";
 import { tempFolder } from "../../support/temp";
@@ -88,7 +88,7 @@ describe("the library", () => {
 
   it("refuses options that make no sense", () => {
     assert.throws(() => make({ maxturns: 3 }), /maxturns/);
-    assert.throws(() => make({ permissionMode: "auto" }), /permissionMode/);
+    assert.throws(() => make({ permissionMode: "always" }), /permissionMode/);
     assert.throws(() => make({ permissions: { deny: "Bash" } }), /permissions\.deny/);
     assert.throws(() => make({ permissions: { deny: ["bash(rm *)"] } }), /spelled Bash/);
     assert.throws(() => make({ hooks: { preToolUse: [] } }), /preToolUse/);
@@ -257,6 +257,133 @@ describe("the library", () => {
       readdirSync(TMPDIR).filter((name) => name.startsWith("ask-agent")),
       [],
     );
+  });
+
+  for (const transport of ["streamableHttp", "sse"]) {
+    it(`keeps a server's session between turns over ${transport}, and still lets the program exit`, async () => {
+      const server = await everythingOver(transport);
+      try {
+        const toggle = call("mcp__s__toggle-simulated-logging");
+        const echo = ({ results }) => results[0].text.split(" ")[0];
+        model.script(toggle, echo, toggle, echo);
+        const s = { url: server.url, type: transport === "sse" ? "sse" : "http" };
+        const options = JSON.stringify({ mcpServers: { s }, permissionMode: "bypassPermissions" });
+        const code = `const agent = new (require(${JSON.stringify(join(ROOT, "src"))}).Agent)(${options});
+          (async () => { for (const text of ["One", "Two"]) console.log((await agent.prompt(text)).text); })()`;
+        const ended = await startProgram(process.execPath, [...FROM_SOURCE, "-e", code], { cwd, env: model.env }).ended;
+        assert.deepEqual(ended, { code: 0, stdout: "Started\nStopped\n", stderr: "" });
+      } finally {
+        await server.close();
+      }
+    });
+  }
+
+  describe("with storage", () => {
+    const read = (name) => readFileSync(join(cwd, name), "utf8");
+
+    it("resumes a chat by its id, and undoes and redoes its edits and commands", async () => {
+      const options = { storage: tempFolder(), permissionMode: "bypassPermissions" };
+      const first = make(options);
+      model.script(WRITE, call("Bash", { command: "echo Egrets. > README.md" }), "Made.", "Yes.");
+      await first.prompt("Make it");
+      assert.throws(() => make({ ...options, resume: first.id }), /open/);
+      await first.close();
+
+      const second = make({ ...options, resume: first.id });
+      assert.deepEqual([second.id, second.messages], [first.id, first.messages]);
+      const undone = await second.undo();
+      assert.deepEqual([undone.files.sort(), undone.conflicts], [["README.md", "new.txt"], []]);
+      assert.deepEqual([made(), read("README.md")], [false, "A heron counter.\n"]);
+      assert.deepEqual((await second.undo()).files, []);
+      await second.prompt("Is it undone?");
+      assert.match(model.last.text, /new\.txt/);
+      assert.equal((await second.redo()).files.length, 2);
+      assert.deepEqual([read("new.txt"), read("README.md")], ["made\n", "Egrets.\n"]);
+      assert.deepEqual((await second.redo()).files, []);
+    });
+
+    it("leaves a conflicting place as the user has it", async () => {
+      const agent = make({ storage: tempFolder(), permissionMode: "acceptEdits" });
+      const edit = call("Edit", { file_path: "README.md", old_string: "heron", new_string: "crane" });
+      model.script(call("Read", { file_path: "README.md" }), edit, WRITE, "Done");
+      await agent.prompt("Go");
+      writeFileSync(join(cwd, "README.md"), "A stork counter.\n");
+      assert.deepEqual((await agent.undo()).conflicts, ["README.md"]);
+      assert.deepEqual([made(), read("README.md")], [false, "A stork counter.\n"]);
+    });
+
+    it("gives a new id on reset, and keeps the old chat", async () => {
+      const storage = join(tempFolder(), "not/yet/there");
+      const agent = make({ storage });
+      model.script("Hello.");
+      await agent.prompt("Hi");
+      const { id } = agent;
+      await agent.reset();
+      assert.notEqual(agent.id, id);
+      assert.equal(make({ storage, resume: id }).messages.length, 2);
+    });
+
+    it("says what is missing", async () => {
+      await assert.rejects(make().undo(), /needs the option `storage`/);
+      assert.throws(() => make({ resume: "some-id" }), /storage|stored/);
+      for (const resume of ["some-id", "../outside", ""]) {
+        assert.throws(() => make({ storage: tempFolder(), resume }), /no (stored )?chat/i);
+      }
+    });
+  });
+
+  it("runs command hooks beside callbacks, and gives them no key that was found through `env`", async () => {
+    process.env.MY_OWN_NAME = model.key;
+    try {
+      const command = 'env > seen.txt; echo "Not today" >&2; exit 2';
+      const hooks = {
+        UserPromptSubmit: [() => ({ context: "From a callback" })],
+        PreToolUse: [{ matcher: "Write", hooks: [{ type: "command", command }] }],
+      };
+      model.script(WRITE, "Done");
+      await make({ hooks, permissionMode: "acceptEdits" }).prompt("Go");
+      assert.match(model.last.messages[0].text, /From a callback/);
+      assert.match(model.last.results[0].text, /Not today/);
+      assert.ok(!made());
+      const seen = readFileSync(join(cwd, "seen.txt"), "utf8");
+      assert.ok(seen.includes("PATH=") && !seen.includes(model.key));
+    } finally {
+      delete process.env.MY_OWN_NAME;
+    }
+  });
+
+  it("takes every option of the first release, set or undefined", async () => {
+    const options = {
+      provider: "anthropic",
+      model: model.model,
+      baseUrl: model.url,
+      apiKey: model.key,
+      claudeCodePath: "unused",
+      client: undefined,
+      extraBody: {},
+      timeout: 3_600_000,
+      retries: 0,
+      effort: "low",
+      thinking: "auto",
+      contextWindow: 100_000,
+      prices: { [model.model]: { input: 1, output: 2, cacheRead: 0.1 } },
+      systemPrompt: "Be brief.",
+      appendSystemPrompt: "And kind.",
+      maxTurns: 5,
+      maxCostUsd: 1,
+      permissionMode: "dontAsk",
+      permissions: { allow: ["Read"] },
+      approve: () => true,
+      ask: () => true,
+      tools: [],
+      allowedTools: ["Read"],
+      disallowedTools: ["Bash"],
+      mcpServers: {},
+      hooks: { Stop: [() => undefined], PreToolUse: undefined },
+    };
+    model.always("Hello.");
+    const unset = Object.fromEntries(Object.keys(options).map((name) => [name, undefined]));
+    for (const given of [options, unset]) assert.equal((await make(given).prompt("Hi")).text, "Hello.");
   });
 
   describe("examples", () => {
