@@ -3,6 +3,7 @@ import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
 import { type Asked, admit, approve, Denied, identify, judge, mayRead } from "./approval";
 import { type CallLabel, callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
+import { kindOf, mayChange, skipAfterFailure } from "./skipping";
 import type { Thread } from "./transcript";
 import type { Prepared, Run, Tool, ToolContext, ToolOutput } from "./turn";
 import { outputLimit } from "./window";
@@ -59,7 +60,9 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   const results: ToolResult[] = [];
   const overlay = new Map<string, Proposal>();
   const finish = (call: ToolCall, prepared: Prepared | undefined, outcome: Outcome): void => {
-    const result = { ...labelOf(run, call, prepared), ...outcome };
+    const result: ToolResult = { ...labelOf(run, call, prepared), ...outcome };
+    const failed = outcome.status === "error" || outcome.status === "denied";
+    if (failed && mayChange(result.kind, prepared)) result.failedChange = true;
     turn.thread.append({ type: "tool_result", ...result });
     results.push(result);
   };
@@ -74,7 +77,10 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   for (const call of calls) {
     let prepared: Prepared | undefined;
     try {
+      // An edit that builds on a failed one would only give a misleading error of its own.
+      if (kindOf(run, call) === "edit") skipAfterFailure(run, call, undefined);
       prepared = await prepare(run, call, overlay);
+      skipAfterFailure(run, call, prepared);
       const decision = await admit(run, { call, prepared });
       if (decision.verdict === "ask") asked.push({ call, prepared, decision });
       for (const proposal of prepared.proposals ?? []) overlay.set(proposal.place.uri, proposal);
@@ -97,6 +103,7 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
     const own = Object.entries(edited).filter(([uri]) => step.prepared.proposals?.some((p) => p === overlay.get(uri)));
     try {
       signal.throwIfAborted();
+      skipAfterFailure(run, step.call, step.prepared);
       // The mode or the rules may have changed while the user was asked.
       if (asked.length > 0) judge(turn, step);
       finish(step.call, step.prepared, await execute(run, step, Object.fromEntries(own)));
@@ -200,9 +207,9 @@ function bounded({ info }: Run, content: string | Part[]): Part[] {
   );
 }
 
-function labelOf({ turn }: Run, call: ToolCall, prepared: Prepared | undefined): CallLabel {
-  const kind = turn.tools.find(({ name }) => name === call.name)?.kind ?? "other";
-  return { callId: call.id, name: call.name, kind, subject: prepared?.subject ?? guessSubject(call), at: prepared?.at };
+function labelOf(run: Run, call: ToolCall, prepared: Prepared | undefined): CallLabel {
+  const subject = prepared?.subject ?? guessSubject(call);
+  return { callId: call.id, name: call.name, kind: kindOf(run, call), subject, at: prepared?.at };
 }
 
 /** For the row of a call that could not be prepared. */

@@ -1,14 +1,18 @@
-import { clip } from "../util";
+import { brief, clip } from "../util";
 import { type ChatEvent, textOf, textPart } from "./events";
-import { inContext, userParts } from "./messages";
+import { inContext, withoutWithdrawn } from "./messages";
 import { type Provider, ProviderError } from "./provider";
 import { requestReply } from "./request";
+import { narrate } from "./story";
 import type { Run } from "./turn";
 import { CHARS_PER_TOKEN, estimateTokens } from "./window";
 
 /** Shares of the context window. */
-const SHARE = { keptStep: 0.25, part: 0.5, summary: 0.12, requests: 0.2, actions: 0.04 };
+const SHARE = { keptStep: 0.25, part: 0.5, summary: 0.12, requests: 0.2, actions: 0.04, result: 0.02 };
 const MOST_SPLITS = 3;
+/** In characters: the least that is left of a text that is cut, and room for the words that mark the cut. */
+const SHORTEST_CUT = 300;
+const CUT_MARK = 50;
 
 const SUMMARISER = `You keep notes for a coding agent that is about to lose the conversation below, and will go on from your notes alone.
 State what is finished, what is left, the decisions and constraints, the files and symbols that matter, and errors with their causes. Keep exact paths, names and commands.
@@ -25,12 +29,14 @@ export async function compact(run: Run, provider: Provider): Promise<boolean> {
 
   thread.show({ type: "compacting" });
   const chars = (share: number): number => Math.floor(info.contextWindow * share * CHARS_PER_TOKEN);
-  const notes = await summarise(run, provider, narrate(replaced, chars(0.02)), chars(SHARE.part), chars(SHARE.summary));
+  const story = narrate(replaced, Math.min(4000, chars(SHARE.result)));
+  const notes = await summarise(run, provider, story, chars(SHARE.part), chars(SHARE.summary));
   const keepFrom = visible[kept]?.id;
-  const before = thread.events.filter((event) => keepFrom === undefined || event.id < keepFrom);
+  const before = withoutWithdrawn(thread.events).filter((event) => keepFrom === undefined || event.id < keepFrom);
   const todos = thread.last("todos")?.todos.map((todo) => `- [${todo.status}] ${todo.content}`) ?? [];
+  const forWords = chars(SHARE.requests);
   const sections = {
-    "The user's messages, word for word": latest(requestsIn(before), chars(SHARE.requests)),
+    "The user's own words, and denied calls": latest(shortened(userWordsIn(before), forWords), forWords),
     "To-do list": todos,
     "Calls already made": latest(actionsIn(before), Math.min(8000, chars(SHARE.actions))),
     Notes: [notes],
@@ -64,7 +70,7 @@ async function summarise(run: Run, provider: Provider, story: string, size: numb
     const messages = [{ role: "user" as const, content: [textPart(text)] }];
     try {
       const request = { chatId: turn.chatId, system, tools: [], messages, signal };
-      const reply = await requestReply(turn.thread, provider, request);
+      const reply = await requestReply(run, provider, request);
       notes = clip(textOf(reply.content).trim(), limit);
       if (reply.stop !== "done" || !notes) throw new Error("The model gave no complete summary.");
       at += length;
@@ -76,24 +82,28 @@ async function summarise(run: Run, provider: Provider, story: string, size: numb
   return notes;
 }
 
-/** The events as plain text, with long tool input and output trimmed. */
-function narrate(events: ChatEvent[], longest: number): string {
-  const trim = (text: string): string => clip(text, Math.min(4000, longest));
-  const lines = events.flatMap((event): string[] => {
-    if (event.type === "tool_result")
-      return [`Result of ${event.name} (${event.status}): ${trim(textOf(event.content))}`];
-    if (event.type === "note") return event.key ? [] : [`Note: ${trim(event.text)}`];
-    if (event.type !== "assistant") return userParts(event).map((part) => `User: ${textOf([part]) || "(image)"}`);
-    return event.content.flatMap((block) => {
-      if (block.type === "tool_call") return [`Agent calls ${block.name}: ${trim(JSON.stringify(block.input))}`];
-      return block.type === "text" ? [`Agent: ${block.text}`] : [];
-    });
+/** Messages, answers, and the reasons for denials. */
+function userWordsIn(events: ChatEvent[]): string[] {
+  return events.flatMap((event) => {
+    if (event.type === "user") return [`<message>\n${event.text}\n</message>`];
+    if (event.type !== "tool_result" || (event.status !== "denied" && event.kind !== "question")) return [];
+    return [`On ${event.name} ${brief(event.subject, 200)}: ${textOf(event.content)}`];
   });
-  return lines.join("\n");
 }
 
-function requestsIn(events: ChatEvent[]): string[] {
-  return events.flatMap((event) => (event.type === "user" ? [`<message>\n${event.text}\n</message>`] : []));
+/** Cuts the middle out of the longest texts until all of them fit, but leaves each long enough to be of use. */
+function shortened(texts: string[], limit: number): string[] {
+  let room = limit;
+  let share = limit;
+  for (const [index, length] of texts
+    .map((text) => text.length)
+    .sort((a, b) => a - b)
+    .entries()) {
+    share = Math.floor(room / (texts.length - index));
+    if (length > share) break;
+    room -= length;
+  }
+  return texts.map((text) => (text.length > share ? clip(text, Math.max(SHORTEST_CUT, share - CUT_MARK)) : text));
 }
 
 /** A record that does not depend on how well the model summarises. */

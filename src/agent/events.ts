@@ -88,6 +88,8 @@ export interface ToolResult extends CallLabel {
   /** A unified diff for the user to see. The model is not sent it. */
   diff?: string;
   waiting?: true;
+  /** It was to change something and has failed, so the changes that follow it in its reply are not made. */
+  failedChange?: true;
   seen?: Seen;
 }
 
@@ -109,8 +111,10 @@ export type EventBody =
   | ({ type: "user" } & UserMessage)
   /** For the model alone. One with a `key` is not repeated while its text stays the same. */
   | { type: "note"; text: string; key?: string }
-  /** For the user alone. */
-  | { type: "notice"; text: string }
+  /** For the user alone. `blocked` is the message that a hook has kept out of the conversation. */
+  | { type: "notice"; text: string; blocked?: UserMessage }
+  /** Takes a `user` event out of what the model sees, because the service has refused it as too long. */
+  | { type: "withdrawal"; event: number }
   | { type: "assistant"; content: Block[]; stop: StopReason | "stopped"; model?: string }
   /** The call has passed the gate and is about to run. */
   | ({ type: "tool_use" } & CallLabel)

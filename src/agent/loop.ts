@@ -1,17 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../util";
+import { messageOf, plural } from "../util";
 import { answerOpenCalls, runCalls } from "./calls";
 import { compact } from "./compaction";
-import { spendsIn, total } from "./cost";
 import { callsOf, type EndReason, type StopReason, type ToolCall } from "./events";
 import { newErrors } from "./findings";
-import { toMessages } from "./messages";
+import { Halt } from "./limits";
+import { inContext, toMessages } from "./messages";
 import { type Failure, type Provider, ProviderError, type Reply } from "./provider";
 import { REPEATS_NOTED, REPEATS_STOPPED, Repeats } from "./repeats";
 import { requestReply } from "./request";
 import type { Thread } from "./transcript";
-import type { Run, Turn } from "./turn";
-import { contextSize } from "./window";
+import type { Run } from "./turn";
+import { contextSize, largestUnanswered } from "./window";
 
 const COMPACT_AT = 0.8;
 const MOST_UNUSABLE_REPLIES = 3;
@@ -23,11 +23,8 @@ const NOT_RUN: Partial<Record<StopReason, string>> = {
   refusal: "Not run: the reply was refused.",
 };
 
-/** With "superseded" the turn is not over: the user has chosen another back end, which takes it from here. */
-export type Ending = EndReason | "superseded";
-
-/** Streams, runs tools and feeds their results back, until the model is done or a limit is reached. */
-export async function runLoop(run: Run, provider: Provider): Promise<Ending> {
+/** Streams, runs tools and feeds their results back, until the model is done or a limit is reached. It may throw `Halt`. */
+export async function runLoop(run: Run, provider: Provider): Promise<EndReason> {
   const { turn, signal, info } = run;
   const { thread } = turn;
   const repeats = new Repeats();
@@ -37,12 +34,10 @@ export async function runLoop(run: Run, provider: Provider): Promise<Ending> {
 
   for (let requests = 0; requests < turn.settings().maxTurns; requests++) {
     signal.throwIfAborted();
-    if (await isSuperseded(run)) return "superseded";
     await catchUp(run);
-    if (mayCompact && !overBudget(turn) && contextSize(thread.events) > info.contextWindow * COMPACT_AT) {
+    if (mayCompact && contextSize(thread.events) > info.contextWindow * COMPACT_AT && !pastTheWindow(run)) {
       mayCompact = await tryToCompact(run, provider);
     }
-    if (overBudget(turn)) return "max_cost";
 
     const reply = await nextReply(run, provider);
     const calls = callsOf(reply.content);
@@ -80,10 +75,6 @@ export async function runLoop(run: Run, provider: Provider): Promise<Ending> {
   return "max_turns";
 }
 
-export async function isSuperseded({ turn, backend }: Run): Promise<boolean> {
-  return (await turn.backend()) !== backend;
-}
-
 /** Appends all that has come up since the last step. */
 export async function catchUp(run: Run): Promise<void> {
   await run.turn.brief(run);
@@ -97,11 +88,6 @@ export async function hasMoreToDo({ turn, signal }: Run, again: boolean): Promis
   const text = errors ?? (await turn.hooks({ name: "Stop", again }, signal)).block;
   if (text) turn.thread.append({ type: "note", text });
   return Boolean(text);
-}
-
-export function overBudget({ settings, thread }: Turn): boolean {
-  const { maxCostUsd } = settings();
-  return maxCostUsd > 0 && total(spendsIn(thread.transcript.events)).cost.usd >= maxCostUsd;
 }
 
 /** Runs a reply's calls. It is `stuck` if they have been repeated so often that the turn must end. */
@@ -130,17 +116,39 @@ async function nextReply(run: Run, provider: Provider): Promise<Reply> {
     try {
       const request = { chatId, system, tools, messages: toMessages(thread.events, info.vision), signal };
       turn.changes.warm();
-      return await requestReply(thread, provider, request, (reply) => store(thread, reply, provider.model));
+      return await requestReply(run, provider, request, (reply) => store(thread, reply, provider.model));
     } catch (error) {
-      if (!(error instanceof ProviderError) || repaired.has(error.kind)) throw error;
-      repaired.add(error.kind);
-      if (error.kind === "thinking" || error.kind === "image") {
-        thread.append({ type: "epoch", origin, system, tools, dropImages: error.kind === "image" });
-      } else if (error.kind !== "overflow" || !(await compact(run, provider))) {
-        throw error;
+      if (!(error instanceof ProviderError)) throw error;
+      const { kind } = error;
+      const first = !repaired.has(kind);
+      repaired.add(kind);
+      if (first && (kind === "thinking" || kind === "image")) {
+        thread.append({ type: "epoch", origin, system, tools, dropImages: kind === "image" });
+        continue;
       }
+      // Services have many words for a message that is too long.
+      const hopeless = (kind === "overflow" || kind === "request") && pastTheWindow(run);
+      if (first && kind === "overflow" && !hopeless && (await compact(run, provider))) continue;
+      if (!hopeless && kind !== "overflow") throw error;
+      withdrawLongMessage(thread, error);
     }
   }
+}
+
+/** Whether a message that waits for its answer is larger than the window by itself, so that no summary can help. */
+function pastTheWindow({ turn, info }: Run): boolean {
+  return (largestUnanswered(turn.thread.events)?.tokens ?? 0) > info.contextWindow;
+}
+
+/** Takes out the message that makes up most of a refused request. Throws unless something is left to answer. */
+function withdrawLongMessage(thread: Thread, refusal: ProviderError): void {
+  const message = largestUnanswered(thread.events);
+  if (!message || message.tokens < contextSize(thread.events) / 2) throw refusal;
+  thread.append({ type: "withdrawal", event: message.id });
+  const text = `A message of about ${plural(message.tokens, "token")} is too long, so the chat goes on without it. Shorten it, or put it in a file.`;
+  const last = inContext(thread.events).findLast(({ type }) => ["user", "assistant", "tool_result"].includes(type));
+  if (!last || last.type === "assistant") throw new ProviderError("overflow", `${text} ${refusal.message}`);
+  thread.append({ type: "notice", text });
 }
 
 function store(thread: Thread, reply: Reply, model: string): Reply {
@@ -168,6 +176,7 @@ async function tryToCompact(run: Run, provider: Provider): Promise<boolean> {
     return true;
   } catch (error) {
     run.signal.throwIfAborted();
+    if (error instanceof Halt) throw error;
     run.turn.thread.append({ type: "notice", text: `The chat could not be compacted. ${messageOf(error)}` });
     return false;
   }

@@ -2,8 +2,14 @@ import { type Block, type ChatEvent, callsOf, type Part, textOf, textPart, type 
 import type { Message, ResultPart } from "./provider";
 import type { Thread } from "./transcript";
 
+export function withoutWithdrawn(events: ChatEvent[]): ChatEvent[] {
+  const withdrawn = events.filter((event) => event.type === "withdrawal").map(({ event }) => event);
+  return withdrawn.length > 0 ? events.filter(({ id }) => !withdrawn.includes(id)) : events;
+}
+
 /** The events that the model still sees: the last compaction, and what it did not replace. */
-export function inContext(events: ChatEvent[]): ChatEvent[] {
+export function inContext(all: ChatEvent[]): ChatEvent[] {
+  const events = withoutWithdrawn(all);
   const compaction = events.findLast((event) => event.type === "compaction");
   if (!compaction) return events;
   const from = compaction.keepFrom ?? compaction.id;

@@ -54,6 +54,8 @@ export interface Provider {
   model: string;
   /** Names the wire format, endpoint and model, and holds no secret. A change starts a new epoch. */
   origin: string;
+  /** Whether its cost can be counted. */
+  priced: boolean;
   /** How often a failure that may pass is tried again. */
   retries?: number;
   /** Asked before every turn, so it is cached. */

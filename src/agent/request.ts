@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { contextTokens, type Spend, spendsIn, total } from "./cost";
 import { textPart } from "./events";
+import { checkLimits } from "./limits";
 import { type Failure, type ModelRequest, type Provider, ProviderError, type Reply } from "./provider";
 import type { Thread, Transcript } from "./transcript";
+import type { Run } from "./turn";
 
 /** How often each failure that may pass by itself is tried again. */
 const RETRIES: Partial<Record<Failure, number>> = { busy: 5, dropped: 3, unreachable: 2 };
@@ -19,12 +21,14 @@ export function spentInTurn({ events }: Transcript): Spend[] {
  * without it the request is an aside, whose text is not shown and whose size is not the conversation's.
  */
 export async function requestReply(
-  thread: Thread,
+  run: Run,
   provider: Provider,
   request: ModelRequest,
   keep?: (reply: Reply) => Reply,
 ): Promise<Reply> {
+  const { thread } = run.turn;
   for (let attempt = 1; ; attempt++) {
+    await checkLimits(run, provider);
     try {
       return await streamReply(thread, provider, request, keep);
     } catch (error) {

@@ -1,10 +1,12 @@
-import type { Block, ChatEvent, Part } from "./events";
-import { inContext, userParts } from "./messages";
-import type { ModelInfo } from "./provider";
+import { type Block, type ChatEvent, type Part, type ToolSpec, textPart } from "./events";
+import { toMessages, userParts, withoutWithdrawn } from "./messages";
+import type { Message, ModelInfo, ResultPart } from "./provider";
 
 /** Code and tool output take more tokens than prose, so this errs on the side of too many. */
 export const CHARS_PER_TOKEN = 3.3;
 const IMAGE_TOKENS = 1600;
+
+type Piece = Part | Block | ResultPart;
 
 /** The most characters that one tool result or instruction file may take. */
 export function outputLimit({ contextWindow }: ModelInfo): number {
@@ -17,18 +19,37 @@ export function contextSize(events: ChatEvent[]): number {
     (event) => event.type === "compaction" || (event.type === "spent" && event.context),
   );
   const counted = events[last];
-  if (counted?.type === "spent") return (counted.context ?? 0) + estimateTokens(events.slice(last + 1));
-  const epoch = events.findLast((event) => event.type === "epoch");
-  const prefix = epoch ? epoch.system.length + JSON.stringify(epoch.tools).length : 0;
-  return Math.ceil(prefix / CHARS_PER_TOKEN) + estimateTokens(inContext(events));
+  if (counted?.type === "spent") {
+    return (counted.context ?? 0) + estimateTokens(withoutWithdrawn(events.slice(last + 1)));
+  }
+  const { system = "", tools = [] } = events.findLast((event) => event.type === "epoch") ?? {};
+  return estimateRequest({ system, tools, messages: toMessages(events, true) });
+}
+
+export function estimateRequest(request: { system: string; tools: ToolSpec[]; messages: Message[] }): number {
+  const prefix = textPart(request.system + JSON.stringify(request.tools));
+  return tokensIn([prefix, ...request.messages.flatMap(({ content }): Piece[] => content)]);
 }
 
 export function estimateTokens(events: ChatEvent[]): number {
-  const parts = events.flatMap((event): (Part | Block)[] => ("content" in event ? event.content : userParts(event)));
-  return Math.ceil(parts.reduce((sum, part) => sum + tokensOf(part), 0));
+  return tokensIn(events.flatMap((event): Piece[] => ("content" in event ? event.content : userParts(event))));
 }
 
-function tokensOf(part: Part | Block): number {
-  if (part.type === "image") return IMAGE_TOKENS;
-  return (part.type === "tool_call" ? JSON.stringify(part.input) : part.text).length / CHARS_PER_TOKEN;
+/** The largest of the user's messages that no reply has followed yet. */
+export function largestUnanswered(events: ChatEvent[]): { id: number; tokens: number } | undefined {
+  const fresh = withoutWithdrawn(events.slice(events.findLastIndex(({ type }) => type === "assistant") + 1));
+  const sizes = fresh
+    .filter(({ type }) => type === "user")
+    .map((one) => ({ id: one.id, tokens: estimateTokens([one]) }));
+  return sizes.sort((a, b) => b.tokens - a.tokens)[0];
+}
+
+function tokensIn(pieces: Piece[]): number {
+  return Math.ceil(pieces.reduce((sum, piece) => sum + tokensOf(piece), 0));
+}
+
+function tokensOf(piece: Piece): number {
+  if (piece.type === "image") return IMAGE_TOKENS;
+  if (piece.type === "tool_result") return tokensIn(piece.content);
+  return (piece.type === "tool_call" ? JSON.stringify(piece.input) : piece.text).length / CHARS_PER_TOKEN;
 }

@@ -1,4 +1,4 @@
-import type { Ending } from "../agent/loop";
+import type { EndReason } from "../agent/events";
 import type { Model } from "../agent/provider";
 import type { Answerer, Run } from "../agent/turn";
 import type { ModelProvider } from "../providers";
@@ -17,7 +17,7 @@ export interface Backend extends Answerer {
 /** A back end at work for one chat. Each kind writes the same events to the turn's thread. */
 export interface Driver {
   /** Answers the messages at the end of the thread. The chat adds the `error` and `result` events. */
-  run(run: Run, model: Model): Promise<Ending>;
+  run(run: Run, model: Model): Promise<EndReason>;
   /** Missing where the conversation is kept by another program. */
   compact?(run: Run, model: Model): Promise<void>;
   close?(): Promise<void>;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
-import type { Ending } from "../agent/loop";
+import { endingOf } from "../agent/limits";
 import { toMessages } from "../agent/messages";
 import type { Model } from "../agent/provider";
 import { type Thread, Transcript } from "../agent/transcript";
@@ -27,7 +27,7 @@ import type { ChatSettings, ChatSetup, ChatStorage } from "./setup";
 import { chatCommands, type SlashCommand } from "./slash";
 
 /** What a back end is asked to do in a turn. */
-type Work = (driver: Driver, run: Run, model: Model) => Promise<Ending>;
+type Work = (driver: Driver, run: Run, model: Model) => Promise<EndReason>;
 
 /** One conversation: its events, what it is doing and what it is waiting for. */
 export class Chat {
@@ -135,6 +135,7 @@ export class Chat {
   retry(): Promise<Result> {
     return this.startTurn(async (signal) => {
       const turn = this.newTurn(signal);
+      if (this.queue.length === 0) this.inbox.takeBackRefused();
       if (this.queue.length > 0 && !(await this.inbox.deliver(turn.hooks, signal))) return "stopped";
       if (toMessages(this.thread.events, false).at(-1)?.role !== "user") {
         this.thread.append({ type: "note", text: "The user asks you to go on from where you stopped." });
@@ -143,16 +144,15 @@ export class Chat {
     });
   }
 
-  /** A message that is sent meanwhile is answered afterwards. */
+  /** A message that is sent meanwhile is answered afterwards, even if there is no summary. */
   compact(): Promise<Result> {
     if (this.running) throw new Error("Stop the chat, or let it finish, before you compact it.");
-    return this.startTurn((signal) =>
-      this.drive(this.newTurn(signal), signal, async (driver, run, model) => {
-        if (!driver.compact) throw new Error("This back end compacts the chat by itself.");
-        await driver.compact(run, model);
-        return "done";
-      }),
-    );
+    const work: Work = async (driver, run, model) => {
+      if (!driver.compact) throw new Error("This back end compacts the chat by itself.");
+      await driver.compact(run, model);
+      return "done";
+    };
+    return this.startTurn((signal) => this.drive(this.newTurn(signal), signal, work), ["done", "error"]);
   }
 
   /** Resolves when the turn has ended. */
@@ -203,7 +203,11 @@ export class Chat {
     return this.closing;
   }
 
-  private startTurn(work: (signal: AbortSignal) => Promise<EndReason>): Promise<Result> {
+  /** Messages that come too late for the turn get one of their own, if it ends for a reason in `goOnAfter`. */
+  private startTurn(
+    work: (signal: AbortSignal) => Promise<EndReason>,
+    goOnAfter: EndReason[] = ["done"],
+  ): Promise<Result> {
     if (this.turn) return this.turn.result;
     const controller = new AbortController();
     const waitedBefore = this.queue;
@@ -221,7 +225,7 @@ export class Chat {
       this.turn = undefined;
       this.inbox.deliverNotes();
       const cameMeanwhile = this.queue.some((message) => !waitedBefore.includes(message));
-      if (reason === "done" && cameMeanwhile && !controller.signal.aborted) return this.retry();
+      if (goOnAfter.includes(reason) && cameMeanwhile && !controller.signal.aborted) return this.retry();
       this.inbox.save();
       return ended;
     });
@@ -239,7 +243,8 @@ export class Chat {
       const added = workspace.trusted() ? setup.tools() : [];
       const [model, more] = await abortable(Promise.all([backend.model(signal), added]), signal);
       const tools = chooseTools(workspace, this.settings, { model, ...backend.can }, more);
-      const ending = await work(driver, { turn: { ...turn, tools }, backend, info: model, signal }, model);
+      const run = { turn: { ...turn, tools }, backend, info: model, signal };
+      const ending = await work(driver, run, model).catch(endingOf);
       if (ending !== "superseded") return ending;
     }
   }

@@ -1,4 +1,5 @@
 import type { UserMessage } from "../agent/events";
+import { withoutWithdrawn } from "../agent/messages";
 import type { Thread } from "../agent/transcript";
 import type { Hooks } from "../hooks/events";
 
@@ -36,6 +37,18 @@ export class Inbox {
     this.changed();
   }
 
+  /** If a hook or the service refused all that the last turn was to answer, puts that back for another try. */
+  takeBackRefused(): void {
+    const { events } = this.thread;
+    const results = events.filter((event) => event.type === "result");
+    const turn = events.filter(({ id }) => id > (results.at(-2)?.id ?? 0));
+    if (withoutWithdrawn(turn).some(({ type }) => type === "user" || type === "assistant")) return;
+    for (const event of turn) {
+      if (event.type === "user") this.add({ text: event.text, attachments: event.attachments });
+      if (event.type === "notice" && event.blocked) this.add(event.blocked);
+    }
+  }
+
   addNote(text: string): void {
     this.notes.push(text);
   }
@@ -52,7 +65,8 @@ export class Inbox {
       const { block, context } = await hooks({ name: "UserPromptSubmit", prompt: message.text }, signal);
       if (!this.messages.includes(message)) continue;
       if (block) {
-        this.thread.append({ type: "notice", text: `A hook blocked your message: ${block}\n\n${message.text}` });
+        const text = `A hook blocked your message: ${block}\n\n${message.text}`;
+        this.thread.append({ type: "notice", text, blocked: message });
       } else {
         this.thread.append({ type: "user", ...message });
         if (context) this.thread.append({ type: "note", text: context });

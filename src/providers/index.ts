@@ -3,7 +3,7 @@ import { abortable } from "../util";
 import type { ProviderConfig } from "./config";
 import { explain, nameOf, statusOf } from "./errors";
 import type { Format } from "./presets";
-import { listedWindow } from "./prices";
+import { isPriced, listedWindow } from "./prices";
 import { relay } from "./relay";
 import type { Facts, ModelEntry, Wire } from "./wire";
 
@@ -45,6 +45,7 @@ export function createProvider(config: ProviderConfig, connect: Connect = load):
     config,
     model: config.model,
     origin: `${config.format} ${config.baseUrl.split("?")[0]} ${config.model}`,
+    priced: isPriced(config),
     retries: config.retries,
     info: (signal) => current.info(signal),
     models: (signal) => current.models(signal),

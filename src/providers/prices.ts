@@ -3,7 +3,15 @@ import type { Cost, Usage } from "../agent/events";
 import type { Price, ProviderConfig } from "./config";
 import generated from "./prices.json";
 
-/** The window (0 if unknown), then input, output, cache read and cache write; then a prompt size and the four above it. */
+interface Listing {
+  /** 0 if it is not known. */
+  window?: number;
+  price: Price;
+  /** The price of a prompt with more tokens than `above`. */
+  long?: { above: number; price: Price };
+}
+
+/** A listing as the tables write it, to fit on one line: the window, four rates, and perhaps a size and four more. */
 type Row = number[];
 
 /** Models newer than the generated table, from resellers' lists of 2027-01-02. Cache writes are 1.25 times input. */
@@ -17,42 +25,67 @@ const OVERRIDES: Record<string, Row> = {
 
 const LISTED: Record<string, Record<string, Row>> = generated.providers;
 
+function listingOf(config: ProviderConfig): Listing | undefined {
+  const row = rowOf(config);
+  if (!row) return undefined;
+  const priceOf = ([input = 0, output = 0, cacheRead, cacheWrite]: number[]): Price => ({
+    input,
+    output,
+    cacheRead,
+    cacheWrite,
+  });
+  const [window, ...rates] = row.slice(0, 5);
+  const [above, ...longRates] = row.slice(5);
+  return { window, price: priceOf(rates), long: above ? { above, price: priceOf(longRates) } : undefined };
+}
+
 /** Claude, GPT and Gemini cost the same through a gateway. An open model's price depends on who runs it. */
 function rowOf({ provider, model }: ProviderConfig): Row | undefined {
   if (provider === "vscode") return undefined;
-  const id = model.replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, "");
-  const tables = [OVERRIDES, LISTED[provider], ...(isClosed(id) ? Object.values(LISTED) : [])];
-  return tables.map((table) => table?.[model] ?? table?.[id]).find(Array.isArray);
+  const name = isClosed(model) ? withoutVendor(model) : model;
+  const undated = name.replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, "");
+  const tables = [OVERRIDES, LISTED[provider], ...(isClosed(model) ? Object.values(LISTED) : [])];
+  return tables.map((table) => table?.[name] ?? table?.[undated]).find(Array.isArray);
+}
+
+/** Gateways name a model as in "openai/gpt-4o". */
+function withoutVendor(model: string): string {
+  return model.slice(model.lastIndexOf("/") + 1);
 }
 
 function isClosed(model: string): boolean {
-  return /claude|gemini|^gpt-\d|^o\d|[-:]cloud$/.test(model);
+  return /claude|gemini|^gpt-\d|^o\d|[-:]cloud$/.test(withoutVendor(model));
 }
 
-function isLocal({ provider, baseUrl, model }: ProviderConfig): boolean {
+/** A server on this machine that is given a key may be a gateway to one that bills. */
+function isLocal({ provider, baseUrl, model, apiKey, client }: ProviderConfig): boolean {
   if (!baseUrl || isClosed(model)) return false;
   const { hostname } = new URL(baseUrl);
   if (provider === "ollama" || provider === "lmstudio") return hostname !== "ollama.com";
-  return /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(hostname);
+  return !apiKey && !client && /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(hostname);
 }
 
 export function listedWindow(config: ProviderConfig): number | undefined {
-  return rowOf(config)?.[0] || undefined;
+  return listingOf(config)?.window || undefined;
+}
+
+/** OpenRouter reports the cost of each request. */
+export function isPriced(config: ProviderConfig): boolean {
+  return config.provider === "openrouter" || isLocal(config) || priceFor(config, 0) !== undefined;
 }
 
 /** The provider's own figure wins, then the user's price, then the table's. */
 export function costOf(config: ProviderConfig, usage: Usage, reported?: number): Cost {
   if (reported !== undefined) return { usd: reported, basis: "reported" };
-  const own = Object.hasOwn(config.prices ?? {}, config.model) ? config.prices?.[config.model] : undefined;
-  const price = own ?? priceIn(rowOf(config), promptTokens(usage));
+  const price = priceFor(config, promptTokens(usage));
   if (!price) return { usd: 0, basis: isLocal(config) ? "free" : "unknown" };
   const { input, output, cacheRead = input, cacheWrite = input } = price;
   const sum = usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite;
   return { usd: sum / 1e6, basis: input + output === 0 ? "free" : "estimated" };
 }
 
-function priceIn(row: Row | undefined, prompt: number): Price | undefined {
-  if (!row) return undefined;
-  const [input = 0, output = 0, cacheRead, cacheWrite] = row.slice(prompt > (row[5] ?? prompt) ? 6 : 1);
-  return { input, output, cacheRead, cacheWrite };
+function priceFor(config: ProviderConfig, prompt: number): Price | undefined {
+  if (config.prices && Object.hasOwn(config.prices, config.model)) return config.prices[config.model];
+  const { price, long } = listingOf(config) ?? {};
+  return long && prompt > long.above ? long.price : price;
 }

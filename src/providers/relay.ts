@@ -1,6 +1,7 @@
 import { promptTokens } from "../agent/cost";
 import { textOf, type Usage } from "../agent/events";
 import { type ModelRequest, ProviderError, type ProviderEvent } from "../agent/provider";
+import { CHARS_PER_TOKEN, estimateRequest } from "../agent/window";
 import { pacer } from "../util";
 import type { ProviderConfig } from "./config";
 import { costOf } from "./prices";
@@ -8,8 +9,6 @@ import { recover } from "./recovery";
 import { TagFilter } from "./recovery/tags";
 import { toolsAsText } from "./recovery/text-calls";
 import type { Facts, PartialReply, Wire } from "./wire";
-
-const CHARS_PER_TOKEN = 4;
 
 /** Passes a wire's events on, with their cost, and with the reply made fit for the loop. */
 export async function* relay(
@@ -48,7 +47,7 @@ export async function* relay(
   // What a broken or stopped stream used is billed too, and some servers never count.
   const output = Math.ceil(written / CHARS_PER_TOKEN);
   if (output > (counted?.output ?? 0) && !(counted && draft)) {
-    const usage = { ...(counted ?? { input: estimate(sent), cacheRead: 0, cacheWrite: 0 }), output };
+    const usage = { ...(counted ?? { input: estimateRequest(sent), cacheRead: 0, cacheWrite: 0 }), output };
     yield { type: "usage", usage, cost: costOf(config, usage) };
   }
   request.signal.throwIfAborted();
@@ -64,18 +63,11 @@ export async function* relay(
 /** Local servers do not say when the window was full, but their counts show it. */
 function judged(draft: PartialReply, usage: Usage, sent: ModelRequest, facts: Facts): PartialReply {
   const prompt = promptTokens(usage);
-  const expected = facts.truncates ? estimate(sent) : 0;
-  if (expected > 2000 && prompt < expected * 0.4) {
+  const expected = facts.truncates ? estimateRequest(sent) : 0;
+  if (expected > 2000 && prompt < expected / 3) {
     const fix = 'Use the provider "ollama", which sets the size of the window.';
     throw new ProviderError("overflow", `Ollama read only ${prompt} of about ${expected} tokens of the chat. ${fix}`);
   }
   const full = draft.stop === "max_tokens" && prompt + usage.output >= facts.contextWindow && prompt > usage.output;
   return full ? { ...draft, stop: "context_full" } : draft;
-}
-
-function estimate({ system, tools, messages }: ModelRequest): number {
-  const json = JSON.stringify([tools, messages], (key, value) =>
-    key === "opaque" || value?.type === "image" || value?.type === "thinking" ? 0 : value,
-  );
-  return Math.ceil((system.length + json.length) / CHARS_PER_TOKEN);
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { textOf } from "../agent/events";
+import { endingOf } from "../agent/limits";
 import { runLoop } from "../agent/loop";
 import { specOf, tool } from "../agent/tool";
 import { Thread } from "../agent/transcript";
@@ -37,12 +38,14 @@ async function delegate(task: z.output<typeof input>, context: ToolContext): Pro
   const system = `${await systemPrompt(turn, false)}\n\n${ROLE}`;
   thread.append({ type: "user", text: task.prompt, attachments: [] });
 
-  for (;;) {
+  // The model that the call names belongs to the back end that the user had chosen then.
+  for (let model = task.model; ; model = undefined) {
     const backend = await parent.backend();
-    const provider = task.model ? backend.provider?.withModel(task.model) : backend.provider;
+    const provider = model ? backend.provider?.withModel(model) : backend.provider;
     if (!provider) throw new Error("Sub-agents are not available with this back end.");
     thread.append({ type: "epoch", origin: provider.origin, system, tools: tools.map(specOf) });
-    const reason = await runLoop({ turn, backend, signal, info: await provider.info(signal) }, provider);
+    const info = await provider.info(signal);
+    const reason = await runLoop({ turn, backend, signal, info }, provider).catch(endingOf);
     if (reason === "superseded") continue;
     const report = textOf(thread.last("assistant")?.content ?? []);
     if (reason === "done") return { content: report };

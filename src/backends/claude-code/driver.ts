@@ -1,6 +1,7 @@
 import { spendsIn, total } from "../../agent/cost";
 import type { EndReason } from "../../agent/events";
-import { catchUp, type Ending, hasMoreToDo, isSuperseded, overBudget } from "../../agent/loop";
+import { checkLimits, isSuperseded } from "../../agent/limits";
+import { catchUp, hasMoreToDo } from "../../agent/loop";
 import { ProviderError } from "../../agent/provider";
 import { Repeats } from "../../agent/repeats";
 import { specOf } from "../../agent/tool";
@@ -32,7 +33,7 @@ export class ClaudeDriver {
 
   constructor(private readonly options: ClaudeCodeOptions) {}
 
-  async run(given: Run): Promise<Ending> {
+  async run(given: Run): Promise<EndReason> {
     const { turn, signal, info } = given;
     const { thread, workspace } = turn;
     if (!workspace.trusted())
@@ -46,9 +47,8 @@ export class ClaudeDriver {
     let sentBack = false;
 
     for (let replies = 0; replies < turn.settings().maxTurns; ) {
-      if (await isSuperseded(run)) return "superseded";
       await catchUp(run);
-      if (overBudget(turn)) return "max_cost";
+      await checkLimits(run);
       const exchange = new Exchange(run, await this.connect(run), repeats, outdated);
       const result = await exchange.result();
       replies += Math.max(exchange.replies, result.isError ? 0 : 1);

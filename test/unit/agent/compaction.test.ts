@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { expandSlash } from "../../../src/chats/slash";
 import { testChat } from "../../support/chat";
-import { call, modelServer } from "../../support/model-server";
+import { call, hold, modelServer } from "../../support/model-server";
 
 const isSummary = (request) => request.tools.length === 0;
 const lines = (name, count) => Array.from({ length: count }, (_, n) => `${name} line ${n} of a long file`).join("\n");
@@ -104,11 +105,112 @@ describe("compaction", () => {
     );
   });
 
-  it("reports a message that no window could hold, and takes the next one", async () => {
-    model = await modelServer({ contextWindow: 8192 });
+  it("shortens a long task, and keeps the reasons for denials and the answers to questions", async () => {
+    model = await modelServer({ contextWindow: 32_000 });
+    const answer = ({ kind }) =>
+      kind === "question" ? { choice: "allow", text: "Port 8123" } : { choice: "deny", text: "Never touch prod" };
+    const t = testChat({ model, answer });
+    model.script(call("Write", { file_path: "prod.txt", content: "x" }), call("AskUser", { question: "Port?" }));
+    model.always("Fine.");
+    await t.chat.send(`The start of the task\n${lines("spec", 1200)}\nThe end of the task`);
+    await t.chat.send("A short one");
+    for (let times = 0; times < 2; times++) {
+      await t.chat.compact();
+      await t.chat.send("Go on");
+      const { text } = model.last.messages[0];
+      assert.match(
+        text,
+        /The start of the task.*left out.*The end of the task.*Never touch prod.*Port 8123.*A short one/s,
+      );
+      assert.ok(text.length < 32_000, `${text.length} characters`);
+    }
+  });
+
+  it("answers a message that comes while it runs, or follows /compact, even if it fails", async () => {
+    model = await modelServer();
     const t = testChat({ model });
-    reader(0);
-    assert.equal((await t.chat.send(lines("paste", 2000))).reason, "error");
-    assert.equal((await t.chat.send("Never mind")).reason, "done");
+    const summary = hold();
+    model.script(
+      "One.",
+      { before: summary, text: "Notes." },
+      "Two.",
+      "Notes.",
+      "Three.",
+      { error: { status: 400 } },
+      "Four.",
+    );
+    await t.chat.send("First");
+    void t.chat.compact();
+    await model.request(1);
+    const second = t.chat.send("Second");
+    summary.release();
+    assert.equal((await second).text, "Two.");
+    assert.match(model.last.messages.map(({ text }) => text).join(), /Notes\..*Second$/s);
+    for (const [words, reply] of [
+      ["Third", "Three."],
+      ["Fourth", "Four."],
+    ]) {
+      const text = await expandSlash(`/compact ${words}`, () => t.chat.commands());
+      assert.equal((await t.chat.send(text)).text, reply);
+      assert.ok(model.last.text.endsWith(words));
+    }
+    assert.equal(t.ofType("compaction").length, 2);
+  });
+
+  describe("and a message that is too long", () => {
+    const HUGE = lines("paste", 4000);
+    const sent = () => JSON.stringify(model.requests.map(({ messages }) => messages));
+
+    it("pays for no summary, and goes on without it", async () => {
+      model = await modelServer({ contextWindow: 8192 });
+      const t = testChat({ model });
+      reader(0);
+      await t.chat.send("Hello");
+      assert.equal((await t.chat.send(HUGE)).reason, "error");
+      assert.match(t.ofType("error")[0].message, /too long, so the chat goes on without it/);
+      assert.equal((await t.chat.send("Never mind")).reason, "done");
+      assert.deepEqual(model.requests.map(isSummary), [false, false]);
+      await t.chat.compact();
+      await t.chat.send("And?");
+      assert.doesNotMatch(sent(), /paste line/);
+    });
+
+    it("leaves it out whatever the service calls the fault, and where the window is smaller than it says", async () => {
+      model = await modelServer({ contextWindow: 1_000_000, contextLimit: 8192 });
+      const t = testChat({ model });
+      reader(0);
+      await t.chat.send(HUGE);
+      assert.equal((await t.chat.send("Never mind")).reason, "done");
+      assert.doesNotMatch(sent(), /paste line/);
+
+      model.contextLimit = Number.POSITIVE_INFINITY;
+      const other = testChat({ model, provider: { contextWindow: 8192 } });
+      model.script({ error: { status: 400, message: "Invalid 'input': string above maximum" } });
+      await other.chat.send(HUGE);
+      await other.chat.send("Never mind");
+      assert.deepEqual(
+        model.last.messages.map(({ text }) => text),
+        ["Never mind"],
+      );
+    });
+
+    it("goes on with the work when it comes in the middle of a turn", async () => {
+      model = await modelServer({ contextWindow: 8192 });
+      const t = testChat({ model });
+      model.script(() => t.chat.send(HUGE) && call("Glob", { pattern: "*" }), "Done.");
+      assert.equal((await t.chat.send("Look")).text, "Done.");
+      assert.match(t.ofType("notice")[0].text, /too long/);
+    });
+
+    it("sends it again on Retry, and nothing in its place", async () => {
+      model = await modelServer({ contextLimit: 8192 });
+      const t = testChat({ model });
+      reader(0);
+      await t.chat.send(HUGE);
+      assert.deepEqual([(await t.chat.retry()).reason, model.requests.length], ["error", 0]);
+      model.contextLimit = Number.POSITIVE_INFINITY;
+      await t.chat.retry();
+      assert.ok(model.last.text === HUGE);
+    });
   });
 });

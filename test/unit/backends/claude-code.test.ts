@@ -242,7 +242,7 @@ describe("Claude Code", () => {
       assert.equal(readBookmark(thread), undefined);
       assert.match(
         textOf(untold(thread, undefined)),
-        /User: First\n\nYou: One\n\nUser: Second\n\nYou: Two\n<\/earlier>\n<system-reminder>\nPlan\n.*\nThird$/,
+        /User: First\nAgent: One\nUser: Second\nAgent: Two\n<\/earlier>\n<system-reminder>\nPlan\n.*\nThird$/,
       );
     });
   });

@@ -143,7 +143,7 @@ describe("Chat Completions as servers send it", () => {
 
   it("estimates usage for a server that gives none", async () => {
     const { usage } = await play(delta({ content: "12345678" }, "stop"));
-    assert.equal(usage.output, 2);
+    assert.equal(usage.output, 3);
     assert.ok(usage.input > 100 && usage.input < 300, `${usage.input}`);
   });
 

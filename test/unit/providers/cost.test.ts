@@ -22,7 +22,7 @@ describe("cost", () => {
   });
 
   it("calls a local model free, but not one that only passes through this machine", () => {
-    const basis = (provider, baseUrl, model) => cost({ provider, baseUrl, model }).basis;
+    const basis = (provider, baseUrl, model) => cost({ provider, baseUrl, model, apiKey: "" }).basis;
     assert.equal(basis("ollama", "http://box.test", "qwen3:8b"), "free");
     assert.equal(basis("openai-compatible", "http://localhost:1", "openai/gpt-oss-20b"), "free");
     assert.equal(basis("openai-compatible", "http://localhost:1", "claude-opus-5-5"), "estimated");
@@ -30,6 +30,16 @@ describe("cost", () => {
     assert.equal(basis("ollama", "http://localhost:1", "gpt-oss:120b-cloud"), "unknown");
     assert.equal(basis("openai-compatible", "https://host.test", "openai/gpt-oss-20b"), "unknown");
     assert.equal(basis("vscode", "", "copilot/gpt-5"), "unknown");
+  });
+
+  it("prices a hosted model behind a gateway on this machine, and calls none free that needs a key", () => {
+    const through = (model, apiKey = "made-up") =>
+      cost({ provider: "openai-compatible", baseUrl: "http://localhost:1", model, apiKey });
+    const direct = cost({ provider: "openai", model: "gpt-4o" });
+    for (const model of ["openai/gpt-4o", "azure/eu/gpt-4o"]) assert.deepEqual(through(model, ""), direct);
+    assert.equal(through("anthropic/claude-haiku-4-5-20251001").usd, 0.0053);
+    assert.equal(through("deepseek/deepseek-chat").basis, "unknown");
+    assert.equal(through("my-alias").basis, "unknown");
   });
 
   it("makes a sum as certain as its least certain part", () => {
