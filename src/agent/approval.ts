@@ -1,5 +1,6 @@
 import { decide } from "../permissions/decide";
-import type { Decision } from "../permissions/policy";
+import type { Confinement, Decision, Effect } from "../permissions/policy";
+import { visible } from "../permissions/visible";
 import type { Place } from "../ports/files";
 import type { Approval, Proposal } from "../ports/user";
 import type { ToolCall } from "./events";
@@ -13,7 +14,10 @@ export interface Candidate {
   prepared: Pick<Prepared, "subject" | "effects" | "detail" | "proposals" | "ruleName" | "ruleInput">;
 }
 
-export type Asked = Candidate & { decision: Extract<Decision, { verdict: "ask" }> };
+/** No change of mode settles what a hook wants asked. */
+type Ask = Extract<Decision, { verdict: "ask" }> & { byHook?: true };
+
+export type Asked = Candidate & { decision: Ask };
 
 export function mayRead(turn: Pick<Turn, "policy">, place: Place): boolean {
   return decide("Read", [{ kind: "read", place }], turn.policy()).verdict === "allow";
@@ -28,22 +32,26 @@ export function identify({ call, prepared }: Candidate): {
   return { tool: prepared.ruleName ?? call.name, callId: call.id, input: prepared.ruleInput ?? call.input };
 }
 
+function decisionOn(turn: Turn, candidate: Candidate): Decision {
+  return decide(identify(candidate).tool, candidate.prepared.effects, turn.policy());
+}
+
 /** Puts a call to the gate as things stand now. Throws `Denied`, or says whether the user must be asked. */
 export function judge(turn: Turn, candidate: Candidate): Exclude<Decision, { verdict: "deny" }> {
-  const decision = decide(identify(candidate).tool, candidate.prepared.effects, turn.policy());
+  const decision = decisionOn(turn, candidate);
   if (decision.verdict === "deny") throw new Denied(decision.reason);
   return decision;
 }
 
 /** The gate, and then the hooks, which can only be stricter. */
-export async function admit({ turn, signal }: Run, candidate: Candidate): Promise<ReturnType<typeof judge>> {
+export async function admit({ turn, signal }: Run, candidate: Candidate): Promise<ReturnType<typeof judge> | Ask> {
   const decision = judge(turn, candidate);
   const { block, ask, context } = await turn.hooks({ name: "PreToolUse", ...identify(candidate) }, signal);
   if (block) throw new Denied(`A hook blocked this call: ${block}`);
   if (context) turn.thread.append({ type: "note", text: context });
   if (ask === undefined) return decision;
   if (turn.policy().mode === "dontAsk") throw new Denied(`A hook wants approval, and nobody can be asked: ${ask}`);
-  return { verdict: "ask", reason: ask, confinement: decision.confinement };
+  return { verdict: "ask", reason: ask, confinement: decision.confinement, byHook: true };
 }
 
 /** Asks the user once about all these calls. Throws `Denied`, or gives the texts that the user changed, by URI. */
@@ -51,8 +59,12 @@ export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Re
   const grants = asked.map(({ decision }) => decision.always);
   const rules = [...new Set(grants.filter((grant) => Array.isArray(grant)).flat())];
   const always = grants.includes(undefined) ? undefined : rules.length > 0 ? rules : "edits";
+  const [first] = asked;
   const approval: Approval = {
     kind: "approval",
+    action: first?.prepared.effects.map(actionOf).find(Boolean),
+    prefix: first?.decision.prefixes?.join("\n"),
+    isSettled: () => asked.every((it) => !it.decision.byHook && decisionOn(turn, it).verdict === "allow"),
     calls: asked.map((candidate) => {
       const { tool, callId, input } = identify(candidate);
       const kind = turn.tools.find(({ name }) => name === candidate.call.name)?.kind ?? "other";
@@ -61,17 +73,34 @@ export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Re
     reason: [...new Set(asked.map(({ decision }) => decision.reason))].join(" "),
     detail: asked.flatMap(({ prepared }) => prepared.detail ?? []).join("\n") || undefined,
     proposals: perFile(asked.flatMap(({ prepared }) => prepared.proposals ?? [])),
-    always:
-      always &&
-      (always === "edits" ? "Always Allow accepts edits for this chat." : `Always Allow adds ${always.join(", ")}`),
+    always: always && describeGrant(always),
   };
   const answer = await turn.ask(approval, signal);
   if (answer.choice === "deny") {
     const next = answer.text ? `Reason: ${answer.text}` : "Do not try to get the same done another way.";
     throw new Denied(`The user denied this call. ${next}`);
   }
-  if (answer.choice === "always" && always) await turn.remember(always);
+  const grant = approval.prefix && answer.prefix ? prefixRules(answer.prefix, first?.decision.confinement) : always;
+  if (answer.choice === "always" && grant) await turn.remember(grant);
   return answer.edited ?? {};
+}
+
+function actionOf(effect: Effect): string | undefined {
+  if (effect.kind === "connect") return `connect to ${visible(effect.host)}:${effect.port}`;
+  if (effect.kind === "expose") return `let commands ${effect.access} a path`;
+  return effect.kind === "run" && effect.sandbox && effect.unconfined ? "run a command outside the sandbox" : undefined;
+}
+
+function describeGrant(always: string[] | "edits"): string {
+  if (always === "edits") return "Always Allow accepts edits for this chat.";
+  if (always.includes("Sandbox")) return "Always Allow lets all commands run in the sandbox in this workspace.";
+  return `Always Allow adds ${always.join(", ")}`;
+}
+
+/** A rule never gives a command more than the approval that it came from. */
+function prefixRules(prefix: string, confinement: Confinement | undefined): string[] {
+  const patterns = prefix.split("\n").map((line) => line.trim());
+  return patterns.filter(Boolean).map((pattern) => `${confinement === "workspace" ? "Sandbox" : "Bash"}(${pattern})`);
 }
 
 /** Joins the steps of each file into one proposal, from its first text to its last. */

@@ -14,6 +14,11 @@ export class Requests {
     return [...this.waiting.values()].map(({ request }) => request);
   }
 
+  /** The approvals that the mode and the rules now give by themselves. */
+  settled(): PendingRequest[] {
+    return this.list().filter((request) => request.kind === "approval" && request.isSettled?.());
+  }
+
   async ask(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
     const id = randomUUID();

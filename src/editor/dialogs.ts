@@ -1,81 +1,127 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
 import { visible } from "../permissions/visible";
 import type { Answer, Approval } from "../ports/user";
-import { plural } from "../util";
-import { fitsDialog, whatIsAsked } from "../view/approvals";
-import { showError } from "./log";
+import { brief, within } from "../util";
+import { actionOf, dialogFor } from "../view/approvals";
+import { plainText, showError } from "./log";
+import { DIALOG_LIMITS, showModal } from "./modal";
 import type { OpenChats } from "./open-chats";
 import type { Panel } from "./panel/services";
 import type { Proposals } from "./review/proposals";
+import { setting } from "./settings";
 
-/** How long the user must have paused before a dialog may take the keyboard. */
-const TYPING_PAUSE_MS = 1500;
+/** An approval that comes sooner than this after the question was meant for something else. */
+const MOMENT_MS = 600;
+/** How long the focus may take to return to the chat when a dialog has closed. */
+const FOCUS_RETURN_MS = 1000;
 
-/** Enter and Space press the first button, so it must be one that decides nothing. */
-const REVIEW = { title: "Review" };
-const ALLOW = { title: "Allow" };
-const ALWAYS = { title: "Always Allow" };
-const DENY = { title: "Deny", isCloseAffordance: true };
+const REVIEW = "Review";
+const IN_CHAT = "Answer in Chat";
+const CHOICES: Record<string, Answer["choice"]> = { Allow: "allow", "Always Allow": "always", Deny: "deny" };
 
 interface Waiting {
   chat: Chat;
   request: Approval & { id: string };
 }
 
-/** What the panel passes to a command. A diff's title bar passes its URI. */
+/** What the panel passes to a command. A diff's title bar passes its URI, and a key nothing. */
 type Target = { requestId: string; always?: boolean; text?: string } | vscode.Uri | undefined;
 
-/** Shows each approval that a chat waits for in a modal dialog, one at a time. */
+/**
+ * Brings each approval that a chat waits for before the user, one at a time: in a modal dialog while they watch that
+ * chat, and otherwise by a notification, which takes no key that was meant for something else.
+ */
 export function registerDialogs(
   context: vscode.ExtensionContext,
   { chats, panel, proposals }: { chats: OpenChats; panel: Panel; proposals: Proposals },
 ): void {
-  const shown = new Set<string>();
+  const { presence } = panel;
+  /** The requests that have had their turn, with what takes their notification away. */
+  const presented = new Map<string, (() => void) | undefined>();
+  /** The request that the keys for Allow and Deny would answer. */
+  let underKeys: { id: string | undefined; since: number } = { id: undefined, since: 0 };
   let busy = false;
-  let lastKey = 0;
 
   const waiting = (): Waiting[] =>
     chats
       .all()
       .flatMap((chat) => chat.requests.flatMap((request) => (request.kind === "approval" ? [{ chat, request }] : [])));
   const find = (id: string | undefined): Waiting | undefined => waiting().find(({ request }) => request.id === id);
-  const typed = (stillTyping = true): void => {
-    lastKey = stillTyping ? Date.now() : 0;
-  };
+  const hasFocus = (chat: Chat): boolean => presence.focused()?.chat === chat && panel.isVisible(chat);
+  const isWatched = (chat: Chat): boolean => hasFocus(chat) && !presence.focused()?.writing;
 
-  const answer = ({ chat, request }: Waiting, given: Answer): Promise<void> => chat.answer(request.id, given);
+  async function becomesWatched(chat: Chat): Promise<boolean> {
+    if (isWatched(chat) || !panel.isVisible(chat)) return isWatched(chat);
+    let listener: vscode.Disposable | undefined;
+    const watched = new Promise<void>((resolve) => {
+      listener = presence.changed.on(() => isWatched(chat) && resolve());
+    });
+    await within(FOCUS_RETURN_MS, watched);
+    listener?.dispose();
+    return isWatched(chat);
+  }
 
   async function openDiff({ request }: Waiting): Promise<void> {
-    shown.add(request.id);
+    if (!presented.has(request.id)) presented.set(request.id, undefined);
     if (request.proposals.length > 0) await proposals.open(request.id, request.proposals);
     if (!find(request.id)) await proposals.close(request.id);
   }
 
-  async function pause(): Promise<void> {
-    while (Date.now() < lastKey + TYPING_PAUSE_MS) await sleep(lastKey + TYPING_PAUSE_MS - Date.now());
+  async function showInChat(item: Waiting): Promise<void> {
+    await openDiff(item);
+    await panel.reveal(item.chat, { focus: true });
+  }
+
+  /** Only a notification of progress can be taken away again, and it stays while the user is not there. */
+  function notify({ chat, request }: Waiting): void {
+    const link = `command:askAgent.answerInChat?${encodeURIComponent(JSON.stringify([{ requestId: request.id }]))}`;
+    const news = plainText(`"${visible(brief(chat.title, 40))}" waits for your approval to ${actionOf(request)}.`);
+    const options = { location: vscode.ProgressLocation.Notification, title: `${news} [Show](${link})` };
+    const answered = new Promise<void>((resolve) => presented.set(request.id, resolve));
+    void vscode.window.withProgress(options, () => answered);
+  }
+
+  async function askInDialog({ chat, request }: Waiting): Promise<void> {
+    const { message, detail, offersAllow } = dialogFor(request, DIALOG_LIMITS);
+    const actions = offersAllow ? ["Allow", ...(request.always ? ["Always Allow"] : [])] : [];
+    const opened = Date.now();
+    const pressed = await showModal(message, detail, { first: REVIEW, actions, last: IN_CHAT, close: "Deny" });
+    if (!find(request.id)) return;
+    const choice = CHOICES[pressed ?? "Deny"];
+    if (!choice) await panel.reveal(chat, { focus: true });
+    else if (choice !== "deny" && Date.now() - opened < MOMENT_MS) await askInDialog({ chat, request });
+    else await chat.answer(request.id, { choice });
   }
 
   async function present(item: Waiting): Promise<void> {
-    await pause();
-    if (!find(item.request.id)) return;
-    await openDiff(item).catch(showError);
-    await pause();
-    if (!find(item.request.id)) return;
-    const { message, detail, buttons } = dialogFor(item, item.chat !== chats.current);
-    const choice = await vscode.window.showWarningMessage(message, { modal: true, detail }, ...buttons);
-    if (!find(item.request.id)) return;
-    // The focus goes back to where it was. If the diff now stands there, the next keys would change the proposal.
-    if (choice === REVIEW) await panel.reveal(item.chat, { focus: proposals.requestOf() === item.request.id });
-    else await answer(item, { choice: choice === ALLOW ? "allow" : choice === ALWAYS ? "always" : "deny" });
+    const { chat, request } = item;
+    presented.set(request.id, undefined);
+    if ((await becomesWatched(chat)) && find(request.id)) await openDiff(item).catch(showError);
+    else if (find(request.id)) return notify(item);
+    if (setting("approvals") === "chat") return;
+    const watched = await becomesWatched(chat);
+    if (find(request.id)) await (watched ? askInDialog(item) : notify(item));
+  }
+
+  function aimKeys(): void {
+    const chat = presence.focused()?.chat;
+    const first = chat && hasFocus(chat) ? chat.requests[0] : undefined;
+    const id = first?.kind === "approval" ? first.id : undefined;
+    if (id === underKeys.id) return;
+    underKeys = { id, since: Date.now() };
+    void vscode.commands.executeCommand("setContext", "askAgent.approvalInFocus", id !== undefined);
   }
 
   function update(): void {
-    for (const id of shown) {
-      if (!find(id) && shown.delete(id)) void Promise.resolve(proposals.close(id)).catch(showError);
+    aimKeys();
+    for (const [id, dismiss] of presented) {
+      if (find(id)) continue;
+      presented.delete(id);
+      dismiss?.();
+      proposals.close(id).catch(showError);
     }
-    const next = waiting().find(({ request }) => !shown.has(request.id));
+    const next = waiting().find(({ request }) => !presented.has(request.id));
     if (busy || !next) return;
     busy = true;
     present(next)
@@ -86,50 +132,33 @@ export function registerDialogs(
       });
   }
 
+  function requestOf(target: Target): string | undefined {
+    if (target instanceof vscode.Uri) return proposals.requestOf(target);
+    if (target?.requestId) return target.requestId;
+    if (!underKeys.id) return proposals.requestOf();
+    // A key that is held down must not answer the next request too.
+    return Date.now() - underKeys.since < MOMENT_MS ? undefined : underKeys.id;
+  }
+
   const command = (
     name: string,
     run: (item: Waiting, options: { always?: boolean; text?: string }) => Promise<void>,
   ): vscode.Disposable =>
     vscode.commands.registerCommand(name, (target: Target) => {
-      const fromPanel = target && "requestId" in target ? target : undefined;
-      const item = find(fromPanel?.requestId ?? proposals.requestOf(target instanceof vscode.Uri ? target : undefined));
-      return item && run(item, fromPanel ?? {});
+      const item = find(requestOf(target));
+      return item && run(item, target && "requestId" in target ? target : {});
     });
 
   context.subscriptions.push(
     chats.changed.on(update),
-    panel.typing.on(typed),
-    vscode.workspace.onDidChangeTextDocument(({ document }) => {
-      if (document.isDirty && document === vscode.window.activeTextEditor?.document) typed();
-    }),
-    vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
-      if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) typed();
-    }),
-    command("askAgent.allow", (item, { always }) => answer(item, { choice: always ? "always" : "allow" })),
-    command("askAgent.deny", (item, { text }) => answer(item, { choice: "deny", text })),
+    presence.changed.on(aimKeys),
+    command("askAgent.allow", ({ chat, request }, { always }) =>
+      chat.answer(request.id, { choice: always ? "always" : "allow" }),
+    ),
+    command("askAgent.deny", ({ chat, request }, { text }) =>
+      chat.answer(request.id, { choice: "deny", text: text ?? presence.reasonFor(request.id) }),
+    ),
     command("askAgent.showRequest", openDiff),
+    command("askAgent.answerInChat", showInChat),
   );
-}
-
-function dialogFor(
-  { chat, request }: Waiting,
-  nameChat: boolean,
-): { message: string; detail: string; buttons: vscode.MessageItem[] } {
-  const { reason, always } = request;
-  const { name, isCommand, files, detail: asked } = whatIsAsked(request);
-  const what = files.join("\n") || asked;
-  const fits = fitsDialog(what);
-  const action =
-    files.length > 0 ? `change ${plural(files.length, "file")}` : isCommand ? "run a command" : `use ${name}`;
-  const detail = [
-    fits ? what : "This is too long to show here. Choose Review to read all of it.",
-    visible(reason),
-    fits && always && visible(always),
-    nameChat && `Chat: ${visible(chat.title)}`,
-  ];
-  return {
-    message: `Allow Ask Agent to ${action}?`,
-    detail: detail.filter(Boolean).join("\n\n"),
-    buttons: [REVIEW, ...(fits ? [ALLOW] : []), ...(fits && always ? [ALWAYS] : []), DENY],
-  };
 }

@@ -4,6 +4,7 @@ import { Transcript } from "../agent/transcript";
 import { toMarkdown } from "../chats/markdown";
 import type { StoredChat } from "../chats/store";
 import { plainLabel, showError } from "./log";
+import { showModal } from "./modal";
 import type { OpenChats } from "./open-chats";
 import type { Panel } from "./panel/services";
 
@@ -92,8 +93,8 @@ export async function rename(chats: OpenChats, { id, title }: { id: string; titl
 
 export async function remove(chats: OpenChats, { id, title }: { id: string; title: string }): Promise<void> {
   const detail = `"${title}" and its snapshots will be deleted, so its changes can no longer be undone.`;
-  if (await vscode.window.showWarningMessage("Delete this chat?", { modal: true, detail }, "Delete"))
-    await chats.delete(id);
+  const choice = await showModal("Delete this chat?", detail, { first: "Keep", actions: ["Delete"] });
+  if (choice === "Delete") await chats.delete(id);
 }
 
 function stateOf(chats: OpenChats, id: string): string | undefined {

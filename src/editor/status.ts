@@ -42,7 +42,7 @@ export function registerStatus(context: vscode.ExtensionContext, chats: OpenChat
     };
     chat.changed.on(() => {
       if (chat.saveError) once(chat.saveError, () => showError(chat.saveError));
-      // An approval has its dialog.
+      // An approval has its dialog, or a notification of its own.
       for (const { id, kind } of chat.requests)
         if (kind !== "approval") once(id, () => notify(chat, "needs an answer"));
     });

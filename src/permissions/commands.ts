@@ -101,7 +101,12 @@ function judgeStep(step: Step, run: RunEffect, rules: Rule[], judged: Case): Dec
   const least = spelled === 0 ? 0 : step.source.slice(0, variables + spelled).join(" ").length;
   if (rules.some(({ command }) => command?.matches(line) && command.spelled >= least)) return ALLOW;
   const rule = ruleFor(step, line, spelled);
-  return { verdict: "ask", reason: NOT_ALLOWED, always: rule ? [`Bash(${rule})`] : undefined };
+  return {
+    verdict: "ask",
+    reason: NOT_ALLOWED,
+    always: rule ? [`Bash(${rule})`] : undefined,
+    prefixes: [`${step.source[0]} *`],
+  };
 }
 
 /** A rule for a program does not extend to secrets, protected files or other folders, unless it names the very file. */

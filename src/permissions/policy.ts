@@ -66,8 +66,9 @@ export interface Policy {
 export type Decision =
   | { verdict: "allow"; confinement?: Confinement }
   | { verdict: "deny"; reason: string }
-  /** `always` is what would let this call through next time: rules to store, or accepting edits in this chat. */
-  | { verdict: "ask"; reason: string; always?: string[] | "edits"; confinement?: Confinement };
+  /** `always` is what would let this call through next time: rules to store, or accepting edits in this chat.
+   * `prefixes` are patterns for a command's parts, which the user may choose instead. */
+  | { verdict: "ask"; reason: string; always?: string[] | "edits"; prefixes?: string[]; confinement?: Confinement };
 
 export const ALLOW: Decision = { verdict: "allow" };
 
@@ -79,7 +80,10 @@ export function strictest(decisions: Decision[]): Decision {
   const command = decisions.find((decision) => "confinement" in decision);
   if (asks.length === 0) return command ?? ALLOW;
   const reason = [...new Set(asks.map((ask) => ask.reason))].slice(0, 3).join(" ");
-  const ask = { ...command, verdict: "ask" as const, reason };
+  const prefixes = asks.every((ask) => ask.prefixes)
+    ? [...new Set(asks.flatMap((ask) => ask.prefixes ?? []))]
+    : undefined;
+  const ask = { ...command, verdict: "ask" as const, reason, prefixes };
   const grants = asks.map(({ always }) => always);
   if (grants.every((grant) => grant === "edits")) return { ...ask, always: "edits" };
   return { ...ask, always: grants.every((grant) => Array.isArray(grant)) ? [...new Set(grants.flat())] : undefined };

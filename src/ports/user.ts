@@ -15,6 +15,8 @@ export interface Approval {
   kind: "approval";
   /** Several only for consecutive edits, which are approved together. */
   calls: { callId: string; name: string; kind: CallKind; input: unknown; subject: string }[];
+  /** What is asked for, such as "connect to example.com", where it is not the call itself. */
+  action?: string;
   /** Why the gate asks. */
   reason: string;
   /** Exactly what would happen, where that is not an edit: the whole command, URL or arguments. */
@@ -23,6 +25,10 @@ export interface Approval {
   proposals: Proposal[];
   /** What Always Allow would do, as a sentence. Without it the choice is not offered. */
   always?: string;
+  /** The beginnings of a command, one on each line, that the user can edit and allow for good instead: `pytest *`. */
+  prefix?: string;
+  /** Whether the mode or the rules have changed so that nobody need be asked. */
+  isSettled?(): boolean;
 }
 
 export interface Question {
@@ -43,6 +49,8 @@ export interface Answer {
   choice: "allow" | "always" | "deny";
   /** The answer to a question, or the reason for a denial. */
   text?: string;
+  /** With "always", the approval's `prefix` as the user wants it stored. */
+  prefix?: string;
   /** Proposals that the user changed before accepting: the accepted text by URI. */
   edited?: Record<string, string>;
 }

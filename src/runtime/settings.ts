@@ -35,6 +35,7 @@ export const settingsSchema = z.strictObject({
   maxTurns: z.int().min(1).default(100),
   maxCostUsd: dollars.default(0),
   permissionMode: z.enum(MODES).default("default"),
+  approvals: z.enum(["dialog", "chat"]).default("dialog"),
   permissions: z.strictObject({ allow: names, ask: names, deny: names }).prefault({}),
   allowedTools: names,
   disallowedTools: names,

@@ -73,10 +73,27 @@ export interface SlashCommand {
 }
 
 export type Waiting = { id: string } & (
-  | { kind: "approval"; title: string; reason: string; detail?: string; files: string[]; always?: string }
+  | {
+      kind: "approval";
+      title: string;
+      reason: string;
+      detail?: string;
+      files: string[];
+      always?: string;
+      prefix?: string;
+    }
   | Question
   | PlanReview
 );
+
+/** What the user is doing in a view. */
+export interface Attention {
+  focused: boolean;
+  /** Whether any of its fields holds text that is not yet sent. */
+  writing: boolean;
+  /** What stands in a request's card as the reason for denying it. */
+  reason?: { requestId: string; text: string };
+}
 
 export type Activity =
   | { kind: "retry"; message: string; attempt: number; at: number }
@@ -135,7 +152,7 @@ export type Button =
 /** What the panel may ask of the host. One that fails is reported to the user, and answers undefined. */
 export interface Actions {
   ready(): void;
-  typing(): void;
+  attention(attention: Attention): void;
   send(draft: Draft, active: Mention | null): Promise<true>;
   stop(): void;
   retry(): void;

@@ -39,10 +39,11 @@ export function stateOf(
 /** The texts of an edit stay here: its diff opens in the editor. */
 function describe(request: PendingRequest): Waiting {
   if (request.kind !== "approval") return request;
-  const { id, kind, reason, always } = request;
+  const { id, kind, reason, always, prefix, action } = request;
   const { name, isCommand, files, detail } = whatIsAsked(request);
-  const asked = { id, kind, files, reason: visible(reason), always: always && visible(always) };
+  const asked = { id, kind, files, reason: visible(reason), always: always && visible(always), prefix };
   if (files.length > 0) return { ...asked, title: `Change ${plural(files.length, "file")}?` };
+  if (action) return { ...asked, title: `Allow it to ${visible(action)}?`, detail };
   return { ...asked, title: isCommand ? "Run this command?" : `Use ${name}?`, detail };
 }
 

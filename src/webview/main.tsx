@@ -6,6 +6,7 @@ import "./styles/dock.css";
 import { computed } from "@preact/signals";
 import { render, type VNode } from "preact";
 import type { ToPanel } from "../view/protocol";
+import { reportAttention } from "./attention";
 import { Composer } from "./composer/composer";
 import { compose, focusComposer, receive } from "./composer/draft";
 import { StatusLine } from "./composer/status";
@@ -62,7 +63,7 @@ window.addEventListener("message", ({ data }: MessageEvent<ToPanel>) => {
   else if (data.type === "reply") onReply(data.id, data.value);
 });
 
-document.addEventListener("input", ({ target }) => target instanceof HTMLTextAreaElement && tell("typing"));
+reportAttention();
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => receive(event.dataTransfer, true) && event.preventDefault());
 window.addEventListener("focus", () => document.activeElement === document.body && focusComposer());

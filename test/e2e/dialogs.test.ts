@@ -40,63 +40,124 @@ describe("permission dialogs", () => {
     await editor.page.locator(".monaco-diff-editor").waitFor({ state: "hidden" });
   });
 
-  it("does not put the focus in a proposal that covers the editor", async () => {
-    const away = hold();
-    model.script({ before: away, ...write("covered.txt") }, "Written.");
-    await editor.send("Write it");
-    await editor.openFile("notes.txt");
-    away.release();
-    await editor.dialog.waitFor();
-    await editor.page.keyboard.press("Space");
-    await until(() => editor.composer.evaluate((box) => document.hasFocus() && document.activeElement === box));
-    await editor.page.keyboard.type("stray");
-    await card.getByRole("button", { name: "Allow", exact: true }).click();
-    await model.request(1);
-    assert.equal(editor.read("covered.txt"), "new\n");
-  });
-
-  for (const where of ["a document", "the composer"]) {
-    it(`waits while the user types in ${where}`, async () => {
-      const typing = hold();
-      model.script({ before: typing, ...call("Bash", { command: "touch typed" }) }, "Ok.");
-      await editor.send("Run it");
+  const places = {
+    "a document": {
+      enter: () => editor.openFile("notes.txt"),
+      text: () => editor.evaluate((vscode) => vscode.window.activeTextEditor.document.getText()),
+      leave: () => editor.execute("workbench.action.revertAndCloseActiveEditor"),
+    },
+    "the terminal": {
+      async enter() {
+        await editor.evaluate((vscode) => vscode.window.createTerminal("keys", "/bin/sh", ["-c", "cat > keys"]).show());
+        await editor.page.locator(".xterm.focus").waitFor();
+        await until(() => exists("keys"));
+      },
+      text: () => editor.read("keys"),
+      leave: () => editor.execute("workbench.action.terminal.killAll"),
+    },
+    "a draft": {
+      enter: () => editor.composer.focus(),
+      enterKey: "Shift+Enter",
+      text: () => editor.composer.inputValue(),
+      leave: () => editor.composer.fill(""),
+    },
+  };
+  for (const [where, { enter, enterKey = "Enter", text, leave }] of Object.entries(places)) {
+    it(`takes no key from ${where}, even after a pause, and notifies instead`, async () => {
+      const away = hold();
+      model.script({ before: away, ...write("away.txt") }, "Ok.");
+      await editor.send("Write it");
       await model.request(0);
-      if (where === "a document") await editor.openFile("notes.txt");
-      let typed = "";
-      const type = async (keys = "a ") => {
-        typed += keys;
-        await editor.page.keyboard.type(keys);
-      };
-      const text = () =>
-        where === "a document"
-          ? editor.evaluate((vscode) => vscode.window.activeTextEditor.document.getText())
-          : editor.composer.inputValue();
-      // The host must have heard of a key. For the composer, its answer to "@" shows that.
-      await type("@");
-      if (where === "the composer") await editor.chat.getByRole("listbox", { name: "Suggestions" }).waitFor();
-      await until(async () => (await text()) === typed);
-      typing.release();
-      await until(() => type().then(() => card.isVisible()));
-      for (let count = 0; count < 20; count++) await type();
-      await until(async () => (await text()) === typed);
+      await enter();
+      await editor.page.keyboard.type("a");
+      away.release();
+      await editor.notice.waitFor();
+      await editor.page.keyboard.type(" b");
+      await editor.page.keyboard.press(enterKey);
+      await until(async () => (await text()) === "a b\n");
+      await editor.screenshot(`dialog-${where}`);
+      assert.deepEqual([await editor.dialog.count(), exists("away.txt")], [0, false]);
+      await leave();
 
       await editor.answer("Deny");
       assert.match((await model.request(1)).results[0].text, /denied/);
-      if (where === "a document") await editor.execute("workbench.action.revertAndCloseActiveEditor");
     });
   }
 
-  it("denies on Escape, and takes a reason from the chat", async () => {
-    model.script(call("Bash", { command: "touch one" }), call("Bash", { command: "touch two" }), "Ok.");
-    await editor.send("Run them");
-    await editor.dialog.getByText("touch one").first().waitFor();
-    await editor.page.keyboard.press("Escape");
-    await editor.dialog.getByText("touch two").first().waitFor();
+  it("has a harmless button at each end, and asks again after an approval that came at once", async () => {
+    await editor.page.evaluate(() => {
+      new MutationObserver((_, observer) => {
+        const buttons = [...document.querySelectorAll(".monaco-dialog-box .monaco-button")];
+        if (buttons.length === 0) return;
+        observer.disconnect();
+        window.pressedAmong = buttons.map((button) => button.textContent);
+        buttons.find((button) => button.textContent === "Always Allow").click();
+      }).observe(document.body, { childList: true, subtree: true });
+    });
+    model.script(call("Bash", { command: "touch hasty" }), "Ok.");
+    await editor.send("Run it");
+    const titles = await until(() => editor.page.evaluate(() => window.pressedAmong));
+    assert.deepEqual([titles[0], titles.at(-1)].sort(), ["Answer in Chat", "Review"]);
+    await editor.answer("Deny");
+    assert.match((await model.request(1)).results[0].text, /denied/);
+    assert.equal(exists("hasty"), false);
+  });
+
+  it("keeps the indentation of a command, and has the lines of a short edit", async () => {
+    const command = "python3 - <<'P'\nif 0:\n    print('a  b')\nP";
+    model.script(call("Bash", { command }), call("Write", { file_path: "short.py", content: "if a:\n  b\n" }), "Ok.");
+    await editor.send("Do them");
+    await editor.dialog.waitFor();
+    await editor.screenshot("dialog-command");
+    assert.ok((await editor.answer("Deny")).includes(command));
+    await editor.dialog.waitFor();
+    await editor.screenshot("dialog-edit");
+    assert.ok((await editor.answer("Deny")).includes("short.py (new)\n+ if a:\n+   b"));
+  });
+
+  it("sends the reason in the card with Deny in the diff's title bar", async () => {
+    model.script(write("reason.txt"), "Ok.");
+    await editor.send("Write it");
     await editor.answer("Review");
-    await card.getByRole("textbox").fill("Use make");
+    await card.getByLabel("Reason for denying").pressSequentially("Wrong name");
+    await editor.page.locator(".editor-actions").getByRole("button", { name: "Deny" }).click();
+    assert.match((await model.request(1)).results[0].text, /Wrong name/);
+  });
+
+  it("uses only the card when told to, with keys and a prefix that can be edited", async () => {
+    await editor.setSettings({ "askAgent.approvals": "chat" });
+    const commands = ["touch no", "touch yes", "mkfifo -m 600 one", "mkfifo -m 600 two"];
+    model.script(...commands.map((command) => call("Bash", { command })), "Ok.");
+    await editor.send("Run them");
+    for (const [command, key] of [
+      ["touch no", "n"],
+      ["touch yes", "y"],
+    ]) {
+      const asked = card.getByText(command, { exact: true });
+      await asked.waitFor();
+      await until(() => editor.page.keyboard.press(`Control+Alt+${key}`).then(() => asked.isHidden()));
+    }
+    await card.getByText("mkfifo -m 600 one", { exact: true }).waitFor();
+    await card.getByLabel("Commands to allow from now on").fill("mkfifo -m *");
+    await editor.screenshot("dialog-prefix");
+    await card.getByRole("button", { name: "Allow Prefix" }).click();
+    await model.request(4);
+    assert.deepEqual(["no", "yes", "one", "two"].map(exists), [false, true, true, true]);
+    assert.equal(await editor.dialog.count(), 0);
+    await editor.setSettings({ "askAgent.approvals": undefined });
+  });
+
+  it("denies on Escape, and takes a reason from the chat", async () => {
+    model.script(call("Bash", { command: "touch uno" }), call("Bash", { command: "touch dos" }), "Ok.");
+    await editor.send("Run them");
+    await editor.dialog.getByText("touch uno").first().waitFor();
+    await editor.page.keyboard.press("Escape");
+    await editor.dialog.getByText("touch dos").first().waitFor();
+    await editor.answer("Review");
+    await card.getByLabel("Reason for denying").fill("Use make");
     await card.getByRole("button", { name: "Deny" }).click();
     assert.match((await model.request(2)).results[0].text, /denied.*Use make/);
-    assert.deepEqual([exists("one"), exists("two")], [false, false]);
+    assert.deepEqual([exists("uno"), exists("dos")], [false, false]);
   });
 
   it("shows one dialog at a time", async () => {
@@ -134,6 +195,8 @@ describe("permission dialogs", () => {
     assert.equal(await editor.dialog.getByRole("button", { name: /Allow/ }).count(), 0);
     await editor.answer("Review");
     assert.ok((await card.innerText()).includes("THE-END"));
+    await editor.screenshot("dialog-long");
+    assert.ok((await card.getByLabel("What is asked").boundingBox()).height > 200);
     await card.getByRole("button", { name: "Allow", exact: true }).click();
     await until(() => exists("long"));
     await model.request(2);

@@ -2,7 +2,8 @@ import * as vscode from "vscode";
 import { visible } from "../../permissions/visible";
 import { describeEntry, type ServerEntry } from "../../runtime/mcp-entries";
 import { jsonByLine } from "../../util";
-import { fitsDialog } from "../../view/approvals";
+import { forDialog } from "../../view/approvals";
+import { DIALOG_LIMITS, showModal } from "../modal";
 
 const SCHEME = "ask-agent-mcp";
 
@@ -18,14 +19,9 @@ export function registerApproval(context: vscode.ExtensionContext): (entry: Serv
     const question = `Start the MCP server "${visible(entry.name).slice(0, 60)}" that this project defines?`;
     const file = vscode.workspace.asRelativePath(vscode.Uri.parse(entry.file ?? ""));
     const text = describeEntry(entry, `${JSON.stringify(entry.name)}: ${jsonByLine(entry.written)}`, file);
-    if (fitsDialog(text)) {
-      // Enter presses the first button.
-      const choice = await vscode.window.showWarningMessage(
-        question,
-        { modal: true, detail: text },
-        "Review",
-        "Approve",
-      );
+    const detail = forDialog(text, DIALOG_LIMITS);
+    if (detail) {
+      const choice = await showModal(question, detail, { first: "Review", actions: ["Approve"] });
       if (choice !== "Review") return choice === "Approve";
     }
     // The file itself may have changed since it was read, so this is a copy of what would be approved.

@@ -6,6 +6,7 @@ import { visible } from "../../permissions/visible";
 import { clip } from "../../util";
 import { DIFF_HEADER } from "../../view/feed";
 import type { Actions, Button, CallDetail } from "../../view/protocol";
+import { showModal } from "../modal";
 import { openSettings } from "../settings";
 import { storePaste } from "./attachments";
 import { type Mentions, mentionUri } from "./mentions";
@@ -45,9 +46,8 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
 
   return {
     ready: () => view.loaded(),
-    typing: () => services.typing.fire(true),
+    attention: (attention) => services.presence.report(view, attention),
     async send(draft, active) {
-      services.typing.fire(false);
       await send(services, view.chat, draft, active);
       return true;
     },
@@ -58,10 +58,7 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
       if (waiting) view.chat.unqueue(index);
       return waiting;
     },
-    answer(requestId, answer) {
-      services.typing.fire(false);
-      return view.chat.answer(requestId, answer);
-    },
+    answer: (requestId, answer) => view.chat.answer(requestId, answer),
     showRequest: (requestId) => run("showRequest", { requestId }),
     async setMode(mode) {
       const { chat } = view;
@@ -104,19 +101,12 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
   };
 }
 
-/** Enter presses the first button, so that is the one that changes nothing. */
 async function confirmBypass(): Promise<boolean> {
   const bypass = "Bypass Permissions";
   const detail =
     "In this chat the agent will edit files and run any command without asking. Only your deny rules will stop it, " +
     "and undo does not reach beyond the workspace.";
-  const choice = await vscode.window.showWarningMessage(
-    "Bypass permissions?",
-    { modal: true, detail },
-    "Keep Current Mode",
-    bypass,
-  );
-  return choice === bypass;
+  return (await showModal("Bypass permissions?", detail, { first: "Keep Current Mode", actions: [bypass] })) === bypass;
 }
 
 async function open({ workspace }: Chat, mentions: Mentions, path: string, line: number | undefined): Promise<void> {

@@ -15,9 +15,9 @@ const LINES_AROUND_PROBLEM = 5;
 export function registerEntries(services: Services, panel: Panel): void {
   const { context, chats, active } = services;
 
-  async function sendNow(text: string, automatic: Mention | null): Promise<void> {
+  async function sendNow(text: string, automatic: Mention | null, focus = false): Promise<void> {
     const chat = chats.current;
-    await Promise.all([send(services, chat, { text, mentions: [] }, automatic), panel.reveal(chat, { focus: false })]);
+    await Promise.all([send(services, chat, { text, mentions: [] }, automatic), panel.reveal(chat, { focus })]);
   }
 
   async function add(mentions: Mention[]): Promise<void> {
@@ -33,7 +33,7 @@ export function registerEntries(services: Services, panel: Panel): void {
       prompt: mention ? `About ${mention.label}` : undefined,
       ignoreFocusOut: true,
     });
-    if (text?.trim()) await sendNow(text, mention);
+    if (text?.trim()) await sendNow(text, mention, true);
   }
 
   async function fix(uri: vscode.Uri, problems: vscode.Diagnostic[]): Promise<void> {

@@ -10,6 +10,7 @@ import type { OpenChats } from "../open-chats";
 import { ActiveEditor } from "./active";
 import { registerEntries } from "./entries";
 import { Mentions } from "./mentions";
+import { Presence } from "./presence";
 import type { Panel, Services } from "./services";
 import { ChatView } from "./view";
 
@@ -25,7 +26,7 @@ export function registerPanel(
   const services: Services = {
     ...parts,
     context,
-    typing: new Emitter(),
+    presence: new Presence(),
     active: new ActiveEditor(context, chats),
     mentions: new Mentions(parts.mcp),
     replace,
@@ -117,7 +118,7 @@ export function registerPanel(
 
   const panel: Panel = {
     shown,
-    typing: services.typing,
+    presence: services.presence,
     chatOf: (target) => chats.get(target?.chatId ?? [...tabs].find(([, { tab }]) => tab.active)?.[0].id),
     isVisible: (chat) => Boolean(tabs.get(chat)?.tab.visible || (chat === chats.current && sidebar?.frame.visible)),
     setBadge(value, tooltip) {

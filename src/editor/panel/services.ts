@@ -8,6 +8,7 @@ import type { Models } from "../models";
 import type { OpenChats } from "../open-chats";
 import type { ActiveEditor } from "./active";
 import type { Mentions } from "./mentions";
+import type { Presence } from "./presence";
 
 /** What the parts of the panel share. */
 export interface Services {
@@ -20,7 +21,7 @@ export interface Services {
   feedOf(chat: Chat): Feed;
   /** Puts a new chat in the place of this one, in its tab or in the sidebar. */
   replace(chat: Chat): Chat;
-  typing: Emitter<boolean>;
+  presence: Presence;
 }
 
 /** The panel, as the rest of the editor sees it. */
@@ -32,7 +33,6 @@ export interface Panel {
   isVisible(chat: Chat): boolean;
   /** Fires when the sidebar comes into view, and when it turns to another chat. */
   shown: Emitter;
-  /** Fires true for each key in any of the panel's text fields, and false when the text is sent. */
-  typing: Emitter<boolean>;
+  presence: Presence;
   setBadge(count: number, tooltip: string): void;
 }

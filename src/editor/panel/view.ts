@@ -57,6 +57,7 @@ export class ChatView {
     );
     frame.onDidDispose(() => {
       this.ready = false;
+      services.presence.report(this, { focused: false, writing: false });
       listeners.dispose();
       this.watching?.dispose();
     });

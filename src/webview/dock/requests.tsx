@@ -8,6 +8,9 @@ import { tell } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { state } from "../store";
 
+/** As package.json binds them. */
+const KEYS = /Mac/.test(navigator.userAgent) ? "⌥⌘" : /Windows/.test(navigator.userAgent) ? "Shift+Alt+" : "Ctrl+Alt+";
+
 /** Nothing here ever takes focus by itself, so a key meant for something else cannot answer. */
 export function Requests(): VNode | null {
   const [first, ...others] = state.requests.value;
@@ -26,6 +29,7 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
       aria-label={label}
       placeholder={label}
       value={text}
+      data-reason-for={choice === "deny" ? request.id : undefined}
       onInput={(event) => setText(event.currentTarget.value)}
       onKeyDown={onEnter(() => text.trim() && answer(choice, text))}
     />
@@ -100,13 +104,43 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
       </p>
       {field("Reason for denying (optional)", "deny")}
       <div class="buttons">
-        <Button look="primary" onClick={() => answer("allow")}>
+        <Button look="primary" title={`Allow (${KEYS}Y)`} onClick={() => answer("allow")}>
           Allow
         </Button>
         {request.always && <Button onClick={() => answer("always")}>Always Allow</Button>}
-        <Button onClick={() => answer("deny")}>Deny</Button>
+        <Button title={`Deny (${KEYS}N)`} onClick={() => answer("deny")}>
+          Deny
+        </Button>
       </div>
+      {request.prefix && <Prefix requestId={request.id} offered={request.prefix} />}
     </>,
+  );
+}
+
+/** Allows from now on the commands that begin as the user says. */
+function Prefix({ requestId, offered }: { requestId: string; offered: string }): VNode {
+  const [lines, setLines] = useState(offered.split("\n"));
+  const prefix = lines.join("\n").trim();
+  const allow = (): void => {
+    tell("answer", requestId, { choice: "always", prefix });
+    focusComposer();
+  };
+  return (
+    <div class="prefix">
+      {lines.map((line, index) => (
+        <input
+          key={index}
+          class="field"
+          aria-label="Commands to allow from now on"
+          spellcheck={false}
+          value={line}
+          onInput={(event) => setLines(lines.with(index, event.currentTarget.value))}
+        />
+      ))}
+      <Button disabled={!prefix} title="Allow these commands in this workspace from now on" onClick={allow}>
+        Allow Prefix
+      </Button>
+    </div>
   );
 }
 

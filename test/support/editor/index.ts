@@ -1,6 +1,7 @@
 // Drives a real editor with the packaged extension in it.
 import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { prepared } from "../../../scripts/editor/prepare";
 import { OUTPUT } from "../../../scripts/project";
 import { freshEnv } from "../env";
@@ -34,6 +35,9 @@ export interface EditorOptions {
 
 export type Editor = Awaited<ReturnType<typeof startEditor>>;
 
+/** A dialog takes no approval sooner than this after it has opened. */
+const MOMENT_MS = 600;
+
 const THEMES = {
   dark: ["Dark Modern", "vs-dark"],
   light: ["Light Modern", "vs"],
@@ -63,6 +67,7 @@ export async function startEditor(options: EditorOptions = {}) {
   const composer = chat.getByLabel("Message", { exact: true });
   const quickInput = page.locator(".quick-input-widget");
   const dialog = page.locator(".monaco-dialog-box");
+  const notice = page.locator(".notification-toast").filter({ hasText: "waits for your approval" });
   const path = (name: string) => resolve(folders[0] ?? ".", name);
 
   const editor = {
@@ -71,6 +76,7 @@ export async function startEditor(options: EditorOptions = {}) {
     composer,
     quickInput,
     dialog,
+    notice,
     folder: folders[0],
     home: env.HOME,
     profile,
@@ -103,10 +109,16 @@ export async function startEditor(options: EditorOptions = {}) {
       await box.press("Enter");
     },
 
-    /** Clicks a button of the modal dialog, and gives the dialog's text. */
+    /**
+     * Clicks a button of the modal dialog, and gives the dialog's text. An approval that waits in the chat instead,
+     * since the focus was elsewhere, is answered there.
+     */
     async answer(button: string) {
+      await dialog.or(notice).first().waitFor();
+      if (!(await dialog.isVisible()) && /^(Review|Allow|Always Allow|Deny)$/.test(button)) return answerInChat(button);
       const box = await dialog.elementHandle();
-      const text = await box.innerText();
+      const text = (await box.innerText()).replaceAll("\u00a0", " ");
+      if (button.endsWith("Allow")) await sleep(MOMENT_MS);
       await dialog.getByRole("button", { name: button, exact: true }).click();
       await box.waitForElementState("hidden");
       return text;
@@ -189,6 +201,18 @@ export async function startEditor(options: EditorOptions = {}) {
       bridge.close();
     },
   };
+
+  async function answerInChat(button: string) {
+    const toast = await notice.first().elementHandle();
+    await notice.first().getByText("Show", { exact: true }).click();
+    await until(() => composer.evaluate((box) => document.hasFocus() && document.activeElement === box));
+    const card = chat.getByRole("region", { name: "Permission request" });
+    const text = await card.innerText();
+    if (button === "Review") return text;
+    await card.getByRole("button", { name: button, exact: true }).click();
+    await toast.waitForElementState("hidden");
+    return text;
+  }
 
   async function ready(oldPid?: number) {
     await bridge.pid(oldPid);

@@ -1,0 +1,25 @@
+import type { Chat } from "../../chats/chat";
+import { Emitter } from "../../util";
+import type { Attention } from "../../view/protocol";
+
+/** Where the user's keyboard is among the chats' views, and what they have typed there. */
+export class Presence {
+  readonly changed = new Emitter();
+  private readonly views = new Map<{ chat: Chat }, Attention>();
+
+  report(view: { chat: Chat }, attention: Attention): void {
+    if (attention.focused || attention.reason) this.views.set(view, attention);
+    else this.views.delete(view);
+    this.changed.fire();
+  }
+
+  focused(): { chat: Chat; writing: boolean } | undefined {
+    const [view, attention] = [...this.views].findLast(([, { focused }]) => focused) ?? [];
+    return view && attention && { chat: view.chat, writing: attention.writing };
+  }
+
+  /** What stands in the card of a request as the reason for denying it. */
+  reasonFor(requestId: string): string | undefined {
+    return [...this.views.values()].find(({ reason }) => reason?.requestId === requestId)?.reason?.text;
+  }
+}
