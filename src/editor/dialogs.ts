@@ -87,10 +87,12 @@ export function registerDialogs(
     const actions = offersAllow ? ["Allow", ...(request.always ? ["Always Allow"] : [])] : [];
     const opened = Date.now();
     const pressed = await showModal(message, detail, { first: REVIEW, actions, last: IN_CHAT, close: "Deny" });
-    if (!find(request.id)) return;
+    const hasty = Date.now() - opened < MOMENT_MS;
+    // The editor does not always give the focus back to a webview.
+    if (chats.all().includes(chat)) await panel.reveal(chat, { focus: true });
     const choice = CHOICES[pressed ?? "Deny"];
-    if (!choice) await panel.reveal(chat, { focus: true });
-    else if (choice !== "deny" && Date.now() - opened < MOMENT_MS) await askInDialog({ chat, request });
+    if (!choice || !find(request.id)) return;
+    if (choice !== "deny" && hasty) await askInDialog({ chat, request });
     else await chat.answer(request.id, { choice });
   }
 

@@ -105,14 +105,21 @@ describe("permission dialogs", () => {
 
   it("keeps the indentation of a command, and has the lines of a short edit", async () => {
     const command = "python3 - <<'P'\nif 0:\n    print('a  b')\nP";
-    model.script(call("Bash", { command }), call("Write", { file_path: "short.py", content: "if a:\n  b\n" }), "Ok.");
+    model.script(
+      call("Bash", { command }),
+      call("Write", { file_path: "short.py", content: "if a:\n  b\n" }),
+      call("Bash", { command: "touch after" }),
+      "Ok.",
+    );
     await editor.send("Do them");
     await editor.dialog.waitFor();
     await editor.screenshot("dialog-command");
     assert.ok((await editor.answer("Deny")).includes(command));
     await editor.dialog.waitFor();
     await editor.screenshot("dialog-edit");
-    assert.ok((await editor.answer("Deny")).includes("short.py (new)\n+ if a:\n+   b"));
+    assert.ok((await editor.answer("Allow")).includes("short.py (new)\n+ if a:\n+   b"));
+    await editor.dialog.getByText("touch after").first().waitFor();
+    await editor.answer("Deny");
   });
 
   it("sends the reason in the card with Deny in the diff's title bar", async () => {
