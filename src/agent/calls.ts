@@ -99,14 +99,13 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   }
 
   for (const step of steps) {
-    // The user changed a file's final text, so it belongs to the last call that touches the file.
-    const own = Object.entries(edited).filter(([uri]) => step.prepared.proposals?.some((p) => p === overlay.get(uri)));
+    const shown = asked.some(({ call }) => call === step.call);
     try {
       signal.throwIfAborted();
       skipAfterFailure(run, step.call, step.prepared);
       // The mode or the rules may have changed while the user was asked.
       if (asked.length > 0) judge(turn, step);
-      finish(step.call, step.prepared, await execute(run, step, Object.fromEntries(own)));
+      finish(step.call, step.prepared, await execute(run, step, shown ? edited : {}));
     } catch (error) {
       fail(step.call, step.prepared, error);
     }

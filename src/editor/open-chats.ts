@@ -4,11 +4,14 @@ import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
 import { ChatStore } from "../chats/store";
 import type { OpenOptions, Runtime } from "../runtime/runtime";
-import { Emitter } from "../util";
+import { Emitter, logged } from "../util";
 import type { Workspace } from "../workspace/workspace";
-import { showError } from "./log";
+import { log, showError } from "./log";
 
 const CURRENT = "currentChat";
+const IN_REVIEW = "chatsInReview";
+/** The changes of older chats are shown again when those are opened from the history. */
+const MAX_IN_REVIEW = 10;
 
 export function windowStore({ globalStorageUri }: vscode.ExtensionContext): ChatStore {
   const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri ?? "no folder";
@@ -16,12 +19,17 @@ export function windowStore({ globalStorageUri }: vscode.ExtensionContext): Chat
   return new ChatStore(join(globalStorageUri.fsPath, "chats", key));
 }
 
-/** The chats that this window has open. One that is not current, busy or held is closed, so that others can open it. */
+/**
+ * The chats that this window has open. One that is not current, busy, held or waiting for review is closed, so that
+ * others can open it.
+ */
 export class OpenChats {
   /** Fires when `current` or `all()` changes, and whenever an open chat's own `changed` fires. */
   readonly changed = new Emitter();
   /** Fires for each chat that is opened after the first. */
   readonly opened = new Emitter<Chat>();
+  /** Fires when what waits for review in any open chat may have changed. */
+  readonly reviewChanged = new Emitter();
   /** The chat in the sidebar. */
   current: Chat;
 
@@ -43,14 +51,22 @@ export class OpenChats {
     return this.parts.workspace;
   }
 
-  /** Reopens the chat that was current when the window closed. One without a message was never written. */
+  /** Reopens the chats that were current or in review when the window closed. One without a message was never written. */
   async restore(): Promise<void> {
     const id = this.context.workspaceState.get<string>(CURRENT);
+    const inReview = this.context.workspaceState.get<string[]>(IN_REVIEW, []).filter((other) => this.store.has(other));
     if (id && this.store.has(id)) await this.show(id).catch(showError);
+    for (const other of inReview.toReversed()) this.open(other).catch(logged(log, "A chat in review stays closed"));
   }
 
   all(): Chat[] {
     return [...this.chats.values()];
+  }
+
+  /** The open chats whose changes wait for review: the current one, and then the latest opened. */
+  inReview(): Chat[] {
+    const chats = new Set([this.current, ...this.all().toReversed()]);
+    return [...chats].filter(({ changes }) => changes.has() && changes.summary().files.length > 0);
   }
 
   /** The open chat that a command names, or else the current one. */
@@ -111,6 +127,7 @@ export class OpenChats {
       if (chat === this.current && chat.running) this.remember();
       this.changed.fire();
     });
+    chat.changes.changed.on(() => this.reviewChanged.fire());
     this.opened.fire(chat);
     this.changed.fire();
     return chat;
@@ -125,11 +142,25 @@ export class OpenChats {
   }
 
   closeIdle(): void {
-    const held = new Set([this.current, ...[...this.holds].map((hold) => hold.chat)]);
-    for (const other of this.all()) {
-      const busy = other.running || other.saveError || other.jobs.list().some((job) => job.running);
-      if (!busy && !held.has(other)) this.close(other).catch(showError);
-    }
+    for (const chat of this.all()) if (this.isIdle(chat)) this.closeIfReviewed(chat).catch(showError);
+  }
+
+  private isIdle(chat: Chat): boolean {
+    const busy = chat.running || chat.saveError || chat.jobs.list().some((job) => job.running);
+    return !busy && chat !== this.current && ![...this.holds].some((hold) => hold.chat === chat);
+  }
+
+  private async closeIfReviewed(chat: Chat): Promise<void> {
+    if (chat.changes.has()) await chat.changes.count();
+    if (this.inReview().slice(0, MAX_IN_REVIEW).includes(chat)) return;
+    if (this.chats.get(chat.id) === chat && this.isIdle(chat)) await this.close(chat);
+  }
+
+  /** Notes which chats to open again after a reload. */
+  rememberReview(): void {
+    const { workspaceState } = this.context;
+    const ids = this.inReview().map(({ id }) => id);
+    if (workspaceState.get<string[]>(IN_REVIEW, []).join() !== ids.join()) void workspaceState.update(IN_REVIEW, ids);
   }
 
   private remember(): void {
@@ -140,6 +171,7 @@ export class OpenChats {
   private close(chat: Chat): Promise<void> {
     this.chats.delete(chat.id);
     this.changed.fire();
+    this.reviewChanged.fire();
     return chat.close();
   }
 }

@@ -11,10 +11,24 @@ export function Icon({ name, label }: { name: string; label?: string }): VNode {
   return <span class={className} role="img" aria-label={label} title={label} />;
 }
 
+/** The first click of a double click may have put another button under the pointer, so the second does nothing. */
+function singleClick(onClick: () => void): (event: MouseEvent) => void {
+  return (event) => {
+    if (event.detail < 2) onClick();
+  };
+}
+
 export function IconButton(props: { icon: string; label: string; onClick(): void; disabled?: boolean }): VNode {
   const { icon, label, ...rest } = props;
   return (
-    <button type="button" class="icon-button" aria-label={label} title={label} {...rest}>
+    <button
+      type="button"
+      class="icon-button"
+      aria-label={label}
+      title={label}
+      {...rest}
+      onClick={singleClick(props.onClick)}
+    >
       <Icon name={icon} />
     </button>
   );
@@ -28,7 +42,7 @@ export function Button(props: {
   children: ComponentChildren;
 }): VNode {
   const { look = "secondary", ...rest } = props;
-  return <button type="button" class={look} {...rest} />;
+  return <button type="button" class={look} {...rest} onClick={singleClick(props.onClick)} />;
 }
 
 export function CopyButton({ text, label }: { text: string; label: string }): VNode {

@@ -9,7 +9,7 @@ import type { Panel } from "../panel/services";
 import { Diffs } from "./diffs";
 import { followFiles, reviewOf } from "./files";
 import { hunkAt, Marks } from "./marks";
-import { showFile, step } from "./navigation";
+import { reloaded, showFile, step } from "./navigation";
 import { contextKey } from "./tabs";
 import { redo, restore, undoLastTurn, undoSelection } from "./undo";
 
@@ -25,6 +25,8 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
   const diffs = new Diffs(context, chats);
   const setPending = contextKey("askAgent.hasChanges");
   const drawing = oneAtATime();
+  // A key that comes early must find the cursor where the one before it leaves it.
+  const inOrder = oneAtATime();
   let waiting = false;
   let open: Chat[] = [];
 
@@ -33,7 +35,8 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     waiting = true;
     const draw = async (): Promise<void> => {
       waiting = false;
-      setPending(chats.current.changes.summary().files.length > 0);
+      setPending(chats.inReview().length > 0);
+      chats.rememberReview();
       diffs.refresh();
       await marks.refresh();
     };
@@ -45,10 +48,16 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     return chats.get(target.scheme === "multi-diff-editor" ? diffs.chatId : undefined);
   }
 
+  /** With nothing to review in the chat that the user is in, they can only mean another. */
+  async function chatInReview(target: Target): Promise<Chat> {
+    const chat = chatOf(target);
+    return (await chat.changes.count()).files.length > 0 ? chat : (chats.inReview()[0] ?? chat);
+  }
+
   const onChanges =
-    (action: Action) =>
+    (action: Action, choose: (target: Target) => Chat | Promise<Chat> = chatOf) =>
     async (target: Target): Promise<void> => {
-      const chat = chatOf(target);
+      const chat = await (target ? chatOf(target) : choose(target));
       await action(chat, target instanceof vscode.Uri ? {} : { uri: target?.uri, hunk: target?.hunk });
       if (chat.id === (diffs.chatId ?? chat.id) && (await chat.changes.count()).files.length === 0) await diffs.close();
     };
@@ -66,33 +75,38 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     (action: Action) =>
     async (target: Target): Promise<void> => {
       if (target && "hunk" in target) return onChanges(action)(target);
-      const editor = vscode.window.activeTextEditor;
-      const found = editor && (await reviewOf(chats, editor.document.uri));
-      if (!editor || !found) return;
-      const { chat, review } = found;
-      const hunk = hunkAt(review, editor.selection.active.line, editor.document);
-      if (hunk) await action(chat, { uri: review.uri, hunk: review.divisible ? hunk : undefined });
-      await step(chats, 1, hunk && { chat, uri: review.uri, line: hunk.line - 1 });
+      return inOrder(() => atCursor(action));
     };
+
+  async function atCursor(action: Action): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    if (editor) await reloaded(chats.workspace, editor.document.uri);
+    const found = editor && (await reviewOf(chats, editor.document.uri));
+    if (!editor || !found) return;
+    const { chat, review } = found;
+    const hunk = hunkAt(review, editor.selection.active.line, editor.document);
+    if (hunk) await action(chat, { uri: review.uri, hunk: review.divisible ? hunk : undefined });
+    await step(chats, 1, hunk && { chat, uri: review.uri, line: hunk.line - 1 });
+  }
 
   const keep: Action = (chat, selection) => chat.changes.keep(selection);
   const commands: Record<string, (target: never) => Promise<unknown>> = {
     async reviewChanges(target: Target) {
-      const chat = chatOf(target);
+      const chat = await chatInReview(target);
       const { files } = await chat.changes.count();
       const file = files.find(({ uri }) => !(target instanceof vscode.Uri) && uri === target?.uri);
       if (file) await showFile(chat, file, 1);
       else if (files.length > 0) await diffs.showAll(chat, files);
       else void vscode.window.showInformationMessage("No changes are waiting for review.");
     },
-    keepChanges: onChanges(keep),
-    undoChanges: onChanges(undoSelection),
+    keepChanges: onChanges(keep, chatInReview),
+    undoChanges: onChanges(undoSelection, chatInReview),
     keepFile: onFile(keep),
     undoFile: onFile(undoSelection),
     keepHunk: onHunk(keep),
     undoHunk: onHunk(undoSelection),
-    nextHunk: () => step(chats, 1),
-    previousHunk: () => step(chats, -1),
+    nextHunk: () => inOrder(() => step(chats, 1)),
+    previousHunk: () => inOrder(() => step(chats, -1)),
     undoLastTurn: onChanges(undoLastTurn),
     redo: (target: Target) => redo(chatOf(target)),
     restore: (target: { chatId?: string; eventId: number; what: WhatToRestore }) =>
@@ -105,7 +119,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     ),
     followFiles(chats),
     panel.shown.on(() => chats.current.changes.warm({ ifSmall: true })),
-    chats.each((chat) => chat.changes.changed.on(redraw)),
+    chats.reviewChanged.on(redraw),
     chats.changed.on(() => {
       const now = [chats.current, ...chats.all()];
       if (now.length !== open.length || now.some((chat, index) => chat !== open[index])) redraw();

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 import { quoted } from "../../changes/commands";
+import type { Hunk } from "../../changes/hunks";
 import type { FileReview } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
 import { fenced } from "../../chats/markdown";
 import { visible } from "../../permissions/visible";
-import { brief, plural } from "../../util";
-import { plainLabel } from "../log";
+import { brief, logged, plural } from "../../util";
+import { log, plainLabel } from "../log";
 import type { OpenChats } from "../open-chats";
 import { beforeUri } from "./diffs";
 import { reviewOf } from "./files";
@@ -15,6 +16,9 @@ import { contextKey } from "./tabs";
 const MAX_LENSES = 500;
 const MAX_GHOSTS = 1000;
 const GHOST_LENGTH = 120;
+/** Beyond this column the end of a line may be out of sight. */
+const VISIBLE_COLUMNS = 72;
+const EXCERPT_LENGTH = 60;
 const HOVER_LINES = 200;
 const KEEP = "$(check)\u00a0Keep";
 const UNDO = "$(discard)\u00a0Undo";
@@ -33,8 +37,8 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
     overviewRulerLane: vscode.OverviewRulerLane.Left,
     rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
   });
-  private readonly removedAbove = removalType("1px 0 0");
-  private readonly removedBelow = removalType("0 0 1px");
+  private readonly removedAbove = removalType("2px 0 0");
+  private readonly removedBelow = removalType("0 0 2px");
   private readonly ghost = vscode.window.createTextEditorDecorationType({
     after: {
       margin: "0 0 0 2em",
@@ -81,7 +85,9 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
 
   async provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     const found = await reviewOf(this.chats, document.uri);
-    return found ? lensesOf(document, found.chat, found.review) : [];
+    if (!found) return [];
+    const removed = await found.review.removedLines().catch(logged(log, "Removed lines cannot be shown"));
+    return lensesOf(document, found.chat, found.review, removed ?? []);
   }
 
   async provideHover(document: vscode.TextDocument, { line }: vscode.Position): Promise<vscode.Hover | undefined> {
@@ -133,7 +139,12 @@ export function hunkAt(
   );
 }
 
-function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview): vscode.CodeLens[] {
+function lensesOf(
+  document: vscode.TextDocument,
+  chat: Chat,
+  review: FileReview,
+  removedLines: string[][],
+): vscode.CodeLens[] {
   const file = { chatId: chat.id, uri: review.uri };
   const lens = (line: number, title: string, command = "", ...parameters: unknown[]): vscode.CodeLens =>
     new vscode.CodeLens(document.validateRange(new vscode.Range(line, 0, line, 0)), {
@@ -144,16 +155,17 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
   const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
     command === undefined ? [] : [lens(line, `Changed while ${plainLabel(visible(quoted(command)))} ran`)];
 
-  if (!review.divisible) {
-    const what = review.status === "created" ? "New File" : "File";
-    return [
-      lens(0, `${KEEP} ${what}`, "askAgent.keepChanges", file),
-      lens(0, `${UNDO} ${what}`, "askAgent.undoChanges", file),
-      ...origin(0, review.command),
-    ];
-  }
+  const what = review.status === "created" ? "New File" : "File";
+  const whole = (line: number): vscode.CodeLens[] => [
+    lens(line, `${KEEP} ${what}`, "askAgent.keepChanges", file),
+    lens(line, `${UNDO} ${what}`, "askAgent.undoChanges", file),
+  ];
+
+  if (!review.divisible) return [...whole(0), ...origin(0, review.command)];
   let shift = 0;
-  return review.hunks.slice(0, MAX_LENSES).flatMap(({ command, ...hunk }) => {
+  // A diff shows the removed lines by itself, and its title bar has no buttons for one of its files.
+  const inDiff = !vscode.window.visibleTextEditors.some((editor) => editor.document === document && editor.viewColumn);
+  return review.hunks.slice(0, MAX_LENSES).flatMap(({ command, ...hunk }, index) => {
     const { line, added, removed } = hunk;
     const old = new vscode.Location(
       beforeUri(chat, review.uri),
@@ -161,15 +173,30 @@ function lensesOf(document: vscode.TextDocument, chat: Chat, review: FileReview)
     );
     shift += removed.length - added.length;
     const peek = [document.uri, new vscode.Position(Math.max(line - 1, 0), 0), [old], "peek"];
+    const excerpt = excerptOf(document, hunk, removedLines[index] ?? []);
+    const show = `Show ${plural(removed.length, "removed line")}${excerpt && `: ${plainLabel(visible(excerpt))}`}`;
     return [
       lens(line, KEEP, "askAgent.keepHunk", { ...file, hunk }),
       lens(line, UNDO, "askAgent.undoHunk", { ...file, hunk }),
-      ...(removed.length > 0
-        ? [lens(line, `Show ${plural(removed.length, "removed line")}`, "editor.action.peekLocations", ...peek)]
-        : []),
+      ...(removed.length > 0 && !inDiff ? [lens(line, show, "editor.action.peekLocations", ...peek)] : []),
+      ...(index === 0 && inDiff ? whole(line) : []),
       ...origin(line, command),
     ];
   });
+}
+
+/** The first removed text that cannot be seen at the end of a line, from a little before where it differs. */
+function excerptOf(document: vscode.TextDocument, { line, added }: Hunk, removed: string[]): string {
+  for (const [offset, old] of removed.entries()) {
+    const replaced = offset < added.length && line + offset < document.lineCount;
+    const now = replaced ? document.lineAt(line + offset).text : "";
+    if (!old.trim() || (replaced && now.length <= VISIBLE_COLUMNS)) continue;
+    let same = 0;
+    while (same < old.length && old[same] === now[same]) same++;
+    const start = Math.max(0, same - EXCERPT_LENGTH / 4);
+    return (start > 0 ? "…" : "") + brief(old.slice(start), EXCERPT_LENGTH);
+  }
+  return "";
 }
 
 function removalType(borderWidth: string): vscode.TextEditorDecorationType {

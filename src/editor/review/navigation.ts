@@ -1,11 +1,18 @@
 import * as vscode from "vscode";
 import type { ChangedFile } from "../../changes/review";
 import type { Chat } from "../../chats/chat";
+import { withNewlines } from "../../files/edits";
+import { logged, within } from "../../util";
+import type { Workspace } from "../../workspace/workspace";
+import { loadedDocument } from "../files/open";
 import type { OpenChats } from "../open-chats";
 import { beforeUri } from "./diffs";
 import { editorUri, recordedName, reviewOf } from "./files";
 
 type Direction = 1 | -1;
+
+/** The editor hears of a write at once, unless the folder is one that it does not watch. */
+const RELOAD_MS = 3000;
 
 interface Position {
   chat: Chat;
@@ -25,7 +32,9 @@ export async function showFile(chat: Chat, file: ChangedFile, direction: Directi
 export async function step(chats: OpenChats, direction: Direction, from?: Position): Promise<void> {
   const { chat, uri, line } = from ?? (await cursor(chats));
   const review = uri === undefined ? undefined : await chat.changes.review(uri);
-  const last = (vscode.window.activeTextEditor?.document.lineCount ?? 0) - 1;
+  const active = vscode.window.activeTextEditor?.document;
+  if (active) await reloaded(chat.workspace, active.uri);
+  const last = (active?.lineCount ?? 0) - 1;
   const hunks = review?.hunks ?? [];
   const hunk =
     direction === 1
@@ -39,7 +48,10 @@ export async function step(chats: OpenChats, direction: Direction, from?: Positi
     .sort((a, b) => (a.uri < b.uri ? -direction : direction));
   const next =
     files.find((file) => uri !== undefined && (direction === 1 ? file.uri > uri : file.uri < uri)) ?? files[0];
+  const other = chats.inReview().find((candidate) => candidate !== chat);
   if (next) await showFile(chat, next, direction);
+  else if (other && (!from || from.uri !== undefined))
+    await step(chats, direction, { chat: other, uri: undefined, line: 0 });
 }
 
 async function cursor(chats: OpenChats): Promise<Position> {
@@ -51,5 +63,25 @@ async function cursor(chats: OpenChats): Promise<Position> {
 
 async function showLine(chat: Chat, file: ChangedFile, line: number | undefined): Promise<void> {
   const selection = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
-  await vscode.commands.executeCommand("vscode.open", await editorUri(chat, file), { selection });
+  const uri = await editorUri(chat, file);
+  await reloaded(chat.workspace, uri);
+  await vscode.commands.executeCommand("vscode.open", uri, { selection });
+}
+
+/** Waits until an open document shows what is on disk. Until then its lines, and the cursor, are about to move. */
+export async function reloaded({ files, log }: Workspace, uri: vscode.Uri): Promise<void> {
+  const name = uri.toString();
+  const document = loadedDocument(name);
+  if (!document || document.isDirty || uri.scheme !== "file" || !(await files.stat(name))) return;
+  const bytes = await files.read(name).catch(logged(log, "A file in review could not be read"));
+  const saved = bytes && (await files.decode(name, bytes));
+  const isShown = (): boolean =>
+    saved === undefined || document.isDirty || withNewlines(document.getText()) === withNewlines(saved);
+  if (isShown()) return;
+  let listener: vscode.Disposable | undefined;
+  const shown = new Promise<void>((resolve) => {
+    listener = vscode.workspace.onDidChangeTextDocument(() => isShown() && resolve());
+  });
+  await within(RELOAD_MS, shown);
+  listener?.dispose();
 }

@@ -79,25 +79,40 @@ function Changes(): VNode | null {
   const changes = state.changes.value;
   if (!changes || !(changes.count > 0 || changes.canRedo || changes.uncovered.length > 0)) return null;
   const { files, count, uncovered, limits } = changes;
+  const warnings = uncovered.map((text) => (
+    <li key={text} class="line notice small">
+      <Icon name="warning" /> <span>{text}</span>
+    </li>
+  ));
+  if (count === 0) {
+    return (
+      <ul aria-label="Changed files">
+        {warnings}
+        {changes.canRedo && (
+          <li class="line">
+            <Icon name="discard" /> <span class="subject">Undone</span>
+            <Button look="link" onClick={() => tell("press", "redo")}>
+              Redo
+            </Button>
+          </li>
+        )}
+      </ul>
+    );
+  }
   const heading = (
     <>
-      <span class="name">{count > 0 ? plural(count, "file") : "Nothing to review"}</span>{" "}
-      {count > 0 && <LineCounts {...changes} />}
+      <span class="name">{plural(count, "file")}</span> <LineCounts {...changes} />
     </>
   );
   const actions = (
     <>
-      {count > 0 && (
-        <>
-          <Button look="primary" title="Keep all changes" onClick={() => tell("press", "keep")}>
-            Keep
-          </Button>
-          <Button title="Undo all changes" onClick={() => tell("press", "undo")}>
-            Undo
-          </Button>
-          <IconButton icon="diff-multiple" label="Review Changes" onClick={() => tell("press", "review")} />
-        </>
-      )}
+      <Button look="primary" title="Keep all changes" onClick={() => tell("press", "keep")}>
+        Keep
+      </Button>
+      <Button title="Undo all changes" onClick={() => tell("press", "undo")}>
+        Undo
+      </Button>
+      <IconButton icon="diff-multiple" label="Review Changes" onClick={() => tell("press", "review")} />
       {changes.canRedo && <IconButton icon="redo" label="Redo" onClick={() => tell("press", "redo")} />}
     </>
   );
@@ -109,13 +124,9 @@ function Changes(): VNode | null {
             <ChangedRow key={file.uri} file={file} />
           ))}
           {count > files.length && <li class="line dim">and {plural(count - files.length, "more file")}</li>}
-          {uncovered.map((text) => (
-            <li key={text} class="line notice small">
-              <Icon name="warning" /> <span>{text}</span>
-            </li>
-          ))}
+          {warnings}
         </ul>
-        {limits && count > 0 && (
+        {limits && (
           <Fold id="#limits" class="small dim" icon={<Icon name="info" />} heading="What undo does not cover">
             <p class="line">{limits}</p>
           </Fold>

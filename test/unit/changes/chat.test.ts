@@ -43,6 +43,63 @@ describe("undo in a chat", () => {
     assert.deepEqual(t.chat.changes.summary().uncovered, ["What “true” does in the background cannot be undone."]);
   });
 
+  describe("a proposal of two edits to one file that the user alters", () => {
+    const edit = (old_string, new_string) => ["Edit", { file_path: "a.txt", old_string, new_string }];
+    function propose(meanwhile) {
+      const answer = ({ proposals: [{ place, after }] }) => {
+        meanwhile?.();
+        return { choice: "allow", edited: { [place.uri]: after.replace("A", "mine") } };
+      };
+      t = testChat({ files: { "a.txt": "a\nb\nc\n" }, mode: "default", answer });
+      return t.calls(["Read", { file_path: "a.txt" }], edit("a", "A"), edit("c", "C"));
+    }
+
+    it("is written once, as it was approved", async () => {
+      const [, first, second] = await propose();
+      assert.deepEqual([first.status, second.status, t.read("a.txt")], ["ok", "ok", "mine\nb\nC\n"]);
+      assert.match(first.text, /-A\n\+mine\n/);
+      assert.equal(t.ofType("change").length, 1);
+    });
+
+    it("is not written at all if the file has been saved meanwhile", async () => {
+      const [, first, second] = await propose(() => fs.writeFileSync(t.path("a.txt"), "a\nsaved\nc\n"));
+      assert.equal(t.read("a.txt"), "a\nsaved\nc\n");
+      assert.match(first.text, /nothing was written.*\+mine/s);
+      assert.notEqual(second.status, "ok");
+    });
+  });
+
+  describe("what the model is told when the conversation goes back", () => {
+    const merge = async () => "merge";
+    const notes = () =>
+      t.chat.transcript.main.events.flatMap((event) => (event.type === "note" ? event.text : [])).join();
+    async function twoTurns() {
+      t = testChat();
+      await t.call("Write", { file_path: "first.txt", content: "1\n" });
+      await t.call("Write", { file_path: "second.txt", content: "2\n" });
+      return t.ofType("user").at(-1).id;
+    }
+
+    for (const what of ["conversation", "both"]) {
+      it(`has the undo of an earlier turn's file, when ${what} is restored`, async () => {
+        const second = await twoTurns();
+        const [{ uri }] = (await t.chat.changes.count()).files;
+        await t.chat.restore.selection({ uri }, merge);
+        await t.chat.restore.before(second, what, merge);
+        assert.match(notes(), /undid some or all of your changes to first\.txt\./);
+        assert.equal(/may still have changes.*second\.txt/.test(notes()), what === "conversation");
+      });
+    }
+
+    it("has nothing on an undo that was redone", async () => {
+      const second = await twoTurns();
+      await t.chat.restore.selection({}, merge);
+      await t.chat.restore.redo(merge);
+      await t.chat.restore.before(second, "both", merge);
+      assert.doesNotMatch(notes(), /first\.txt|second\.txt/);
+    });
+  });
+
   it("takes back what a formatting hook did to an edit", async () => {
     const folder = tempFolder({ "a.txt": "old\n" });
     const commands = { PostToolUse: [{ matcher: "Edit", hooks: [{ type: "command", command: "echo NEW > a.txt" }] }] };
