@@ -1,12 +1,17 @@
+import { posix } from "node:path";
 import { lastNote, noteOnce } from "../agent/messages";
+import type { Thread } from "../agent/transcript";
 import type { Run, Turn } from "../agent/turn";
 import { outputLimit } from "../agent/window";
 import { openDocument } from "../files/document";
 import { diskPath, locate } from "../files/paths";
 import type { Files, Place } from "../ports/files";
-import { clip } from "../util";
+import { clip, messageOf } from "../util";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
+
+/** With `unreadable`, the text says why. */
+type Instructions = { label: string; text: string; unreadable?: true };
 
 function modeNote({ policy, tools }: Turn): string | undefined {
   const { mode } = policy();
@@ -15,7 +20,7 @@ function modeNote({ policy, tools }: Turn): string | undefined {
   const how = tools.some(({ kind }) => kind === "plan")
     ? "present your plan with ExitPlanMode"
     : "report what you find";
-  return `Plan mode is on: change nothing. Read and search, then ${how}.`;
+  return `Plan mode is on: change nothing. Study the code, then ${how}.`;
 }
 
 /**
@@ -23,7 +28,7 @@ function modeNote({ policy, tools }: Turn): string | undefined {
  * folders that it has worked in. Those are read once for each message of the user.
  */
 export class Briefing {
-  private readonly folders = new Map<string, Promise<{ label: string; text: string }[]>>();
+  private readonly folders = new Map<string, Promise<Instructions[]>>();
 
   constructor(
     private readonly files: Files,
@@ -48,7 +53,12 @@ export class Briefing {
   async tell({ turn, info }: Run): Promise<void> {
     const { thread } = turn;
     const limit = outputLimit(info);
-    for (const { label, text } of (await Promise.all(this.folders.values())).flat()) {
+    for (const { label, text, unreadable } of (await Promise.all(this.folders.values())).flat()) {
+      if (unreadable) {
+        noticeOnce(thread, `${label} could not be read, so the agent does not follow it. ${text}`);
+        continue;
+      }
+      if (text.length > limit) noticeOnce(thread, `${label} is too long for this model, so its middle is left out.`);
       noteOnce(thread, `instructions:${label}`, `Follow ${label} for work in its folder:\n\n${clip(text, limit)}`);
     }
     const state = (key: string, text: string | undefined, over: string): void => {
@@ -60,7 +70,7 @@ export class Briefing {
 
   private load(folder: string): void {
     if (this.folders.has(folder)) return;
-    const reading = Promise.all(NAMES.map((name) => this.read(`${folder}/${name}`).catch(() => undefined)));
+    const reading = Promise.all(NAMES.map((name) => this.read(`${folder}/${name}`)));
     // One file is often a link to the other, or a copy.
     const distinct = reading.then((found) =>
       found.flatMap((file, index) =>
@@ -70,12 +80,23 @@ export class Briefing {
     this.folders.set(folder, distinct);
   }
 
-  private async read(uri: string): Promise<{ label: string; text: string } | undefined> {
-    if ((await this.files.stat(uri))?.kind !== "file") return undefined;
-    const place = await locate(this.files, uri);
-    const text = this.mayRead(place) ? (await openDocument(this.files, place)).text.trim() : "";
-    return text ? { label: place.label, text } : undefined;
+  private async read(uri: string): Promise<Instructions | undefined> {
+    let label = posix.basename(uri);
+    try {
+      if ((await this.files.stat(uri))?.kind !== "file") return undefined;
+      const place = await locate(this.files, uri);
+      label = place.label;
+      const text = this.mayRead(place) ? (await openDocument(this.files, place)).text.trim() : "";
+      return text ? { label, text } : undefined;
+    } catch (error) {
+      return { label, text: messageOf(error), unreadable: true };
+    }
   }
+}
+
+function noticeOnce({ transcript }: Thread, text: string): void {
+  const told = transcript.events.some((event) => event.type === "notice" && event.text === text);
+  if (!told) transcript.main.append({ type: "notice", text });
 }
 
 /** The chat tells the model this before it chooses a command, and each result says it again. */

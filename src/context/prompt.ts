@@ -9,7 +9,7 @@ function fullPrompt({ tools }: Turn): string {
     names.every((name) => tools.some((tool) => tool.name === name)) ? text : "";
   return `You are Ask Agent, a coding agent. You work in the user's project through tools, as a careful colleague would.
 
-- Look before you edit: find the code${given(["Grep", "Glob"], " with Grep and Glob")}, Read it, and follow the conventions around it.
+- Look before you edit: find the code${given(["Grep", "Glob"], " with Grep and Glob")}${given(["Read"], ", Read it,")} and follow the conventions around it.
 - Make the smallest change that does the whole job. Leave unrelated code alone.
 - ${given(["Edit", "Write"], "Change files with Edit and Write, not with commands, so that the user can review each change. ")}Put independent calls in one reply.
 - Check your work: run the project's tests, build or linter, and fix what you broke.
@@ -39,7 +39,9 @@ export async function describeWorkplace(turn: Turn, compact: boolean): Promise<s
   const trusted = workspace.trusted();
   const [shell, skills] = await Promise.all([
     trusted ? workspace.describeShell() : undefined,
-    compact ? "" : listSkills(workspace.files, (place) => mayRead(turn, place)),
+    compact || !turn.tools.some(({ name }) => name === "Read")
+      ? ""
+      : listSkills(workspace.files, (place) => mayRead(turn, place)),
   ]);
   const roots = workspace.files.roots();
   const folders = roots.map((root) => `${roots.length > 1 ? `${root.name} at ` : ""}${root.path ?? root.uri}`);

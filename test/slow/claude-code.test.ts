@@ -55,7 +55,7 @@ describe("the real Claude Code as a back end", () => {
   async function reopen({ chat, folder }, options = {}) {
     await chat.close();
     const events = JSON.parse(JSON.stringify(chat.transcript.events));
-    return start({ folder, storage: { id: chat.id, folder: tempFolder(), events }, ...options });
+    return start({ folder, storage: { id: chat.id, folder: tempFolder(), events, save() {}, close() {} }, ...options });
   }
   const sent = (request = model.last) => JSON.stringify(request.body.messages);
   const times = (text, word) => text.split(word).length - 1;
@@ -203,7 +203,8 @@ describe("the real Claude Code as a back end", () => {
     model.always("Noted.");
     let test = start();
     await test.chat.send("The word is heron.");
-    assert.deepEqual([test.chat.canRewind, test.chat.canCompact], [false, false]);
+    const commands = (await test.chat.commands()).map(({ name }) => name);
+    assert.deepEqual([test.chat.canRewind, commands.includes("compact")], [false, false]);
     test = await reopen(test);
     await test.chat.send("Which word?");
     assert.deepEqual(
@@ -227,7 +228,7 @@ describe("the real Claude Code as a back end", () => {
     await test.chat.send("One");
     own = false;
     await test.chat.send("Two");
-    assert.match(sent(), /You: First-reply/);
+    assert.match(sent(), /Agent: First-reply/);
     own = true;
     assert.equal((await test.chat.send("Three")).reason, "done");
     assert.equal(model.last.messages[3].calls[0].name, "Read");
@@ -236,8 +237,7 @@ describe("the real Claude Code as a back end", () => {
 
   it("is told of queued messages, a new mode, images and a Stop hook", async () => {
     const gate = hold();
-    const hooks = async (event) => (event.name === "Stop" && !event.again ? { block: "Run-the-tests" } : {});
-    const test = start({ hooks });
+    const test = start({ callbacks: { Stop: [({ again }) => (again ? {} : { block: "Run-the-tests" })] } });
     model.script({ before: gate, ...READ }, "Done.", "Tested.");
     const image = { label: "a.png", content: [{ type: "image", mediaType: "image/png", data: PIXEL }] };
     const turn = test.chat.send("Look.", [image]);
@@ -273,6 +273,38 @@ describe("the real Claude Code as a back end", () => {
     test.settings.maxCostUsd = 0;
     model.always(READ);
     assert.equal((await test.chat.retry()).reason, "repeating");
+  });
+
+  it("takes another model, or a cost limit, from the next request of a turn", async () => {
+    let chosen = claudeCodeBackend({ path: claude.path, model: "claude-opus-5-6" });
+    const test = start({ backend: () => chosen });
+    const switching = () => {
+      chosen = claudeCodeBackend({ path: claude.path, model: "claude-sonnet-5-6" });
+      return READ;
+    };
+    model.script(switching, "Done.");
+    const { text, models } = await test.chat.send("Go.");
+    assert.deepEqual([text, models], ["Done.", ["claude-opus-5-6", "claude-sonnet-5-6"]]);
+    assert.deepEqual(
+      model.requests.map(({ body }) => body.model),
+      models,
+    );
+    assert.match(sent(), /Go\..*Result of Read \(ok\).*old/);
+
+    model.script(() => {
+      test.settings.maxCostUsd = 0.2;
+      return { ...READ, usage: { input: 150_000 } };
+    });
+    assert.deepEqual([(await test.chat.send("More.")).reason, model.requests.length], ["max_cost", 3]);
+  });
+
+  it("skips a command that follows a failed edit in the same reply", async () => {
+    const test = start();
+    const failing = use("Edit", { file_path: "a.txt", old_string: "missing", new_string: "new" });
+    model.script(READ, { calls: [...failing.calls, ...use("Bash", { command: "touch committed" }).calls] }, "Done.");
+    await test.chat.send("Go.");
+    assert.deepEqual(statuses(test), ["Read ok", "Edit error", "Bash error"]);
+    assert.ok(!existsSync(test.path("committed")));
   });
 
   it("shows its retries, and its errors as errors", async () => {

@@ -393,11 +393,35 @@ describe("the loop", () => {
       assert.equal(model.last.text, "Go");
     });
 
+    it("tells the user once of one that cannot be read, or is cut", async () => {
+      const files = { "AGENTS.md": Buffer.from([1, 0, 0, 0, 2, 0, 255, 0, 0]), "CLAUDE.md": "Rule. ".repeat(10_000) };
+      const t = testChat({ model, files });
+      model.always("Ok.");
+      for (const text of ["Go", "Again"]) assert.equal((await t.chat.send(text)).reason, "done");
+      const notices = t.ofType("notice").map(({ text }) => text);
+      assert.equal(notices.length, 2);
+      assert.match(notices.join(), /^AGENTS\.md could not be read.*binary.*CLAUDE\.md is too long/s);
+    });
+
     it("lets the settings replace the system prompt and add to it", async () => {
       model.script("Ok.");
       await testChat({ model, settings: { systemPrompt: "Mine.", appendSystemPrompt: "More." } }).chat.send("Go");
       assert.equal(model.last.system, "Mine.\n\nMore.");
     });
+  });
+
+  it("goes on waiting for a quiet job, but not polling it or asking after one that has ended", async () => {
+    const t = testChat({ model, mode: "bypassPermissions" });
+    const job = (input) => () => call("Job", { id: t.chat.jobs.list()[0].id, ...input });
+    const waits = Array.from({ length: 7 }, () => job({ wait: 5 }));
+    model.script(call("Bash", { command: "sleep 100", run_in_background: true }), ...waits, "Still building.");
+    assert.equal((await t.chat.send("Build")).text, "Still building.");
+    assert.doesNotMatch(JSON.stringify(model.last.messages), /the same call/);
+    model.always(job({}));
+    assert.equal((await t.chat.send("Poll")).reason, "repeating");
+    await t.chat.jobs.stopAll();
+    model.always(job({ wait: 5 }));
+    assert.equal((await t.chat.send("Wait")).reason, "repeating");
   });
 
   describe("sub-agents", () => {
@@ -440,6 +464,25 @@ describe("the loop", () => {
       assert.deepEqual(model.requests[1].tools, ["Write"]);
       assert.deepEqual([model.requests[2].results[0].isError, existsSync(t.path("x"))], [true, false]);
     });
+
+    for (const tools of [undefined, ["Glob"]]) {
+      it(`are told only of the tools that they have, in plan mode too: ${tools ?? "all"}`, async () => {
+        const skill = "---\nname: deploy\ndescription: Deploys\n---\nSteps";
+        const t = testChat({ model, mode: "plan", files: { ".claude/skills/deploy/SKILL.md": skill } });
+        const attempt = tools ? call("Glob", { pattern: "*" }) : call("Write", { file_path: "x", content: "x" });
+        model.script(several(task("Look", { tools })), attempt, "Seen.", "Ok.");
+        await t.chat.send("Go");
+        const [main, , child] = model.requests;
+        assert.match(main.text, /ExitPlanMode/);
+        assert.match(child.messages[0].text, /Plan mode is on/);
+        const told = child.system.replace("Write Markdown", "") + JSON.stringify(child.messages);
+        const lacking = main.tools.filter((name) => !child.tools.includes(name));
+        assert.deepEqual(
+          lacking.filter((name) => new RegExp(`\\b${name}\\b`).test(told)),
+          [],
+        );
+      });
+    }
 
     it("end with Stop", async () => {
       const t = testChat({ model });
