@@ -22,13 +22,17 @@ const PUBLISH_MS = 4000;
 const SETTLE_MS = 20_000;
 
 /** Languages whose services let a whole wait pass in silence. Nothing waits for them again until they speak. */
-const silent = new Set<string>();
+export type Silent = Set<string>;
 
 /**
  * The errors in a file, or undefined if no service is looking at it. With `changed`, a service that publishes by itself
  * is given time to do so.
  */
-export async function errorsIn(document: vscode.TextDocument, changed: boolean): Promise<Problem[] | undefined> {
+export async function errorsIn(
+  document: vscode.TextDocument,
+  changed: boolean,
+  silent: Silent,
+): Promise<Problem[] | undefined> {
   const { languageId } = document;
   const uri = document.uri.toString();
   const served = await startServices(document);
@@ -38,12 +42,12 @@ export async function errorsIn(document: vscode.TextDocument, changed: boolean):
   const { onDidChangeDiagnostics } = vscode.languages;
   const spoken = nextEvent(onDidChangeDiagnostics, ({ uris }) => uris.map(String).includes(uri), PUBLISH_MS);
   return withTab(document, async () => {
-    if (!(await spoken)) markSilent(languageId);
+    if (!(await spoken)) markSilent(languageId, silent);
     return published(document);
   });
 }
 
-function markSilent(languageId: string): void {
+function markSilent(languageId: string, silent: Silent): void {
   silent.add(languageId);
   const listener = vscode.languages.onDidChangeDiagnostics(({ uris }) => {
     if (!uris.some((uri) => loadedDocument(uri.toString())?.languageId === languageId)) return;
@@ -79,7 +83,10 @@ export class ErrorWatch {
   private look: Promise<void> | undefined;
   private readonly found = new Map<string, { problems: Problem[]; text: string }>();
 
-  constructor(private readonly files: Files) {
+  constructor(
+    private readonly files: Files,
+    private readonly silent: Silent,
+  ) {
     const shown = vscode.workspace.textDocuments.filter(({ uri }) => tabsOf(uri.toString()).length > 0);
     for (const document of shown.slice(-MAX_FILES)) {
       const { version, uri } = document;
@@ -129,7 +136,7 @@ export class ErrorWatch {
     for (const group of [changed, others]) {
       const looks = group.map(async ([uri, file]) => {
         const document = loadedDocument(uri);
-        const problems = document && edits === this.edits && (await errorsIn(document, file.changed));
+        const problems = document && edits === this.edits && (await errorsIn(document, file.changed, this.silent));
         if (edits !== this.edits) return;
         file.changed = false;
         if (problems) this.found.set(uri, { problems, text: withNewlines(document.getText()) });

@@ -3,7 +3,7 @@ import { withNewlines } from "../../files/edits";
 import type { Files } from "../../ports/files";
 import type { Finding, Language, Lookup, Position } from "../../ports/language";
 import { tabsOf } from "../files/open";
-import { ErrorWatch, errorsIn } from "./errors";
+import { ErrorWatch, errorsIn, type Silent } from "./errors";
 import { currentDocument, projectLoaded, startServices, typeScriptErrors } from "./services";
 
 const { executeCommand } = vscode.commands;
@@ -11,8 +11,9 @@ const SEVERITIES = ["error", "warning"];
 
 export function editorLanguage(files: Files): Language {
   const watches = new Map<string, ErrorWatch>();
+  const silent: Silent = new Set();
   return {
-    look: (lookup) => look(files, lookup),
+    look: (lookup) => look(files, lookup, silent),
     async declarations(uri, name) {
       const symbols = await symbolsOf(await served(files, uri));
       return symbols.filter((symbol) => symbol.name === name).map(({ position }) => position);
@@ -28,7 +29,7 @@ export function editorLanguage(files: Files): Language {
       );
     },
     edited(chatId, uri, before) {
-      const watch = watches.get(chatId) ?? new ErrorWatch(files);
+      const watch = watches.get(chatId) ?? new ErrorWatch(files, silent);
       watches.set(chatId, watch);
       watch.edited(uri, before);
     },
@@ -61,7 +62,7 @@ async function askAt<T>(
   return executeCommand(`vscode.execute${provider}Provider`, document.uri, position, ...rest);
 }
 
-async function look(files: Files, lookup: Lookup): Promise<Finding[]> {
+async function look(files: Files, lookup: Lookup, silent: Silent): Promise<Finding[]> {
   switch (lookup.operation) {
     case "definition":
     case "references": {
@@ -102,11 +103,11 @@ async function look(files: Files, lookup: Lookup): Promise<Finding[]> {
       }));
     }
     case "problems":
-      return problems(files, lookup.uri);
+      return problems(files, lookup.uri, silent);
   }
 }
 
-async function problems(files: Files, only: string | undefined): Promise<Finding[]> {
+async function problems(files: Files, only: string | undefined, silent: Silent): Promise<Finding[]> {
   const listed = (uri: vscode.Uri, diagnostics: vscode.Diagnostic[]): Finding[] =>
     diagnostics
       .filter(({ severity }) => SEVERITIES[severity] && (!only || severity !== vscode.DiagnosticSeverity.Error))
@@ -117,7 +118,7 @@ async function problems(files: Files, only: string | undefined): Promise<Finding
       }));
   if (!only) return vscode.languages.getDiagnostics().flatMap(([uri, diagnostics]) => listed(uri, diagnostics));
   const document = await currentDocument(files, only);
-  const errors = await errorsIn(document, tabsOf(only).length === 0);
+  const errors = await errorsIn(document, tabsOf(only).length === 0, silent);
   if (!errors) throw new Error("No language service checks this file. Run the project's own checks instead.");
   const warnings = listed(document.uri, vscode.languages.getDiagnostics(document.uri));
   return [...errors.map(({ line, message }) => ({ uri: only, line, text: `error: ${message}` })), ...warnings];
