@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { StringDecoder } from "node:string_decoder";
 import { setImmediate } from "node:timers/promises";
 import type { Codec } from "../ports/files";
@@ -63,6 +64,12 @@ export const UTF8: Codec = { ...unicode("UTF-8", "utf8"), mark: new Uint8Array()
 
 export function markedCodec(bytes: Uint8Array): Codec | undefined {
   return UNICODE.find((codec) => hasBytesAt(bytes, 0, codec.mark));
+}
+
+/** Whether a replacement character in the text stands for bytes, and is not simply what the file holds. */
+export function hasUndecodable({ text, bytes }: { text: string; bytes: Uint8Array | undefined }): boolean {
+  if (!bytes || !text.includes(UNDECODABLE) || markedCodec(bytes)?.name.startsWith("UTF-16")) return false;
+  return !(isUtf8(bytes) && asBuffer(bytes).includes(UNDECODABLE));
 }
 
 // Text that is read in the wrong encoding can show part of a character as ASCII. These only ever refuse an edit.

@@ -9,19 +9,21 @@ export const MAX_LISTED = 500_000;
 export const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore"];
 
 /**
- * The paths from `folder` of the files below it, in no order and at most MAX_LISTED. Ignore files are respected, and
- * links are neither listed nor followed.
+ * The paths from `folder` of the files below it, in no order and at most MAX_LISTED. Ignore files are respected unless
+ * `ignoredToo`, and links are neither listed nor followed. `unreadable` is called if a folder has to be skipped.
  */
 export async function listFiles(
   workspace: { files: Files; ripgrep(folderUri: string): Ripgrep | undefined },
   folder: Place,
   signal: AbortSignal,
+  { ignoredToo, unreadable }: { ignoredToo?: boolean; unreadable?(): void } = {},
 ): Promise<string[]> {
   const ripgrep = workspace.ripgrep(folder.uri);
-  if (!ripgrep) return walk(workspace.files, folder, signal);
+  const ignoring = await ignoringIn(workspace.files, folder, ignoredToo);
+  if (!ripgrep) return walk(workspace.files, folder, signal, ignoring, unreadable);
   const paths: string[] = [];
   let rest = "";
-  for await (const output of ripgrep.run(["--files"], signal)) {
+  for await (const output of ripgrep.run([...ignoring.flags, "--files"], signal, { unreadable })) {
     const names = (rest + output).split("\0");
     rest = names.pop() ?? "";
     if (paths.push(...names) >= MAX_LISTED) break;
@@ -36,23 +38,71 @@ export function scopeOf(prefix: string, text: string): IgnoreRules {
   return { prefix, rules: ignore({ ignorecase: false }).add(text) };
 }
 
-async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<string[]> {
-  const above = folder.relative ? folder.relative.split("/") : [];
-  const start = above.map((name) => `${name}/`).join("");
+/** Which ignore files count in a search of one folder. */
+interface Ignoring {
+  /** How ripgrep is told. */
+  flags: string[];
+  /** Those of the folders above, the innermost first. Undefined if no ignore file counts at all. */
+  outer?: IgnoreRules[];
+  /** The folder's path, as those rules know it. */
+  start: string;
+}
+
+/** A name that only a rule for every name matches. */
+const ANY_NAME = "\x01";
+
+/** As in git, rules do not reach into a repository from above. And whoever names an ignored folder wants to see into it. */
+export async function ignoringIn(files: Files, folder: Place, ignoredToo = false): Promise<Ignoring> {
+  if (ignoredToo) return { flags: ["--no-ignore"], start: "" };
+  const names = folder.real.split("/").filter(Boolean);
+  const prefixOf = (depth: number): string =>
+    names
+      .slice(0, depth)
+      .map((name) => `${name}/`)
+      .join("");
+  const start = prefixOf(names.length);
+  const scopes: IgnoreRules[][] = [];
+  let inRepository = false;
+  for (let depth = names.length; depth >= 0 && !inRepository; depth--) {
+    const uri = uriBelow(folder.uri, "../".repeat(names.length - depth));
+    const [git, rules] = await Promise.all([
+      files.stat(uriBelow(uri, ".git")).catch(() => undefined),
+      scopesIn(files, uri, prefixOf(depth), IGNORE_FILES),
+    ]);
+    inRepository = git !== undefined;
+    scopes.push(rules);
+  }
+  const [own = [], ...above] = scopes;
+  const isRoot = folder.relative === "";
+  if (!isRoot && isIgnored(own, start + ANY_NAME)) return ignoringIn(files, folder, true);
+  const outer = isIgnored(above.flat(), start + ANY_NAME) || (isRoot && !inRepository) ? [] : above.flat();
+  const flags = [...(inRepository ? [] : ["--no-require-git"]), ...(outer.length > 0 ? [] : ["--no-ignore-parent"])];
+  return { flags, outer, start };
+}
+
+async function scopesIn(files: Files, uri: string, prefix: string, names: string[]): Promise<IgnoreRules[]> {
+  // Most are missing. One that cannot be read hides nothing.
+  const contents = await Promise.all(names.map((name) => files.scan(uriBelow(uri, name)).catch(() => undefined)));
+  const texts = contents.flatMap((bytes) => (bytes ? [new TextDecoder().decode(bytes)] : []));
+  return texts.length > 0 ? [scopeOf(prefix, texts.join("\n"))] : [];
+}
+
+async function walk(
+  files: Files,
+  folder: Place,
+  signal: AbortSignal,
+  { outer, start }: Ignoring,
+  unreadable?: () => void,
+): Promise<string[]> {
   const paths: string[] = [];
 
-  async function scopesIn(uri: string, prefix: string, names: string[]): Promise<IgnoreRules[]> {
-    const contents = await Promise.all(names.map((name) => files.scan(uriBelow(uri, name)).catch(() => undefined)));
-    const texts = contents.flatMap((bytes) => (bytes ? [new TextDecoder().decode(bytes)] : []));
-    return texts.length > 0 ? [scopeOf(prefix, texts.join("\n"))] : [];
-  }
-
-  async function visit(path: string, outer: IgnoreRules[]): Promise<void> {
+  async function visit(path: string, above: IgnoreRules[]): Promise<void> {
     signal.throwIfAborted();
     const uri = uriBelow(folder.uri, path);
-    const entries = await files.list(uri).catch(() => []);
-    const present = IGNORE_FILES.filter((file) => entries.some(({ name }) => name === file.split("/")[0]));
-    const scopes = [...(await scopesIn(uri, start + path, present)), ...outer];
+    const entries = (await files.list(uri).catch(() => unreadable?.())) ?? [];
+    const has = (file: string): boolean => entries.some(({ name }) => name === file.split("/")[0]);
+    const own = outer ? await scopesIn(files, uri, start + path, IGNORE_FILES.filter(has)) : [];
+    const scopes = has(".git") ? own : [...own, ...above];
     for (const { name, kind, link } of entries) {
       if (link || kind === "other" || SKIPPED_FOLDERS.includes(name) || paths.length >= MAX_LISTED) continue;
       const child = path + name + (kind === "folder" ? "/" : "");
@@ -62,15 +112,7 @@ async function walk(files: Files, folder: Place, signal: AbortSignal): Promise<s
     }
   }
 
-  const outer: IgnoreRules[] = [];
-  for (const depth of above.keys()) {
-    const prefix = above.slice(0, depth).map((name) => `${name}/`);
-    outer.unshift(
-      ...(await scopesIn(uriBelow(folder.uri, "../".repeat(above.length - depth)), prefix.join(""), IGNORE_FILES)),
-    );
-  }
-  // Whoever names an ignored folder wants to see into it.
-  await visit("", isIgnored(outer, start) ? [] : outer);
+  await visit("", outer ?? []);
   return paths;
 }
 

@@ -78,12 +78,28 @@ function indentOf(line: string): string {
  * because indentation can be meaning.
  */
 function reindent(lines: string[], wanted: string[], found: string[]): string[] | undefined {
+  const [first = "", ...later] = lines;
+  const [own, actual] = [indentOf(wanted[0] ?? ""), indentOf(found[0] ?? "")];
+  const others = [...wanted.keys()].filter((index) => index > 0 && wanted[index]?.trim());
+  const othersFit = others.every((index) => indentOf(wanted[index] ?? "") === indentOf(found[index] ?? ""));
+  // The model may have begun to copy within the first line's indentation. Its later lines are then right as they are.
+  if (wanted[0]?.trim() && own !== actual && actual.endsWith(own) && othersFit) {
+    const added = later.filter((line) => line.trim() && !wanted.includes(line, 1));
+    const deepEnough = added.filter((line) => line.startsWith(actual));
+    if (others.length > 0 && deepEnough.length < added.length) return undefined;
+    if (others.length === 0 && deepEnough.length > 0 && deepEnough.length === added.length) return undefined;
+    const dropped = actual.slice(own.length);
+    if (others.length > 0) {
+      return reindent([first && dropped + first, ...later], wanted.with(0, dropped + wanted[0]), found);
+    }
+  }
+
   const indents = new Map<string, string>();
   for (const [index, line] of wanted.entries()) {
     if (line.trim() === "") continue;
-    const actual = indentOf(found[index] ?? "");
-    if ((indents.get(indentOf(line)) ?? actual) !== actual) return undefined;
-    indents.set(indentOf(line), actual);
+    const indent = indentOf(found[index] ?? "");
+    if ((indents.get(indentOf(line)) ?? indent) !== indent) return undefined;
+    indents.set(indentOf(line), indent);
   }
   if (new Set(indents.values()).size < indents.size) return undefined;
 
@@ -106,9 +122,15 @@ function otherLevel(indents: Map<string, string>, indent: string): string | unde
   const character = highFile[0] ?? indent[0] ?? " ";
   let scale = character === (highModel[0] ?? indent[0]) ? 1 : highFile.length / highModel.length;
   if (levels.length > 1) scale = (highFile.length - lowFile.length) / (highModel.length - lowModel.length);
-  const width = lowFile.length + (indent.length - lowModel.length) * scale;
-  const uniform = highFile === character.repeat(highFile.length);
-  return uniform && scale > 0 && Number.isInteger(width) && width >= 0 ? character.repeat(width) : undefined;
+  const widthOf = (model: string): number => lowFile.length + (model.length - lowModel.length) * scale;
+  if (!levels.every(([model, file]) => file === character.repeat(file.length) && file.length === widthOf(model))) {
+    return undefined;
+  }
+  // Spaces for spaces are either moved or multiplied. One level cannot tell which, and a mix of both is a slip.
+  const respaced = character === " " && !(highModel + indent).includes("\t");
+  if (respaced && (levels.length === 1 ? lowModel !== "" : scale !== 1 && widthOf("") !== 0)) return undefined;
+  const width = widthOf(indent);
+  return scale > 0 && Number.isInteger(width) && width >= 0 ? character.repeat(width) : undefined;
 }
 
 /** The lines where the longest piece of `old` occurs, with their whitespace made visible. */

@@ -67,6 +67,9 @@ export interface Files {
 }
 
 export interface Ripgrep {
-  /** The output in pieces. The process ends when the caller stops reading. `input` is what it gets on stdin. */
-  run(args: string[], signal: AbortSignal, input?: string): AsyncIterable<string>;
+  /**
+   * The output in pieces. The process ends when the caller stops reading. `input` is what it gets on stdin, and
+   * `unreadable` is called if it has had to skip a file or folder.
+   */
+  run(args: string[], signal: AbortSignal, options?: { input?: string; unreadable?(): void }): AsyncIterable<string>;
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { tool } from "../agent/tool";
 import { listFiles, MAX_LISTED } from "../files/listing";
 import { plural } from "../util";
-import { areasOf, existing, fitting, matching } from "./search";
+import { areasOf, existing, fitting, matching, secondLook, UNREADABLE } from "./search";
 
 const MAX_SHOWN = 300;
 
@@ -18,7 +18,12 @@ export const globTool = tool({
     pattern: z.string().min(1),
     path: z.string().optional().describe("Default: the workspace"),
   }),
-  async prepare({ pattern, path }, { turn: { workspace }, signal, outputLimit }) {
+  async prepare({ pattern, path }, context) {
+    const {
+      turn: { workspace },
+      signal,
+      outputLimit,
+    } = context;
     const areas = await areasOf(workspace.files, path, pattern);
     return {
       subject: path ? `${pattern} in ${path}` : pattern,
@@ -26,18 +31,24 @@ export const globTool = tool({
       async run() {
         let labels: string[] = [];
         let total = 0;
-        const notes: string[] = [];
-        for (const { place, glob, isFile } of await existing(workspace.files, areas, path)) {
+        const notes = new Set<string>();
+        const searched = await existing(context, areas, path);
+        for (const { place, glob, isFile } of searched) {
           if (isFile) throw new Error(`${place.label} is a file. Give a folder to search.`);
-          const all = await listFiles(workspace, place, signal);
-          if (all.length >= MAX_LISTED) notes.push(`[Only the first ${plural(MAX_LISTED, "file")} were looked at.]`);
+          const all = await listFiles(workspace, place, signal, { unreadable: () => notes.add(UNREADABLE) });
+          if (all.length >= MAX_LISTED) notes.add(`[Only the first ${plural(MAX_LISTED, "file")} were looked at.]`);
           const found = await matching(glob, all);
           total += found.length;
           labels = labels.concat(firstInOrder(found).map((name) => posix.join(place.label, name)));
         }
         const shown = fitting(labels.slice(0, MAX_SHOWN), outputLimit);
-        if (shown.length < total) notes.push(`[${shown.length} of ${plural(total, "file")}. Narrow the pattern.]`);
-        return [...(total === 0 ? ["No files match."] : shown), ...notes].join("\n");
+        if (shown.length < total) notes.add(`[${shown.length} of ${plural(total, "file")}. Narrow the pattern.]`);
+        if (total > 0) return [...shown, ...notes].join("\n");
+        const hidden = await secondLook(context, areas, searched, async ({ place, glob }, soon) => {
+          const found = await matching(glob, await listFiles(workspace, place, soon, { ignoredToo: true }));
+          return found.map((name) => posix.join(place.label, name));
+        });
+        return ["No files match.", ...notes, ...hidden].join("\n");
       },
     };
   },

@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import type { ToolContext } from "../agent/turn";
-import { openDocument } from "../files/document";
+import { BinaryFile, openDocument } from "../files/document";
 import { withNewlines } from "../files/edits";
-import { listFiles } from "../files/listing";
+import { ignoringIn, listFiles } from "../files/listing";
 import { locate, placeBelow, uriBelow } from "../files/paths";
 import type { Place, Ripgrep } from "../ports/files";
 import { messageOf, pacer, plural } from "../util";
-import { type Area, matching, positionsOf } from "./search";
+import { type ExistingArea, matching, positionsOf, UNREADABLE, withinTime } from "./search";
 
 export const MAX_WIDTH = 500;
 const MAX_HITS = 20_000;
@@ -19,6 +19,11 @@ export interface Query {
   ignoreCase: boolean;
   before: number;
   after: number;
+  /** A match may span lines, and a dot matches a line end. */
+  multiline: boolean;
+  extensions?: string[];
+  /** Also search what is ignored, and what turns out to be binary. */
+  ignoredToo?: boolean;
 }
 
 /** A line that matches, or with no `column` one around it. Outside the content mode, `text` is a file's count. */
@@ -41,11 +46,12 @@ interface Scan {
   signal: AbortSignal;
   /** Of these paths below the area, those that the glob names and that may be shown. */
   admit(paths: string[]): Promise<Map<string, Place>>;
+  unreadable(): void;
   /** False once there are enough. */
   add(place: Place, hits: Hit[]): boolean;
 }
 
-export async function scan(context: ToolContext, area: Area & { isFile: boolean }, query: Query): Promise<Found> {
+export async function scan(context: ToolContext, area: ExistingArea, query: Query): Promise<Found> {
   const { workspace } = context.turn;
   const { place, isFile } = area;
   const found: Found = { files: new Map() };
@@ -60,12 +66,16 @@ export async function scan(context: ToolContext, area: Area & { isFile: boolean 
       if (isFile) return new Map(paths.map((path) => [path, place]));
       const admitted = new Map<string, Place>();
       for (const path of await matching(area.glob, paths)) {
+        if (query.extensions?.every((extension) => !path.toLowerCase().endsWith(`.${extension}`))) continue;
         const file = placeBelow(place, path);
         // A folder outside the workspace has been approved by now, but not the secrets in it.
         if (context.mayRead({ ...file, relative: file.relative ?? path })) admitted.set(path, file);
         await pause();
       }
       return admitted;
+    },
+    unreadable() {
+      found.incomplete ??= UNREADABLE;
     },
     add({ label }, hits) {
       if (hits.length > 0) found.files.set(label, (found.files.get(label) ?? []).concat(hits.slice(0, MAX_HITS)));
@@ -78,8 +88,9 @@ export async function scan(context: ToolContext, area: Area & { isFile: boolean 
   try {
     const ripgrep = workspace.ripgrep(isFile ? uriBelow(place.uri, "..") : place.uri);
     const name = posix.basename(place.label === "." ? place.real : place.label);
+    const listing = { ignoredToo: query.ignoredToo, unreadable: work.unreadable };
     if (ripgrep) await withRipgrep(work, ripgrep, place, isFile ? name : undefined);
-    else await withoutRipgrep(work, isFile ? [name] : await listFiles(workspace, place, work.signal));
+    else await withoutRipgrep(work, isFile ? [name] : await listFiles(workspace, place, work.signal, listing));
   } catch (error) {
     if (!timeout.aborted || context.signal.aborted) throw error;
     found.incomplete = `[Stopped after ${MAX_SECONDS} seconds. Narrow the search with path or glob.]`;
@@ -87,14 +98,29 @@ export async function scan(context: ToolContext, area: Area & { isFile: boolean 
   return found;
 }
 
+/** The model sees every line end as "\n", and ripgrep sees the file's own. */
+function withAnyLineEnd(pattern: string): string {
+  return pattern.replace(/\[(?:\\.|[^\]\\])*\]|\\.|\n/g, (token) => (/^(\\n|\n)$/.test(token) ? "(?:\\r?\\n)" : token));
+}
+
+/** A pattern that names a line end could never match within a line. */
+function spansLines({ pattern, multiline }: Query): boolean {
+  return multiline || withAnyLineEnd(pattern) !== pattern;
+}
+
 async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: string | undefined): Promise<void> {
   const { files } = work.context.turn.workspace;
-  const { pattern, mode, ignoreCase, before, after } = work.query;
+  const { pattern, mode, ignoreCase, before, after, multiline, ignoredToo } = work.query;
   const content = ["--line-number", "--column", `--max-columns=${MAX_WIDTH + 1}`, "--max-columns-preview"];
   const args = [
     ...(mode === "content" ? [...content, `-B${before}`, `-A${after}`, "--no-context-separator"] : ["--count"]),
     ...["--with-filename", "--crlf", "--engine=auto", ignoreCase ? "--ignore-case" : "--case-sensitive"],
-    `--regexp=${pattern}`,
+    ...(spansLines(work.query) ? ["--multiline"] : []),
+    ...(multiline ? ["--multiline-dotall"] : []),
+    // ripgrep gives up on a file at its first NUL, which logs often have.
+    ...(file || ignoredToo ? ["--text"] : []),
+    ...(file ? [] : (await ignoringIn(files, area, ignoredToo)).flags),
+    `--regexp=${withAnyLineEnd(pattern)}`,
     "--",
   ];
 
@@ -106,12 +132,12 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
   }
   for (const [path, place] of await work.admit([...unsaved.keys()])) {
     const parse = parser(mode);
-    const output = ripgrep.run([...args, "-"], work.signal, unsaved.get(path));
+    const output = ripgrep.run([...args, "-"], work.signal, { input: unsaved.get(path) });
     for await (const piece of output) if (!work.add(place, [...parse(piece).values()].flat())) return;
   }
 
   const parse = parser(mode);
-  for await (const piece of ripgrep.run([...args, `./${file ?? ""}`], work.signal)) {
+  for await (const piece of ripgrep.run([...args, `./${file ?? ""}`], work.signal, { unreadable: work.unreadable })) {
     const hits = parse(piece);
     for (const [path, place] of await work.admit([...hits.keys()].filter((path) => !unsaved.has(path)))) {
       if (!work.add(place, hits.get(path) ?? [])) return;
@@ -146,27 +172,45 @@ async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
   const port = work.context.turn.workspace.files;
   const files = { ...port, read: port.scan };
   const pattern = compile(work.query);
+  const skip = (error: unknown): undefined => {
+    if (!(error instanceof BinaryFile)) work.unreadable();
+  };
   for (let start = 0; start < paths.length; start += READ_AT_ONCE) {
     work.signal.throwIfAborted();
     const places = [...(await work.admit(paths.slice(start, start + READ_AT_ONCE))).values()];
-    const documents = await Promise.all(places.map((place) => openDocument(files, place).catch(() => undefined)));
+    const documents = await Promise.all(places.map((place) => openDocument(files, place).catch(skip)));
     const texts = documents.flatMap((document) =>
       document?.text ? [{ place: document.place, lines: document.text.replace(/\n$/, "").split("\n") }] : [],
     );
     // All in one call, since each starts a thread for its timeout, which costs more than searching a small file.
-    const positions = await positionsOf(pattern, ([] as string[]).concat(...texts.map(({ lines }) => lines)));
+    const positions = spansLines(work.query)
+      ? withinTime(() => texts.flatMap(({ lines }) => positionsAcross(pattern, lines)))
+      : await positionsOf(pattern, ([] as string[]).concat(...texts.map(({ lines }) => lines)));
     for (const { place, lines } of texts) {
       if (!work.add(place, hitsIn(lines, positions.splice(0, lines.length), work.query))) return;
     }
   }
 }
 
-function compile({ pattern, ignoreCase }: Query): RegExp {
+/** For each line, where a match that may span lines begins in it or goes on, or -1. */
+function positionsAcross(pattern: RegExp, lines: string[]): number[] {
+  const positions = lines.map(() => -1);
+  let [line, start] = [0, 0];
+  for (const { index, 0: match } of `${lines.join("\n")}\n`.matchAll(new RegExp(pattern, `${pattern.flags}gm`))) {
+    while (line < lines.length && start + (lines[line]?.length ?? 0) < index) start += (lines[line++]?.length ?? 0) + 1;
+    positions.fill(0, line, line + match.replace(/\n$/, "").split("\n").length);
+    positions.fill(index - start, line, line + 1);
+  }
+  return positions;
+}
+
+function compile({ pattern, ignoreCase, multiline }: Query): RegExp {
   const source = pattern.replace(/^\(\?i\)/, "");
   // JavaScript would read it as a set of letters, and quietly find other lines.
   if (/\[:[a-z]+:\].*\]/.test(source)) throw new Error("Classes such as [:alpha:] need ripgrep. Write [a-zA-Z].");
   try {
-    return new RegExp(source, (ignoreCase || source !== pattern ? "i" : "") + (/\\p\{/i.test(source) ? "u" : ""));
+    const flags = [(ignoreCase || source !== pattern) && "i", /\\p\{/i.test(source) && "u", multiline && "s"];
+    return new RegExp(source, flags.filter(Boolean).join(""));
   } catch (error) {
     throw new Error(`${messageOf(error)}. Escape the characters that are meant literally.`);
   }

@@ -3,15 +3,45 @@ import { tool } from "../agent/tool";
 import type { ToolContext } from "../agent/turn";
 import { plural } from "../util";
 import { type Found, type Hit, MAX_WIDTH, type Query, scan } from "./grep-scan";
-import { areasOf, existing, fitting } from "./search";
+import { areasOf, existing, fitting, secondLook } from "./search";
 
 const DEFAULT_LIMIT = 200;
 const lines = z.int().min(0).optional();
+
+/** The types that are not just one extension. */
+const TYPES = [
+  ["py python", "py pyi"],
+  ["js javascript", "js jsx mjs cjs vue"],
+  ["ts typescript", "ts tsx mts cts"],
+  ["rust", "rs"],
+  ["golang", "go"],
+  ["ruby", "rb gemspec rake"],
+  ["c", "c h"],
+  ["cpp c++", "cpp cc cxx h hpp hh hxx"],
+  ["csharp c#", "cs"],
+  ["kotlin", "kt kts"],
+  ["sh shell bash", "sh bash zsh"],
+  ["md markdown", "md mdx markdown"],
+  ["yaml yml", "yaml yml"],
+  ["html", "html htm"],
+  ["css", "css scss"],
+] as const;
+
+function extensionsOf(type: string): string[] {
+  const name = type.toLowerCase().replace(/^\./, "");
+  return (TYPES.find(([names]) => names.split(" ").includes(name))?.[1] ?? name).split(" ");
+}
 
 const input = z.object({
   pattern: z.string().min(1),
   path: z.string().optional().describe("File or folder"),
   glob: z.string().optional().describe("Only such files, e.g. *.{ts,tsx}"),
+  type: z
+    .string()
+    .regex(/^[\w+#.-]*$/)
+    .optional()
+    .describe("Only this language, e.g. py"),
+  multiline: z.boolean().optional().describe("Let a match span lines"),
   output_mode: z.enum(["content", "files_with_matches", "count"]).optional(),
   "-i": z.boolean().optional().describe("Ignore case"),
   "-C": lines.describe("Lines around each match"),
@@ -24,7 +54,7 @@ const input = z.object({
 export const grepTool = tool({
   name: "Grep",
   description:
-    "Searches files line by line for a regular expression and gives path:line:text. Ignored, binary and secret " +
+    "Searches files for a regular expression and gives path:line:text. Ignored, binary and secret " +
     "files are left out. Escape ( [ { . to match them literally.",
   kind: "search",
   order: "parallel",
@@ -38,6 +68,8 @@ export const grepTool = tool({
     const query: Query = {
       pattern,
       mode,
+      multiline: !!args.multiline,
+      extensions: args.type ? extensionsOf(args.type) : undefined,
       ignoreCase: !!args["-i"],
       before: around(args["-B"]),
       after: around(args["-A"]),
@@ -46,11 +78,21 @@ export const grepTool = tool({
       subject: [pattern, [path, glob].filter(Boolean).join(" ")].filter(Boolean).join(" in "),
       effects: areas.map(({ place }) => ({ kind: "read", place })),
       async run() {
-        const found = await Promise.all((await existing(files, areas, path)).map((area) => scan(context, area, query)));
+        const searched = await existing(context, areas, path);
+        const found = await Promise.all(searched.map((area) => scan(context, area, query)));
+        const lines = [report(found, query, args, context)];
+        if (found.every(({ files }) => files.size === 0)) {
+          const everywhere: Query = { ...query, mode: "count", ignoredToo: true };
+          const hidden = await secondLook(context, areas, searched, async (area, signal) =>
+            area.isFile ? [] : [...(await scan({ ...context, signal }, area, everywhere)).files.keys()],
+          );
+          lines.push(...hidden);
+          if (query.extensions) lines.push(`[Only files that end in .${query.extensions.join(", .")} were searched.]`);
+        }
         // Other agents' Grep has more options. Dropped without a word, one would make this answer pass for another.
         const unknown = Object.keys(given).filter((name) => !(name in input.shape) && name !== "-n");
-        const ignored = unknown.length > 0 ? `\n[Grep has no ${unknown.join(", ")}, so that was ignored.]` : "";
-        return report(found, query, args, context) + ignored;
+        if (unknown.length > 0) lines.push(`[Grep has no ${unknown.join(", ")}, so that was ignored.]`);
+        return lines.join("\n");
       },
     };
   },

@@ -1,15 +1,15 @@
-import { posix } from "node:path";
 import * as z from "zod";
 import { type Part, type Seen, textPart } from "../agent/events";
 import { tool } from "../agent/tool";
 import { BinaryFile, type Document, hashOf, openDocument } from "../files/document";
 import { lineAt, lineEnd } from "../files/edits";
-import { UNDECODABLE } from "../files/encoding";
+import { hasUndecodable, UNDECODABLE } from "../files/encoding";
 import { checkImage, requireImageSize } from "../files/image";
 import { cellHelp, cellOutputs } from "../files/notebook";
 import { locate } from "../files/paths";
 import type { Files, Place } from "../ports/files";
 import { clip, plural } from "../util";
+import { explainMissing, Missing } from "./missing";
 
 const PAGE_LINES = 2000;
 
@@ -34,14 +34,16 @@ export const readTool = tool({
     limit: z.int().min(1).optional().describe("Number of lines"),
     column: z.int().min(1).optional().describe("Where to go on in a line that was cut"),
   }),
-  async prepare({ file_path, ...page }, { turn, vision, outputLimit }) {
+  async prepare({ file_path, ...page }, context) {
+    const { turn, vision, outputLimit } = context;
     const { files } = turn.workspace;
     const place = await locate(files, file_path);
     return {
       subject: place.label,
       at: { path: place.label, line: page.offset },
       effects: [{ kind: "read", place }],
-      run: () => readPlace(files, place, { ...page, vision, outputLimit }),
+      run: () =>
+        readPlace(files, place, { ...page, vision, outputLimit }).catch((error) => explainMissing(context, error)),
     };
   },
 });
@@ -65,7 +67,7 @@ export async function readPlace(
 }
 
 export function missingFile(place: Place): Error {
-  return new Error(`${place.label} does not exist. Glob can look for **/${posix.basename(place.real)}.`);
+  return new Missing(place);
 }
 
 async function readImage(files: Files, place: Place, vision: boolean): Promise<Part> {
@@ -81,14 +83,14 @@ function numbered(line: number, text: string): string {
   return `${String(line).padStart(6)}\t${text}`;
 }
 
-function render({ text, state, notebook }: Document, options: ReadOptions): string {
+function render({ text, state, notebook, file }: Document, options: ReadOptions): string {
   const outputs = notebook ? cellOutputs(notebook) : [];
   const outputRoom = outputs.length > 0 ? Math.floor(options.outputLimit / 4) : 0;
   const { lines, notes } = page(text, options, options.outputLimit - outputRoom);
   const shown = lines.join("\n");
   if (state === "unsaved") notes.push("This is the editor's text, with changes that are not saved to disk.");
   if (shown.includes("\t\t")) notes.push("The first tab after each line number is not part of the line.");
-  if (!notebook && text.includes(UNDECODABLE)) {
+  if (!notebook && hasUndecodable(file)) {
     notes.push(
       `The file has bytes that could not be decoded, shown as ${UNDECODABLE}. Edits keep them. To read them, the user ` +
         'must set "files.encoding" to the file\'s real encoding.',

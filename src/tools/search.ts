@@ -1,9 +1,12 @@
 import { setImmediate } from "node:timers/promises";
-import { createContext, Script } from "node:vm";
+import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
+import type { ToolContext } from "../agent/turn";
+import { plainName } from "../files/nearest";
 import { locate, rootNamedIn } from "../files/paths";
 import type { Files, Place } from "../ports/files";
-import { isRecord } from "../util";
+import { isRecord, logged, plural } from "../util";
+import { explainMissing, Missing, nearestPaths } from "./missing";
 
 // What Glob and Grep share: where to look, and a model's patterns run so that they cannot hang the editor.
 
@@ -36,35 +39,39 @@ function splitGlob(input: string): { base: string; glob: RegExp | undefined } {
   const rest = parts.length === 1 ? `**/${list}` : parts.slice(literal).join("/");
   // Round brackets are common in folder names, and mean something in a glob only after one of these signs.
   const escaped = rest.replace(/(?<![*?+@!\\])\(([^()|]*)\)/g, "\\($1\\)");
+  // So are square and curly ones, as in app/[...slug], which a glob reads as a choice. Either reading counts.
+  const asNames = (text: string): string => text.replace(/(?<!\\)([[\]]|\{(?![^{}]*,)|(?<!,[^{}]*)\})/g, "\\$1");
+  const readings = new Set([escaped, asNames(escaped), escaped.replace(/^.*\//s, asNames)]);
+  const source = [...readings].map((reading) => picomatch.makeRe(plainName(reading), { dot: true }).source).join("|");
   const base = parts.slice(0, literal).join("/") || (pattern.startsWith("/") ? "/" : "");
-  return { base, glob: picomatch.makeRe(negated + escaped, { dot: true, flags: "s" }) };
+  return { base, glob: new RegExp(negated ? `^(?!${source})` : source, "s") };
 }
 
 const BATCH = 2000;
 const BATCH_MS = 250;
-let sandbox: { context: Record<string, unknown>; script: Script } | undefined;
 
-/** Where `pattern` first matches in each text, or -1. Only a script's timeout can interrupt a backtracking match. */
+/** Runs work with a model's pattern. Only a script's timeout can interrupt a backtracking match. */
+export function withinTime<T>(work: () => T): T {
+  try {
+    return runInNewContext("work()", { work }, { timeout: BATCH_MS });
+  } catch (error) {
+    if (!isRecord(error) || error.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    throw new Error("The pattern takes too long to match. Use fewer wildcards and no nested repetition.");
+  }
+}
+
+/** Where `pattern` first matches in each text, or -1. */
 export async function positionsOf(pattern: RegExp, texts: string[]): Promise<number[]> {
-  sandbox ??= { context: createContext(), script: new Script("work()") };
   const positions: number[] = [];
   for (let start = 0; start < texts.length; start += BATCH) {
     if (start > 0) await setImmediate();
-    sandbox.context.work = (): number[] => texts.slice(start, start + BATCH).map((text) => text.search(pattern));
-    try {
-      positions.push(...sandbox.script.runInContext(sandbox.context, { timeout: BATCH_MS }));
-    } catch (error) {
-      if (!isRecord(error) || error.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-      throw new Error("The pattern takes too long to match. Use fewer wildcards and no nested repetition.");
-    } finally {
-      sandbox.context.work = undefined;
-    }
+    positions.push(...withinTime(() => texts.slice(start, start + BATCH).map((text) => text.search(pattern))));
   }
   return positions;
 }
 
 export async function matching(glob: RegExp | undefined, paths: string[]): Promise<string[]> {
-  const positions = glob && (await positionsOf(glob, paths));
+  const positions = glob && (await positionsOf(glob, paths.map(plainName)));
   return positions ? paths.filter((_, index) => positions[index] === 0) : paths;
 }
 
@@ -78,17 +85,42 @@ export function fitting(lines: string[], limit: number): string[] {
   return over < 0 ? lines : lines.slice(0, Math.max(over, 1));
 }
 
+export type ExistingArea = Area & { isFile: boolean };
+
 /** Those areas that exist. Throws if the caller named a path that does not. */
-export async function existing(
-  files: Files,
-  areas: Area[],
-  path: string | undefined,
-): Promise<(Area & { isFile: boolean })[]> {
-  const stats = await Promise.all(areas.map(({ place }) => files.stat(place.uri)));
-  if (path && stats.every((stat) => !stat)) throw new Error(`${areas[0]?.place.label} does not exist.`);
+export async function existing(context: ToolContext, areas: Area[], path: string | undefined): Promise<ExistingArea[]> {
+  const stats = await Promise.all(areas.map(({ place }) => context.turn.workspace.files.stat(place.uri)));
+  if (path && areas[0] && stats.every((stat) => !stat)) await explainMissing(context, new Missing(areas[0].place));
   return areas.flatMap((area, index) => {
     const kind = stats[index]?.kind;
     if (kind === "other") throw new Error(`${area.place.label} is a pipe, socket or device, which cannot be searched.`);
     return kind ? [{ ...area, isFile: kind === "file" }] : [];
   });
+}
+
+export const UNREADABLE = "[Some files or folders could not be read, so there may be more.]";
+const SECOND_LOOK_MS = 1000;
+const NAMED_FILES = 10;
+
+/**
+ * Lines for a search that has found nothing, where that would mislead: its folder does not exist, or `look` finds
+ * files among those that are left out. It only names them, since they are mostly generated.
+ */
+export async function secondLook(
+  context: ToolContext,
+  [first]: Area[],
+  searched: ExistingArea[],
+  look: (area: ExistingArea, signal: AbortSignal) => Promise<string[]>,
+): Promise<string[]> {
+  if (first && searched.length === 0) {
+    const hint = await nearestPaths(context, first.place);
+    return hint ? [`[${first.place.label} does not exist. ${hint}]`] : [];
+  }
+  const signal = AbortSignal.any([context.signal, AbortSignal.timeout(SECOND_LOOK_MS)]);
+  const failed = logged(context.turn.workspace.log, "Searching ignored files");
+  const found = await Promise.all(searched.map((area) => look(area, signal).catch(failed)));
+  const labels = found.flatMap((part) => part ?? []).sort();
+  if (labels.length === 0) return found.includes(undefined) ? ["[Ignored files were not searched.]"] : [];
+  const more = labels.length > NAMED_FILES ? ` and ${plural(labels.length - NAMED_FILES, "other")}` : "";
+  return [`[Ignored or binary files do match: ${labels.slice(0, NAMED_FILES).join(", ")}${more}. Name one to use it.]`];
 }

@@ -12,6 +12,7 @@ import { messageOf } from "../util";
 import { type Reach, reachOf } from "./web-reach";
 
 const MAX_BYTES = 5_000_000;
+const SLICE = 16_384;
 const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 30_000;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -150,8 +151,11 @@ async function toMarkdown(html: string, url: URL, signal: AbortSignal): Promise<
   const slices = new ReadableStream<string>({
     async pull(controller) {
       await setImmediate(undefined, { signal });
-      controller.enqueue(html.slice(at, at + 16_384));
-      at += 16_384;
+      // The converter reads an unfinished text or block again with each slice, so slices grow, and end after a tag.
+      const tag = html.indexOf("<", at + Math.max(SLICE, at >> 4));
+      const end = (tag >= 0 && html.indexOf(">", tag) + 1) || html.length;
+      controller.enqueue(html.slice(at, end));
+      at = end;
       if (at >= html.length) controller.close();
     },
   });

@@ -7,6 +7,8 @@ import { plural } from "../util";
 /** At least this much of the end is in memory, and output that is no longer than twice this never reaches the disk. */
 export const MEMORY_BYTES = 128 * 1024;
 export const LOG_BYTES = 64 * 1024 * 1024;
+/** How much of each end is looked at for an excerpt. Progress bars shrink to nothing, so it is far more than is shown. */
+const COLLAPSED_BYTES = 4 * 1024 * 1024;
 
 /** What one command has printed: the start in a file, up to a cap, and the end in memory. Offsets are in bytes. */
 export class Output {
@@ -66,20 +68,31 @@ export class Output {
     }
   }
 
-  /** The text since `from`. Where that is over `wanted` bytes, its head and tail, with `hint` on getting the rest. */
+  /** The text since `from`. Where that is over `wanted` characters, its head and tail, with `hint` on getting the rest. */
   async excerpt(from: number, wanted: number, hint: (offset: number) => string): Promise<string> {
     const end = this.size;
     const limit = Math.min(wanted, MEMORY_BYTES);
     if (end - from <= limit) return plainText(this.latest(from, limit));
-    const tail = this.latest(from, Math.floor(limit / 2));
-    const { start, bytes } = await this.read(from, Math.floor(limit / 2));
-    const head = start === from ? bytes : bytes.subarray(0, 0);
-    // Cut at line ends where they are near, so that half a line is not taken for a whole one.
-    const [headEnd, tailStart] = [head.lastIndexOf("\n") + 1, tail.indexOf("\n") + 1];
-    const headLines = headEnd > head.length / 2 ? head.subarray(0, headEnd) : head;
-    const tailLines = tailStart < tail.length / 2 ? tail.subarray(tailStart) : tail;
-    const gap = plural(end - from - headLines.length - tailLines.length, "byte");
-    return `${plainText(headLines)}[… ${gap} left out; ${hint(from + headLines.length)} …]\n${plainText(tailLines)}`;
+    const [first = Buffer.of()] = await this.stretches(from, Math.min(end, from + COLLAPSED_BYTES));
+    const head = fittingLines(first, Math.floor(limit / 2), "head");
+    const last = await this.stretches(Math.max(from + head.used, end - COLLAPSED_BYTES), end);
+    const tail = fittingLines(last.at(-1) ?? Buffer.of(), limit - head.text.length, "tail");
+    const gap = end - from - head.used - tail.used;
+    if (gap === 0) return head.text + tail.text;
+    return `${head.text}[… ${plural(gap, "byte")} left out; ${hint(from + head.used)} …]\n${tail.text}`;
+  }
+
+  /** The bytes from `from` to `to`: one stretch, and another after each part that was not kept. */
+  private async stretches(from: number, to: number): Promise<Buffer[]> {
+    const stretches: Buffer[][] = [[]];
+    for (let at = from; at < to; ) {
+      const { start, bytes } = await this.read(at, to - at);
+      if (bytes.length === 0) break;
+      if (start > at) stretches.push([]);
+      stretches.at(-1)?.push(bytes.subarray(0, Math.max(0, to - start)));
+      at = start + bytes.length;
+    }
+    return stretches.map((parts) => Buffer.concat(parts));
   }
 
   async discard(): Promise<void> {
@@ -90,8 +103,31 @@ export class Output {
   }
 }
 
+/** The plain text of the lines at one end that fit in `room` characters, and how many bytes they were. */
+function fittingLines(bytes: Buffer, room: number, side: "head" | "tail"): { text: string; used: number } {
+  let [text, used] = ["", 0];
+  while (used < bytes.length) {
+    const rest = side === "head" ? bytes.subarray(used) : bytes.subarray(0, bytes.length - used);
+    const take = (size: number): Buffer => (side === "head" ? rest.subarray(0, size) : rest.subarray(-size));
+    const length = side === "head" ? rest.indexOf(10) + 1 : rest.length - rest.subarray(0, -1).lastIndexOf(10) - 1;
+    let line = take(length || rest.length);
+    const cut = text.length + plainText(line).length > room;
+    // Half a line could be taken for a whole one, so only a very long one is cut.
+    if (cut && text.length >= room / 2) break;
+    if (cut) line = take(room - text.length);
+    text = side === "head" ? text + plainText(line) : plainText(line) + text;
+    used += line.length;
+    if (cut) break;
+  }
+  return { text, used };
+}
+
 /** What a terminal would leave on the screen: no escape sequences, and of a progress line only its last state. */
 export function plainText(bytes: Buffer): string {
-  const lines = stripVTControlCharacters(bytes.toString()).split("\n");
+  const returns = ["\x1B[G", "\x1B[0G", "\x1B[1G"].reduce(
+    (text, move) => text.replaceAll(move, "\r"),
+    bytes.toString(),
+  );
+  const lines = stripVTControlCharacters(returns).split("\n");
   return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }

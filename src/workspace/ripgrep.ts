@@ -9,14 +9,14 @@ export function ripgrepIn(host: Host, processes: Processes, folderUri: string): 
   const cwd = diskPath(folderUri);
   const found = cwd !== undefined && host.trusted() ? host.files.ripgrep(folderUri) : undefined;
   if (!found) return undefined;
-  const common = ["--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "--path-separator=/"];
+  const common = ["--no-config", "--hidden", "--no-messages", "--null", "--path-separator=/"];
   common.push(...SKIPPED_FOLDERS.map((name) => `--glob=!${name}`));
   // Enough to find the user's global ignore file, and no key.
   const { HOME, USERPROFILE, XDG_CONFIG_HOME, SystemRoot } = process.env;
   const env = { HOME, USERPROFILE, XDG_CONFIG_HOME, SystemRoot };
 
   return {
-    async *run(args, signal, input) {
+    async *run(args, signal, { input, unreadable } = {}) {
       const encoding = found.encoding && input === undefined ? [`--encoding=${found.encoding}`] : [];
       const { child } = processes.start(found.program, [...common, ...encoding, ...args], { cwd, env, signal });
       let complaint = "";
@@ -33,8 +33,10 @@ export function ripgrepIn(host: Host, processes: Processes, folderUri: string): 
         yield* child.stdout?.setEncoding("utf8") ?? [];
         const code = await closed;
         signal.throwIfAborted();
-        // A failure with nothing to say means that some file could not be opened, which spoils no search.
-        if (code !== 0 && code !== 1 && complaint) throw new Error(complaint.trim());
+        if (code === 0 || code === 1) return;
+        if (complaint) throw new Error(complaint.trim());
+        // A failure with nothing to say means that some file could not be opened.
+        unreadable?.();
       } finally {
         child.kill();
       }

@@ -10,7 +10,7 @@ import { fileChat } from ".";
 
 /** A chat on the editor's files whose only root is a new folder in the shared workspace. */
 export function editorChat(contents, options = {}) {
-  const folder = writeFiles(mkdtempSync(join(workspace.fsPath, "files-")), contents);
+  const folder = options.folder ?? writeFiles(mkdtempSync(join(workspace.fsPath, "files-")), contents);
   const node = nodeHost([folder]);
   const files = { ...editorFiles(), roots: node.files.roots, ...options.port };
   const host = { ...node, files, language: options.language ? editorLanguage(files) : undefined };

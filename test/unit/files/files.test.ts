@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
@@ -36,6 +37,22 @@ describe("files on plain Node", () => {
     searchSuite((files, { folder = tempFolder(files), ...options } = {}) =>
       fileChat({ folder, host: hostWith(folder, undefined), ...options }),
     );
+  });
+
+  it("says that there may be more where a folder or file cannot be read", async () => {
+    // Even root cannot open a path that is too long.
+    const folder = tempFolder({ a: "hit" });
+    const deep = `${"d".repeat(250)}/`.repeat(10);
+    execFileSync("sh", ["-c", `mkdir -p ${deep} e/${deep} && mv e ${deep}`], { cwd: folder });
+    try {
+      for (const host of [nodeHost([folder]), hostWith(folder, undefined)]) {
+        const t = fileChat({ host });
+        assert.match(await t.grep("hit"), /^a:1:hit\n\[Some files or folders could not be read/);
+        assert.match(await t.glob("*"), /^a\n\[Some files or folders could not be read/);
+      }
+    } finally {
+      execFileSync("rm", ["-rf", folder]);
+    }
   });
 
   it("starts no ripgrep in an untrusted workspace", async () => {

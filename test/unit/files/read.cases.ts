@@ -40,6 +40,11 @@ export function readSuite(open) {
       succeeded(await t.look("empty"), /is empty/);
     });
 
+    it("takes a replacement character that the file really holds for ordinary text", async () => {
+      const t = await open({ a: "x \uFFFD", b: "\uFEFFx \uFFFD", c: Buffer.from("\uFEFFx \uFFFD", "utf16le") });
+      for (const name of ["a", "b", "c"]) assert.equal((await t.look(name)).text, "     1\tx \uFFFD");
+    });
+
     it("points out undecodable bytes and tabs", async () => {
       const t = await open({ f: Buffer.from("\tcaf\xe9", "latin1") });
       succeeded(await t.look("f"), /^ {5}1\t\tcaf�\n[\s\S]*first tab[\s\S]*files\.encoding/);

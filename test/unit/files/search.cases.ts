@@ -28,7 +28,7 @@ export function searchSuite(open) {
       ["./src/*.ts", ["src/a.ts"]],
       ["**/(app)/[id]/*", ["src/(app)/[id]/page.tsx"]],
       ["src/(app)/[id]/page.tsx", ["src/(app)/[id]/page.tsx"]],
-      ["*.log", ["No files match."], "src"],
+      ["*.log", ["No files match.", "[Ignored or binary files do match: src/b.log. Name one to use it.]"], "src"],
       ["dist/*.js", ["dist/out.js"]],
       ["*.js", ["node_modules/m/i.js"], "node_modules/m"],
       ["none/*", ["No files match."]],
@@ -36,6 +36,16 @@ export function searchSuite(open) {
     ]) {
       it(`gives ${expected.join(", ")} for ${pattern}`, async () => {
         assert.equal(await (await open(TREE)).glob(pattern, { path }), expected.join("\n"));
+      });
+    }
+
+    for (const name of ["[...slug]", "[[...slug]]", "[user-id]", "[id=int]", "{{app.name}}", "(.)photo", "@modal"]) {
+      it(`finds what is in a folder named ${name}`, async () => {
+        const t = await open({ [`app/docs/${name}/a.tsx`]: "hit", "app/docs/other/a.tsx": "hit" });
+        for (const glob of [`app/docs/${name}/*.tsx`, `**/${name}/*.{ts,tsx}`, `app/*/${name}/[ab].tsx`]) {
+          assert.equal(await t.glob(glob), `app/docs/${name}/a.tsx`, glob);
+        }
+        assert.equal(await t.grep("hit", { glob: `!**/${name}/*` }), "app/docs/other/a.tsx:1:hit");
       });
     }
 
@@ -55,7 +65,97 @@ export function searchSuite(open) {
     });
   });
 
+  describe("ignore files", () => {
+    for (const [about, files] of Object.entries({
+      "a repository": { "p/.git/HEAD": "" },
+      "a plain folder": {},
+      "a plain folder in a repository": { ".git/HEAD": "" },
+    })) {
+      it(`do not hide ${about} from above`, async () => {
+        const parent = tempFolder({
+          ...files,
+          ".gitignore": "*",
+          "p/.gitignore": "*.log",
+          "p/s/a": "hit",
+          "p/b.log": "hit",
+        });
+        const t = await open({}, { folder: `${parent}/p` });
+        assert.equal(await t.glob("*"), ".gitignore\ns/a");
+        for (const path of [undefined, "s"]) assert.equal(await t.grep("hit", { path }), "s/a:1:hit");
+      });
+    }
+
+    it("of the repository count in a workspace that is a part of it", async () => {
+      const parent = tempFolder({ ".git/HEAD": "", ".gitignore": "dist", "p/dist/a": "hit", "p/a": "hit" });
+      assert.equal(await (await open({}, { folder: `${parent}/p` })).grep("hit"), "a:1:hit");
+    });
+
+    for (const [file, rule] of [
+      [".gitignore", "tools/*"],
+      [".gitignore", "/tools/**"],
+      [".gitignore", "tools/*\n!tools/a"],
+      ["tools/.gitignore", "*"],
+      [".git/info/exclude", "tools/*"],
+      [".ignore", "tools/*"],
+    ]) {
+      it(`do not hide a folder that is named, with ${JSON.stringify(rule)} in ${file}`, async () => {
+        const t = await open({ ".git/HEAD": "", [file]: rule, "tools/a": "hit", "tools/d/b": "hit" });
+        assert.equal(await t.grep("hit", { path: "tools" }), "tools/a:1:hit\ntools/d/b:1:hit");
+        assert.equal(await t.glob("tools/d/*"), "tools/d/b");
+      });
+    }
+
+    it("are mentioned when they hide the only matches", async () => {
+      const t = await open({ ".gitignore": "dist\n.env", "dist/a": "hit", ".env": "hit" });
+      assert.equal(await t.grep("hit"), "No matches.\n[Ignored or binary files do match: dist/a. Name one to use it.]");
+      assert.match(await t.glob(".env"), /do match: \.env/);
+    });
+  });
+
+  describe("a path that does not exist", () => {
+    it("is told from the one that looks the same, with a way to write that", async () => {
+      const t = await open({ "Shot 9\u202FAM/cafe\u0301.txt": "hit" });
+      const { text } = await t.look("Shot 9 AM/café.txt");
+      assert.match(text, /Do you mean Shot 9\u202FAM\/cafe\u0301.txt\? Its name holds U\+202F, U\+0301/);
+      assert.match((await t.look(text.split(" ").at(-1))).text, /hit/);
+      assert.equal(await t.glob("*9 AM/café.*"), "Shot 9\u202FAM/cafe\u0301.txt");
+      assert.match(await t.glob("Shot 9 AM/*"), /U\+202F/);
+      assert.match(await t.grep("hit", { path: "Shot 9 AM" }), /U\+202F/);
+    });
+
+    it("gets the nearest real ones, but none that may not be read", async () => {
+      const files = {
+        "src/app/config.py": "",
+        "test/config.py": "",
+        "config.json": "",
+        "private/config.py": "",
+        "main.py": "",
+      };
+      const t = await open(files, { rules: { deny: ["Read(private/**)"] } });
+      const nearest = "The nearest files: src/app/config.py, test/config.py, config.json";
+      assert.equal((await t.look("app/config.py")).text, `app/config.py does not exist. ${nearest}`);
+      assert.match((await t.look("mian.py")).text, /files: main.py$/);
+      assert.equal((await t.look("other.rs")).text, "other.rs does not exist.");
+    });
+  });
+
   describe("Grep", () => {
+    it("matches across lines, whatever their ends", async () => {
+      const t = await open({ a: "x\nf(1,\n  2)\ny\n", b: "f(1,\r\n  2)\r\n" });
+      const both = "a:2:f(1,\na:3:  2)\nb:1:f(1,\nb:2:  2)";
+      assert.equal(await t.grep("f\\(.*?\\)", { multiline: true }), both);
+      assert.equal(await t.grep("1,\\n +2"), both);
+      assert.equal(await t.grep("f\\([^\\n]*\\)"), "No matches.");
+    });
+
+    it("keeps to a type", async () => {
+      const t = await open({ "a.py": "hit", "b.tsx": "hit", "c.zig": "hit" });
+      for (const [type, file] of Object.entries({ py: "a.py", typescript: "b.tsx", zig: "c.zig" })) {
+        assert.equal(await t.grep("hit", { type }), `${file}:1:hit`);
+      }
+      assert.match(await t.grep("hit", { type: "pascal" }), /Only files that end in .pascal/);
+    });
+
     it("respects ignore files, also with a glob", async () => {
       const t = await open(TREE);
       const files = ".github/ci.yml\nkeep.log\nsrc/(app)/[id]/page.tsx\nsrc/a.ts";
@@ -84,7 +184,7 @@ export function searchSuite(open) {
     it("gives no answer that passes for one to another question", async () => {
       const t = await open({ "a.ts": "Hit\n", "b.py": "hit\n" });
       assert.equal(await t.grep("hit", { glob: "*.ts", "-i": true, "-n": true }), "a.ts:1:Hit");
-      assert.match(await t.grep("Hit\\s+x", { multiline: true }), /^No matches.\n\[Grep has no multiline/);
+      assert.match(await t.grep("Hi.", { literal: true }), /\n\[Grep has no literal/);
       assert.match(await t.grep("[[:upper:]]it"), /^a.ts:1:Hit$|need ripgrep/);
     });
 
@@ -92,7 +192,7 @@ export function searchSuite(open) {
       const late = `hit\n${"filler\n".repeat(20_000)}\0`;
       const t = await open({ a: bytes("\0\0hit\0"), b: utf16le("\uFEFFhit"), c: bytes("\xe9 hit"), d: late, e: "hit" });
       assert.equal(await t.grep("hit"), "b:1:hit\nc:1:� hit\nd:1:hit\ne:1:hit");
-      assert.match(await t.grep("hit", { path: "a" }), /^No matches/);
+      assert.equal(await t.grep("hit", { path: "d" }), "d:1:hit");
     });
 
     it("does not hang on a pattern that backtracks", async () => {

@@ -51,6 +51,7 @@ describe("WebFetch", () => {
     "/latin": send("text/plain; charset=iso-8859-1", Buffer.from("caf\xe9", "latin1")),
     "/json": send("application/problem+json", '{"a":"<b>"}'),
     "/long": send("text/html", `${"<p>Some words that fill a line of the page.</p>".repeat(4000)}<p>The end</p>`),
+    "/paragraph": send("text/html", `<p>${"a &amp; b ".repeat(200_000)}<b>end</b>`),
     "/huge": send("text/plain", "x".repeat(5_000_001)),
     "/image": send("image/png", "x"),
     "/gone": send("text/plain", "No such page", 404),
@@ -78,6 +79,11 @@ describe("WebFetch", () => {
 
   it("takes at most 400 bytes of a request", () => {
     assert.ok(JSON.stringify(webFetchTool).length <= 400, JSON.stringify(webFetchTool));
+  });
+
+  it("gives all of a paragraph of 2 MB", async () => {
+    const page = await fetchPage(new URL(`${base}/paragraph`), { signal: new AbortController().signal });
+    assert.ok(page.text === `${"a & b ".repeat(200_000)}**end**`);
   });
 
   it("gives a page as Markdown with whole links and no scripts", async () => {
