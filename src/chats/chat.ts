@@ -13,6 +13,7 @@ import { Briefing } from "../context/briefing";
 import { listPromptFiles } from "../context/skills";
 import { createHooks } from "../hooks/hooks";
 import type { Mode, Policy } from "../permissions/policy";
+import type { RuleCache } from "../permissions/rules";
 import type { Place } from "../ports/files";
 import type { Answer } from "../ports/user";
 import { chooseTools } from "../tools";
@@ -45,6 +46,7 @@ export class Chat {
   private readonly thread: Thread;
   private readonly inbox: Inbox;
   private readonly waiting = new Requests(() => this.changed.fire());
+  private readonly compiled: RuleCache = new Map();
   private chosenMode: Mode | undefined;
   private driving: { backend: Backend; driver: Driver } | undefined;
   private closing: Promise<void> | undefined;
@@ -287,7 +289,8 @@ export class Chat {
   }
 
   private policy(): Policy {
-    return { mode: this.mode, rules: this.settings.permissions, trusted: this.workspace.trusted() };
+    const { mode, settings, compiled, workspace } = this;
+    return { mode, rules: settings.permissions, compiled, trusted: workspace.trusted() };
   }
 
   private changeLog(): ChangeLog {

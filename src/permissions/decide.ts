@@ -5,8 +5,10 @@ import { hostOf, namesTool, parseRules, type Rule } from "./rules";
 import { judgeConnection, judgeExposure } from "./sandbox";
 
 /** The gate: whether a call with these effects runs, waits for the user, or is refused. It does no I/O. */
-export function decide(tool: string, effects: Effect[], { mode, rules: texts, trusted }: Policy): Decision {
-  const [allow, ask, deny] = [parseRules(texts.allow), parseRules(texts.ask), parseRules(texts.deny)];
+export function decide(tool: string, effects: Effect[], { mode, rules: texts, compiled, trusted }: Policy): Decision {
+  const allow = parseRules(texts.allow, compiled);
+  const ask = parseRules(texts.ask, compiled);
+  const deny = parseRules(texts.deny, compiled);
   // There is no telling what a broken rule was meant to stop.
   const [broken] = [...deny.errors, ...ask.errors];
   if (broken) return { verdict: "deny", reason: `${broken} No tool runs until the user has corrected it.` };

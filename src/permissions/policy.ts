@@ -1,5 +1,6 @@
 import type { Place } from "../ports/files";
 import type { ShellProgram } from "../ports/shell";
+import type { RuleCache } from "./rules";
 
 export const MODES = ["default", "acceptEdits", "auto", "plan", "dontAsk", "bypassPermissions"] as const;
 export type Mode = (typeof MODES)[number];
@@ -59,6 +60,8 @@ export interface Rules {
 export interface Policy {
   mode: Mode;
   rules: Rules;
+  /** Grep puts every file that it finds to the gate, so a chat compiles each rule only once. */
+  compiled?: RuleCache;
   trusted: boolean;
 }
 

@@ -1,7 +1,6 @@
 import { messageOf } from "../util";
 import { type CommandPattern, commandPattern } from "./command-pattern";
 import { type PathPattern, pathPattern } from "./paths";
-import type { Rules } from "./policy";
 
 /** `Tool` or `Tool(pattern)`. Which of the optional fields a pattern fills depends on the tool. */
 export interface Rule {
@@ -14,17 +13,21 @@ export interface Rule {
   port?: number;
 }
 
-export type ParsedRules = Record<keyof Rules, Rule[]>;
+type Verdict = "allow" | "ask" | "deny";
+export type ParsedRules = Record<Verdict, Rule[]>;
 
 const PATH_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "Code", "Rename", "SandboxRead", "SandboxWrite"];
 const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Sandbox", "WebFetch", "Network"];
 const NAME = /^(?:[\w.-]+|mcp__[\w.-]+__\*)$/;
 
-/** Grep puts every file that it finds to the gate, so a rule is compiled only once. */
-const parsed = new Map<string, Rule | string>();
+/** Rules, or what is wrong with them, by their text. */
+export type RuleCache = Map<string, Rule | string>;
 
 /** The rules that can be read, and a message for each one that cannot. */
-export function parseRules(texts: readonly string[]): { rules: Rule[]; errors: string[] } {
+export function parseRules(
+  texts: readonly string[],
+  parsed: RuleCache = new Map(),
+): { rules: Rule[]; errors: string[] } {
   const results = texts.map((text) => {
     let result = parsed.get(text);
     try {
@@ -41,7 +44,7 @@ export function parseRules(texts: readonly string[]): { rules: Rule[]; errors: s
   };
 }
 
-export function parseAll({ allow, ask, deny }: Rules): ParsedRules {
+export function parseAll({ allow, ask, deny }: Record<Verdict, string[]>): ParsedRules {
   return { allow: parseRules(allow).rules, ask: parseRules(ask).rules, deny: parseRules(deny).rules };
 }
 
