@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { ROOT } from "../../../scripts/project";
+import { everything, oddServer, pidsIn } from "../../support/mcp";
 import { call, hold, modelServer } from "../../support/model-server";
 import { FROM_SOURCE, startProgram } from "../../support/program";
 import { tempFolder, writeFiles } from "../../support/temp";
@@ -16,16 +17,21 @@ const write = (name) => call("Write", { file_path: name, content: "made\n" });
 describe("the terminal front", () => {
   let model;
   let cwd;
+  let state;
   beforeEach(async () => {
     model = await modelServer();
     cwd = tempFolder();
+    state = tempFolder();
   });
   afterEach(async () => {
     await model.close();
     assert.deepEqual(model.rejected, []);
   });
+  const env = () => ({ ...model.env, XDG_STATE_HOME: state, LOCALAPPDATA: state });
   const start = (args, options = {}) =>
-    startProgram(process.execPath, [...MAIN, ...args], { cwd, env: model.env, ...options });
+    startProgram(process.execPath, [...MAIN, ...args], { cwd, env: env(), ...options });
+  const print = (...args) => start(["-p", ...args], { input: "" }).ended;
+  const read = (name) => readFileSync(join(cwd, name), "utf8");
   const exists = (name) => existsSync(join(cwd, name));
 
   it("-p takes piped input and a key from a file, prints only the answer, and lets no escape through", async () => {
@@ -84,38 +90,180 @@ describe("the terminal front", () => {
     );
   });
 
-  it("asks at a terminal, where Ctrl+C stops the turn and then leaves", async function () {
-    // util-linux's script gives the program a real terminal.
-    if (process.platform !== "linux") this.skip();
-    const command = `exec ${[process.execPath, ...MAIN].map((word) => `'${word}'`).join(" ")}`;
-    const { child, output, ended } = startProgram("script", ["-qefc", command, "/dev/null"], { cwd, env: model.env });
-    let read = 0;
-    const once = async (shown, keys) => {
-      read = await until(() => output.stdout.indexOf(shown, read) + 1);
-      child.stdin.write(keys);
-    };
-    const typed = hold();
-    model.script({ before: typed, ...write("a.txt") }, write("b.txt"), write("c.txt"), { text: ["Half", hold()] });
+  it("fixes a planted bug in a real package, and later runs go on with that chat, undo it and redo it", async () => {
+    const [right, wrong] = ["return segs[segs.length - 2];", "return segs[segs.length - 1];"];
+    cpSync(dirname(require.resolve("picomatch")), cwd, { recursive: true });
+    const original = read("lib/utils.js");
+    const planted = original.replace(right, wrong);
+    const check = `require("node:assert").equal(require("./lib/utils").basename("src/lib/"), "lib");`;
+    writeFiles(cwd, { "lib/utils.js": planted, "check.js": `${check} console.log("check passed");` });
+    const [file_path, bash] = ["lib/utils.js", call("Bash", { command: `"${process.execPath}" check.js` })];
+    const edit = call("Edit", { file_path, old_string: wrong, new_string: right });
+    const echo = ({ results }) => `**${/check passed/.exec(results[0].text)}**`;
+    model.script(bash, call("Grep", { pattern: "exports\\.basename" }), call("Read", { file_path }), edit, bash, echo);
 
-    await once("> ", "Go\r");
-    await model.request(0);
-    child.stdin.write("typed early");
-    await once("early", "");
-    typed.release();
-    await once("+made", "");
-    await once("Allow?", "y\r");
-    await once("Allow?", "Wrong name\r");
-    await once("Allow?", "\u0003");
-    await once("Stopped.", "");
-    await once("> ", "Talk\r");
-    await once("Half", "\u0003");
-    await once("Stopped.", "");
-    await once("> ", "\u0003");
-    assert.equal((await ended).code, 0);
-    assert.deepEqual(
-      [readFileSync(join(cwd, "a.txt"), "utf8"), exists("b.txt"), exists("c.txt")],
-      ["made\n", false, false],
-    );
-    assert.match(model.requests[2].results[0].text, /Reason: Wrong name/);
+    const fixed = await print("Fix the check", "--permission-mode=acceptEdits", "--allow=Bash");
+    assert.match(model.requests[1].results[0].text, /AssertionError/);
+    assert.deepEqual([fixed.code, fixed.stdout, read(file_path)], [0, "**check passed**\n", original]);
+    const [, id] = /--resume (\S+)/.exec(fixed.stderr);
+
+    const undone = await print("--continue", "/undo");
+    assert.deepEqual([undone.code, read(file_path)], [0, planted]);
+    assert.match(undone.stderr, /Revert lib\/utils\.js\nUndid the changes to 1 file/);
+
+    model.script("You undid it.");
+    const later = await start(["--resume", id.slice(0, 8)], { input: "What happened?\n/redo\n" }).ended;
+    assert.deepEqual([later.code, later.stdout, read(file_path)], [0, "You undid it.\n", original]);
+    assert.match(model.last.messages[0].text, /Fix the check/);
+    assert.match(model.last.text, /The user undid your changes to lib\/utils\.js/);
+    if (process.platform !== "win32") assert.equal(statSync(join(state, "ask-agent")).mode & 0o777, 0o700);
+  });
+
+  it("keeps chats apart by folder, gives a chat to one run at a time, and does not keep checks switched off", async () => {
+    const first = start(["--permission-mode=plan"]);
+    model.script("One", write("a.txt"), "Two");
+    first.child.stdin.write("Go\n/mode bypassPermissions\n");
+    await until(() => first.output.stderr.includes("now bypassPermissions"));
+    const [taken, elsewhere, unnamed] = await Promise.all([
+      print("-c", "Hello"),
+      print("-c", "Hello", "--cwd", tempFolder()),
+      print("Hello", "--resume"),
+    ]);
+    assert.deepEqual([taken.code, elsewhere.code, unnamed.code], [2, 2, 2]);
+    assert.match(taken.stderr, /open in another/);
+    assert.match(elsewhere.stderr, /No chat is stored/);
+    assert.match(unnamed.stderr, /1\. \w{8} .* Go\n/);
+    first.child.stdin.end();
+    await first.ended;
+    assert.deepEqual([(await print("-c", "Write")).stdout, exists("a.txt")], ["Two\n", false]);
+  });
+
+  it("answers where nothing can be stored", async () => {
+    model.script("Fine");
+    state = join(tempFolder({ file: "" }), "file");
+    const { code, stdout, stderr } = await print("Go");
+    assert.deepEqual([code, stdout], [0, "Fine\n"]);
+    assert.match(stderr, /^Nothing is stored/);
+  });
+
+  it("has the chat's commands, prompt files, and the prompts of servers from --mcp-config", async () => {
+    const servers = JSON.stringify({ mcpServers: { all: everything } });
+    writeFiles(cwd, { ".claude/commands/greet.md": "Greet $ARGUMENTS", "own.json": servers });
+    model.always("Done");
+    const chat = start(["--mcp-config", "own.json"]);
+    chat.child.stdin.write("/help\n");
+    const [prompt] = await until(() => /^\/\S*simple\S*/m.exec(chat.output.stderr));
+    chat.child.stdin.end(`/greet Ada\n/compact\n/model other\n${prompt}\n/new\n/plan\n/init\n/undo\n`);
+    const { code, stderr } = await chat.ended;
+    assert.equal(code, 0);
+    assert.match(stderr, /Compacting.*model is other.*new chat.*now plan.*nothing to undo/s);
+    const [greet, , asked, init] = model.requests;
+    assert.match(greet.text, /^Greet Ada/);
+    assert.ok(greet.tools.includes("mcp__all__echo"));
+    assert.match(asked.text, /simple prompt/);
+    assert.deepEqual([asked.body.model, init.messages.length], ["other", 1]);
+    assert.match(init.text, /write AGENTS\.md/);
+  });
+
+  describe("at a terminal", () => {
+    before(function () {
+      // util-linux's script gives the program a real terminal.
+      if (process.platform !== "linux") this.skip();
+    });
+    function terminal(args = [], TERM = "xterm-256color") {
+      const command = `exec ${[process.execPath, ...MAIN, ...args].map((word) => `'${word}'`).join(" ")}`;
+      const program = startProgram("script", ["-qefc", command, "/dev/null"], { cwd, env: { ...env(), TERM } });
+      let read = 0;
+      const once = async (shown, keys = "") => {
+        read = await until(() => program.output.stdout.indexOf(shown, read) + 1);
+        program.child.stdin.write(keys);
+      };
+      return { ...program, once };
+    }
+
+    it("asks, keeps a draft, and Ctrl+C stops the turn and then leaves", async () => {
+      const { child, ended, once } = terminal();
+      const typed = hold();
+      model.script({ before: typed, ...write("a.txt") }, write("b.txt"), write("c.txt"), { text: ["Half", hold()] });
+
+      await once("> ", "Go\r");
+      await model.request(0);
+      child.stdin.write("typed early");
+      await once("early");
+      typed.release();
+      await once("+made");
+      await once("Allow?", "y\r");
+      await once("b.txt");
+      await once("Allow?", "Wrong name\r");
+      await once("c.txt");
+      await once("Allow?", "\u0003");
+      await once("Stopped.");
+      await once("> ", "\r");
+      await once("Half", "\u0003");
+      await once("Stopped.");
+      await once("> ", "\u0003");
+      assert.equal((await ended).code, 0);
+      assert.deepEqual([read("a.txt"), exists("b.txt"), exists("c.txt")], ["made\n", false, false]);
+      assert.match(model.requests[2].results[0].text, /Reason: Wrong name/);
+      assert.match(model.last.text, /typed early/);
+    });
+
+    it("takes a paste as one draft, shows output as it comes, renders Markdown, and asks about a conflict", async () => {
+      const { ended, once } = terminal(["--permission-mode=acceptEdits", "--allow=Bash"]);
+      const bash = call("Bash", { command: "echo $((6*7))x; until [ -e go ]; do sleep 0.02; done; rm go" });
+      model.script(bash, write("a.txt"), `Some **bold** &#27;[5m\n\n- ${HOSTILE}\n\n\`\`\`\n${HOSTILE}\n\`\`\``);
+      await once("> ", "See \u001b[200~one\r\ttwo\r\u001b[201~please\r");
+      await once("│ 42x");
+      writeFiles(cwd, { go: "" });
+      await once("Some \u001b[1mbold");
+      await once("• a⟨U+001B⟩]52");
+      await once("> ");
+      writeFiles(cwd, { "a.txt": "mine\n" });
+      await once("> ", "/undo\r");
+      await once("a.txt: conflicts");
+      await once("[o]verwrite", "\r");
+      await once("> ", "exit\r");
+      const { stdout } = await ended;
+      assert.match(model.requests[0].text, /^See one\n\ttwo\nplease/);
+      assert.equal(read("a.txt"), "mine\n");
+      for (const sent of ["\u001b]", "\u0007", "\u009b", "\u001b[5m"]) assert.ok(!stdout.includes(sent));
+    });
+
+    it("remembers Always Allow, and a project's server for its exact definition only", async () => {
+      const pids = join(tempFolder(), "pids");
+      const define = (args) => {
+        const team = { ...oddServer({ pids }), env: { A: args } };
+        writeFiles(cwd, { ".mcp.json": JSON.stringify({ mcpServers: { team } }) });
+      };
+      define("one");
+      model.always(({ results }) => results[0]?.text ?? call("mcp__team__act"));
+      assert.match((await print("Go")).stderr, /team is not started.*approve/);
+      assert.deepEqual(pidsIn(pids), []);
+
+      const { ended, once } = terminal(["--resume"], "dumb");
+      await once("Which chat?", "1\r");
+      await once("odd-server.cjs");
+      await once("Start this MCP server", "y\r");
+      await once("> ", "Again\r");
+      await once("Allow?", "a\r");
+      await once("act {}", "exit\r");
+      await ended;
+      assert.match((await print("Go")).stdout, /act \{\}/);
+
+      define("two");
+      assert.match((await print("Go")).stderr, /team is not started/);
+      assert.equal(pidsIn(pids).length, 2);
+    });
+
+    it("asks for a server's secret without showing it", async () => {
+      const own = { ...oddServer(), env: { TOKEN: ["$", "{input:token}"].join("") } };
+      writeFiles(cwd, { "own.json": JSON.stringify({ servers: { own } }) });
+      model.script(call("mcp__own__act", { env: true }), "Seen");
+      const { ended, once } = terminal(["--mcp-config=own.json", "--allow=mcp__own", "Go"]);
+      await once("Your answer", "made-up-tokex\u007fn\r");
+      await once("Seen", "exit\r");
+      assert.doesNotMatch((await ended).stdout, /made-up/);
+      assert.match(model.last.results[0].text, /"TOKEN":"made-up-token"/);
+    });
   });
 });

@@ -1,0 +1,70 @@
+import { createPatch } from "diff";
+import type { Choice, Preview } from "../changes/undo";
+import { visible } from "../permissions/visible";
+import type { Answer, Proposal, Request } from "../ports/user";
+import { brief } from "../util";
+import { paint, type Screen, type Style } from "./screen";
+
+const DIFF_MS = 1000;
+const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
+const EFFECTS = { created: "Restore", changed: "Revert", deleted: "Delete" };
+
+/** Asks whoever is at the terminal. It rejects if they press Ctrl+C. */
+export type Ask = (label: string, secret?: boolean) => Promise<string>;
+
+export function isYes(typed: string): boolean {
+  return /^y(es)?$/i.test(typed);
+}
+
+export function numbered(choices: string[]): string {
+  return choices.map((choice, index) => `  ${index + 1}. ${choice}`).join("\n");
+}
+
+export async function askRequest(screen: Screen, ask: Ask, request: Request): Promise<Answer> {
+  if (request.kind === "question") {
+    screen.say(`${request.question}\n${numbered(request.choices)}`.trimEnd());
+    const typed = await ask("Your answer: ");
+    return { choice: "allow", text: request.choices[Number(typed) - 1] ?? typed };
+  }
+  const always = request.kind === "plan" ? "Always Allow also accepts its edits." : request.always;
+  if (request.kind === "plan") screen.say(request.plan);
+  else {
+    const calls = request.calls.map(({ name, subject }) => `${name} ${subject}`);
+    screen.say([request.reason, ...(request.detail ? [request.detail] : calls)].join("\n"));
+    for (const proposal of request.proposals) screen.lines(process.stderr, diff(proposal));
+  }
+  if (always) screen.say(always);
+  const typed = await ask(`Allow? [y]es, ${always ? "[a]lways, " : ""}[N]o, or say why not: `);
+  if (isYes(typed)) return { choice: "allow" };
+  if (always && /^a(lways)?$/i.test(typed)) return { choice: "always" };
+  return { choice: "deny", text: /^(no?)?$/i.test(typed) ? undefined : typed };
+}
+
+/** Shows what an undo or a redo would do. Where nobody can be asked, places that conflict stay as they are. */
+export async function confirmRestore(
+  screen: Screen,
+  ask: Ask | undefined,
+  verb: "Undo" | "Redo",
+  { files, uncovered }: Preview,
+): Promise<Choice | undefined> {
+  const lines = files.map(({ label, effect, command, conflict }) => {
+    const origin = command === undefined ? "" : ` (changed while ${brief(command, 60)} ran)`;
+    return `  ${EFFECTS[effect]} ${label}${origin}${conflict ? ": conflicts with later changes" : ""}`;
+  });
+  const head = files.length > 0 ? `${verb}:` : `There is nothing to ${verb.toLowerCase()}.`;
+  screen.say([head, ...lines, ...uncovered].join("\n"));
+  if (files.length === 0) return undefined;
+  if (!ask) return "merge";
+  const conflict = files.some((file) => file.conflict);
+  const typed = await ask(
+    `${verb}? ${conflict ? "[y]es but keep the later changes, [o]verwrite them" : "[y]es"}, [N]o: `,
+  );
+  if (conflict && /^o(verwrite)?$/i.test(typed)) return "overwrite";
+  return isYes(typed) ? "merge" : undefined;
+}
+
+function diff({ place, before = "", after }: Proposal): string {
+  const patch = createPatch(place.label, before, after, undefined, undefined, { context: 3, timeout: DIFF_MS });
+  const text = patch?.slice(patch.indexOf("\n--- ") + 1).trimEnd() ?? `The new text of ${place.label}:\n${after}`;
+  return visible(text).replace(/^[-+@].*/gm, (line) => paint(process.stderr, DIFF_STYLES[line.charAt(0)], line));
+}
