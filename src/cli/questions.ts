@@ -3,8 +3,10 @@ import type { Choice, Preview } from "../changes/undo";
 import { visible } from "../permissions/visible";
 import type { Answer, Proposal, Request } from "../ports/user";
 import { brief } from "../util";
+import { whatIsAsked } from "../view/approvals";
 import { paint, type Screen, type Style } from "./screen";
 
+const ALWAYS = /^a(lways)?$/i;
 const DIFF_MS = 1000;
 const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
 const EFFECTS = { created: "Restore", changed: "Revert", deleted: "Delete" };
@@ -29,14 +31,15 @@ export async function askRequest(screen: Screen, ask: Ask, request: Request): Pr
   const always = request.kind === "plan" ? "Always Allow also accepts its edits." : request.always;
   if (request.kind === "plan") screen.say(request.plan);
   else {
-    const calls = request.calls.map(({ name, subject }) => `${name} ${subject}`);
-    screen.say([request.reason, ...(request.detail ? [request.detail] : calls)].join("\n"));
+    const { name, detail } = whatIsAsked(request);
+    screen.say(`${request.reason}\n${name}: ${detail}`);
     for (const proposal of request.proposals) screen.lines(process.stderr, diff(proposal));
   }
   if (always) screen.say(always);
-  const typed = await ask(`Allow? [y]es, ${always ? "[a]lways, " : ""}[N]o, or say why not: `);
+  let typed = await ask(`Allow? [y]es, ${always ? "[a]lways, " : ""}[N]o, or say why not: `);
+  while (!always && ALWAYS.test(typed)) typed = await ask("This can only be allowed once. [y]es or [N]o: ");
   if (isYes(typed)) return { choice: "allow" };
-  if (always && /^a(lways)?$/i.test(typed)) return { choice: "always" };
+  if (ALWAYS.test(typed)) return { choice: "always" };
   return { choice: "deny", text: /^(no?)?$/i.test(typed) ? undefined : typed };
 }
 

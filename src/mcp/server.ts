@@ -1,10 +1,11 @@
 import type { Client, Prompt, RequestOptions, Resource, Tool } from "@modelcontextprotocol/client";
-import { abortable, clip, isRecord, messageOf } from "../util";
+import { abortable, clip, isRecord, messageOf, within } from "../util";
 import type { Workspace } from "../workspace/workspace";
 import type { Connection, ListName } from "./connection";
 import { type Browser, type Challenge, credentialsKey, type Secrets, SignInNeeded } from "./credentials";
 import { type Definition, parseDefinition } from "./definitions";
 
+const PROMPTS_MS = 3000;
 const START_MS = 60_000;
 const CALL_MS = 5 * 60_000;
 
@@ -31,6 +32,8 @@ export class Server {
   detail = "";
   /** Kept over a restart or a crash, so that the model's tools do not change for it. */
   lists: Lists = { tools: [], prompts: [], resources: [] };
+  /** The prompts are listed after the start, so that they do not hold up the tools. */
+  promptsListed: Promise<unknown> | undefined;
   written: unknown;
   startedAt = 0;
   /** Settles when the latest start or stop is over, and never rejects. */
@@ -116,7 +119,7 @@ export class Server {
         signal,
         challenge: this.challenge,
         log: (line) => this.log(line),
-        listChanged: (list) => this.refresh(list, life),
+        listChanged: (list) => void this.refresh(list, life),
         lost: (reason) => void (life.aborted || this.end("failed", reason)),
       });
       await this.load("tools", signal);
@@ -128,8 +131,8 @@ export class Server {
     }
     life.throwIfAborted();
     this.set("running", "");
-    this.refresh("prompts", life);
-    this.refresh("resources", life);
+    this.promptsListed = within(PROMPTS_MS, this.refresh("prompts", life));
+    void this.refresh("resources", life);
   }
 
   private async load(list: ListName, signal: AbortSignal): Promise<void> {
@@ -140,8 +143,8 @@ export class Server {
     if (!signal.aborted) this.lists = { ...this.lists, [list]: answer[list] };
   }
 
-  private refresh(list: ListName, life: AbortSignal): void {
-    this.load(list, life).then(
+  private refresh(list: ListName, life: AbortSignal): Promise<unknown> {
+    return this.load(list, life).then(
       () => this.host.changed(),
       (error) => life.aborted || this.log(`Could not list the ${list}: ${reasonOf(error)}`),
     );

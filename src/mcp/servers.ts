@@ -90,6 +90,7 @@ export class McpServers {
   }
 
   async prompts(): Promise<McpPrompt[]> {
+    await Promise.all(this.sorted().map(({ promptsListed }) => promptsListed));
     return this.sorted().flatMap(promptsOf);
   }
 

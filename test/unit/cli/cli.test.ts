@@ -217,7 +217,6 @@ describe("the terminal front", () => {
       writeFiles(cwd, { go: "" });
       await once("Some \u001b[1mbold");
       await once("• a⟨U+001B⟩]52");
-      await once("> ");
       writeFiles(cwd, { "a.txt": "mine\n" });
       await once("> ", "/undo\r");
       await once("a.txt: conflicts");
