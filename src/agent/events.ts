@@ -1,4 +1,5 @@
 import type { ChangeEvent } from "../changes/events";
+import type { Copy } from "../changes/undo";
 import type { Mode } from "../permissions/policy";
 import type { CallKind } from "../ports/user";
 
@@ -112,7 +113,7 @@ export type EventBody =
   /** For the model alone. One with a `key` is not repeated while its text stays the same. */
   | { type: "note"; text: string; key?: string }
   /** For the user alone. `blocked` is the message that a hook has kept out of the conversation. */
-  | { type: "notice"; text: string; blocked?: UserMessage }
+  | { type: "notice"; text: string; blocked?: UserMessage; copies?: Copy[] }
   /** Takes a `user` event out of what the model sees, because the service has refused it as too long. */
   | { type: "withdrawal"; event: number }
   | { type: "assistant"; content: Block[]; stop: StopReason | "stopped"; model?: string }

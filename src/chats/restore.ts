@@ -72,11 +72,13 @@ export class Restore {
     const { files } = done.preview;
     const conflicts = done.choice === "merge" && files.some(({ conflict }) => conflict);
     const rest = conflicts ? ", except where they conflict with yours" : "";
-    const sentences = [
-      ...(verb && files.length > 0 ? [`${verb} the changes to ${plural(files.length, "file")}${rest}.`] : []),
-      ...done.copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`),
-    ];
-    if (sentences.length > 0) this.chat.transcript.main.append({ type: "notice", text: sentences.join("\n") });
+    const { main } = this.chat.transcript;
+    if (verb && files.length > 0) {
+      main.append({ type: "notice", text: `${verb} the changes to ${plural(files.length, "file")}${rest}.` });
+    }
+    const { copies } = done;
+    const places = copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`);
+    if (copies.length > 0) main.append({ type: "notice", text: places.join("\n"), copies });
     return done;
   }
 }

@@ -1,6 +1,7 @@
 import { spendsIn, total } from "../agent/cost";
 import type { AgentEvent, Block, ChatEvent, EventOf } from "../agent/events";
 import type { Transcript } from "../agent/transcript";
+import { namesOf } from "../changes/notes";
 import { visible } from "../permissions/visible";
 import { clip, Emitter } from "../util";
 import {
@@ -130,6 +131,10 @@ export class Feed {
       case "tool_progress":
         return event.output ? [{ op: "append", key: event.callId, text: event.output }] : [];
       case "notice":
+        if (event.copies) {
+          const text = `The other version of ${namesOf({ files: event.copies })} is kept as a copy.`;
+          return [this.put(agent, { kind: "copies", text, eventId: event.id })];
+        }
         return [this.put(agent, { kind: "notice", text: event.text })];
       case "compaction":
         return [this.put(agent, { kind: "compaction", text: event.summary })];

@@ -28,6 +28,8 @@ export type RowBody =
       text: string;
     }
   | { kind: "notice" | "compaction"; text: string }
+  /** Versions of files that an undo has set aside. */
+  | { kind: "copies"; text: string; eventId: number }
   | { kind: "error"; text: string; fix: Fix }
   | ({ kind: "result" } & Result);
 
@@ -134,6 +136,8 @@ export interface State {
   context: { used: number; window: number } | null;
   canRewind: boolean;
   canCompact: boolean;
+  /** How many files wait for review in other chats. */
+  otherChanges: number;
   failedServers: string[];
   saveError: string | null;
   /** The active file or selection, which goes with the next message unless the user removes it. */
@@ -162,6 +166,7 @@ export interface Actions {
   showRequest(requestId: string): void;
   setMode(mode: Mode): Promise<Mode>;
   press(button: Button, uri?: string): void;
+  compare(eventId: number): void;
   stopJob(id: string): void;
   /** True if the message has left the conversation. */
   restore(eventId: number): Promise<boolean>;

@@ -15,7 +15,7 @@ export function stateOf(
   chat: Chat,
   feed: Feed,
   window: number | undefined,
-): Omit<State, "model" | "failedServers" | "active"> {
+): Omit<State, "model" | "otherChanges" | "failedServers" | "active"> {
   const { activity, turnSpend, chatSpend } = feed;
   return {
     chatId: chat.id,
@@ -60,5 +60,7 @@ function changesOf(chat: Chat): State["changes"] {
   const shown = files.slice(0, MAX_FILES).map(({ uri, label, status, added, removed, whole, command }) => {
     return { uri, label, status, added, removed, whole, command: command && visible(command.slice(0, 200)) };
   });
-  return { ...summary, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
+  // Once the conversation has gone on, Redo is left to the palette, where it asks first.
+  const canRedo = summary.canRedo && !chat.changes.redoable()?.outdated;
+  return { ...summary, canRedo, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
 }

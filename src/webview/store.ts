@@ -19,6 +19,7 @@ export const state: { [Key in keyof State]: Signal<State[Key]> } = {
   context: signal(null),
   canRewind: signal(false),
   canCompact: signal(false),
+  otherChanges: signal(0),
   failedServers: signal([]),
   saveError: signal(null),
   active: signal(null),

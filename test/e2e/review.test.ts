@@ -89,6 +89,7 @@ describe("reviewing and undoing in the editor", () => {
 
   async function newChat(mode) {
     await saveAll();
+    await editor.execute("askAgent.keepChanges");
     await editor.execute("workbench.action.closeAllEditors");
     await editor.setSettings({ "askAgent.permissionMode": mode });
     await editor.execute("askAgent.newChat");
@@ -132,17 +133,18 @@ describe("reviewing and undoing in the editor", () => {
     await until(async () => (await tabs()).join() === "notes.txt");
   });
 
-  it("opens a proposal beside the editor that the user is typing in, and leaves the focus there", async () => {
+  it("leaves the focus in the editor that the user is typing in, and opens the proposal when asked", async () => {
     const held = hold();
     const ended = await begin("Change b", [{ ...edits(["b.txt", "B!", "no"]), before: held }]);
     await editor.openFile("notes.txt", [0, 0, 0, 0]);
     await editor.page.keyboard.type("1");
     await until(async () => (await textOf("notes.txt")) === "1notes\n");
     held.release();
-    await editor.answer("Review");
+    await editor.notice.waitFor();
     await editor.page.keyboard.type("2");
     await until(async () => (await textOf("notes.txt")) === "12notes\n");
     await editor.execute("workbench.action.files.revert");
+    await editor.answer("Review");
     await editor.page.locator(".editor.modified .view-line").getByText("no", { exact: true }).click();
     await titleButton("Deny").click();
     await ended();
@@ -244,7 +246,7 @@ describe("reviewing and undoing in the editor", () => {
     await editor.dialog.waitFor();
     await editor.screenshot("undo-dialog");
     const question = await editor.answer("Undo");
-    assert.match(question, /Clean up[\s\S]*Restore old\.sh \(changed while/);
+    assert.match(question, /Clean up[\s\S]*Changed while .* ran:\s*Restore old\.sh/);
     assert.doesNotMatch(question, /Revert/);
     await until(
       () => editor.read("old.sh") === "echo old\n" && (fs.statSync(editor.path("old.sh")).mode & 0o777) === 0o750,
@@ -268,7 +270,7 @@ describe("reviewing and undoing in the editor", () => {
     await until(() => editor.read("b.txt") === "bee\n");
     assert.deepEqual(await model.last.closed, { aborted: true });
     held.release();
-    await editor.page.getByRole("button", { name: "Compare" }).click();
+    await editor.chat.getByRole("button", { name: "Compare" }).click();
     await editor.page.locator(".editor.original .view-line", { hasText: /my\swasp/ }).waitFor();
   });
 
@@ -292,5 +294,158 @@ describe("reviewing and undoing in the editor", () => {
     await restore();
     await turn("Third", []);
     assert.doesNotMatch(JSON.stringify(model.last.body.messages), /Second|two\.txt/);
+  });
+
+  describe("the second time round", () => {
+    const shelf = (name) => editor.chat.getByRole("button", { name, exact: true });
+    const hunks = (count) => until(async () => (await lenses(/Undo$/).count()) === count);
+    const becomes = (name, text) => until(async () => (await textOf(name)) === text);
+    const write = (file_path, content) => ({ name: "Write", input: { file_path, content } });
+
+    /** In a new chat the agent changes a file, which is then open. */
+    async function changed(name, before, after) {
+      await newChat("bypassPermissions");
+      fs.writeFileSync(editor.path(name), before);
+      await turn(`Change ${name}`, [read(name), { calls: [write(name, after)] }]);
+      await editor.openFile(name, [0, 0, 0, 0]);
+    }
+
+    async function resend(text) {
+      await editor.chat.getByText(text, { exact: true }).hover();
+      await editor.chat.getByRole("button", { name: "Edit and resend" }).last().click();
+      model.script(`Heard "${text}" again.`);
+      await shelf("Resend").click();
+      return () => editor.chat.getByText(`Heard "${text}" again.`).waitFor();
+    }
+
+    it("keeps one part of a hunk that was typed in, and undoes the other", async () => {
+      await changed("three.txt", "one\ntwo\nthree\n", "ONE\nTWO\nTHREE\n");
+      await hunks(1);
+      await editor.page.keyboard.press("End");
+      await editor.page.keyboard.type("\nmine");
+      await becomes("three.txt", "ONE\nmine\nTWO\nTHREE\n");
+      await hunks(2);
+      await lenses("Keep").first().click();
+      await hunks(1);
+      await lenses("Undo").click();
+      await becomes("three.txt", "ONE\nmine\ntwo\nthree\n");
+    });
+
+    it("has an undone hunk under review again after Ctrl+Z, and after Don't Save", async () => {
+      await changed("back.txt", "a\nb\n", "a\nB\n");
+      await lenses("Undo").click();
+      await becomes("back.txt", "a\nb\n");
+      await hunks(0);
+      await editor.openFile("back.txt", [0, 0, 0, 0]);
+      await editor.page.keyboard.press("Control+z");
+      await hunks(1);
+      await saveAll();
+
+      await editor.page.keyboard.press("Control+Home");
+      await editor.page.keyboard.type("1");
+      await becomes("back.txt", "1a\nB\n");
+      await lenses("Undo").click();
+      await becomes("back.txt", "1a\nb\n");
+      await shelf("Redo").waitFor();
+      await editor.page.locator(".tab.active .action-label").click();
+      await editor.answer("Don't Save");
+      await shelf("Undo back.txt").waitFor();
+      await editor.runCommand("Ask Agent: Undo Last Turn");
+      await editor.answer("Undo");
+      await until(() => editor.read("back.txt") === "a\nb\n");
+    });
+
+    it("writes nothing of an altered proposal if the file was saved meanwhile", async () => {
+      await newChat("default");
+      fs.writeFileSync(editor.path("twice.txt"), "a\nb\nc\n");
+      const ended = await begin("Twice", [read("twice.txt"), edits(["twice.txt", "a", "A"], ["twice.txt", "c", "C"])]);
+      await editor.answer("Review");
+      const proposal = editor.page.locator(".editor.modified .view-line");
+      await proposal.getByText("A", { exact: true }).click();
+      await editor.page.keyboard.press("End");
+      await editor.page.keyboard.type("!");
+      await proposal.getByText("!").waitFor();
+      await editor.screenshot("allow-and-deny");
+      fs.writeFileSync(editor.path("twice.txt"), "a\nsaved\nc\n");
+      await titleButton("Allow").click();
+      await ended();
+      assert.equal(editor.read("twice.txt"), "a\nsaved\nc\n");
+    });
+
+    it("takes a double click for one file", async () => {
+      await newChat("bypassPermissions");
+      const names = [1, 2, 3, 4, 5].map((number) => `row${number}.txt`);
+      await turn("Five", [{ calls: names.map((name) => write(name, "x\n")) }]);
+      for (const name of ["Undo row3.txt", "Keep row4.txt"]) {
+        await shelf(name).hover();
+        for (const clickCount of [1, 2]) {
+          await editor.page.mouse.down({ clickCount });
+          await editor.page.mouse.up({ clickCount });
+          await shelf(name).waitFor({ state: "hidden" });
+        }
+      }
+      await shelf("Undo").click();
+      assert.deepEqual((await editor.answer("Undo")).match(/row\d/g), ["row1", "row2", "row5"]);
+      await until(() => names.filter((name) => fs.existsSync(editor.path(name))).join() === "row4.txt");
+    });
+
+    it("goes on to the next hunk after undoing one that changed the line count", async () => {
+      const before = "a\nb\nc\nd\ne\nf\ng\n";
+      await changed("keys.txt", before, "1\n2\n3\n4\na\nb\nC\nd\n5\n6\ne\nf\nG\n");
+      await hunks(4);
+      await editor.page.keyboard.press("Control+Alt+z");
+      await becomes("keys.txt", "a\nb\nC\nd\n5\n6\ne\nf\nG\n");
+      await until(async () => (await cursor()) === "keys.txt:2");
+      for (const key of "yzz") await editor.page.keyboard.press(`Control+Alt+${key}`);
+      await becomes("keys.txt", before.replace("c", "C"));
+    });
+
+    it("tells the model of an undone file after a resend, and redoes abandoned turns only when asked", async () => {
+      await changed("told.txt", "old\n", "new\n");
+      await turn("Later", [call("Bash", { command: "rm row4.txt" })]);
+      await shelf("Undo told.txt").click();
+      await until(() => editor.read("told.txt") === "old\n");
+      const answered = await resend("Later");
+      await editor.answer("Undo");
+      await answered();
+      assert.match(JSON.stringify(model.last.body.messages), /undid some or all of your changes to told\.txt/);
+      await shelf("Redo").waitFor({ state: "hidden" });
+      await editor.runCommand("Ask Agent: Redo");
+      assert.match(await editor.answer("Cancel"), /before your last message[\s\S]*Delete row4\.txt/);
+      assert.equal(editor.read("row4.txt"), "x\n");
+    });
+
+    it("reviews a chat's hunks after New Chat, and after a reload", async () => {
+      const long = (word) => `const message = ["${"a long line, ".repeat(12)}", ${word}];\n`;
+      const [before, after] = [`${long("before")}a\ngone();\ngoneToo();\nb\nc\n`, `${long("after")}a\nb\nC\n`];
+      await changed("left.js", before, after);
+      await editor.execute("askAgent.newChat");
+      await editor.chat.getByText("1 file from other chats").waitFor();
+      await hunks(3);
+      await editor.reload();
+      await editor.openFile("left.js");
+      await lenses(/Show 1 removed line: .*before/).waitFor();
+      await lenses("Show 2 removed lines: gone();").waitFor();
+      await shelf("Review").waitFor();
+      await editor.screenshot("other-chat");
+      await shelf("Review").click();
+      await lenses("Undo File").waitFor();
+      await editor.screenshot("keep-each-file");
+      await lenses("Undo File").click();
+      await until(() => editor.read("left.js") === before);
+      await shelf("Review").waitFor({ state: "hidden" });
+    });
+
+    it("has nothing pending after the agent commits and switches branch", async () => {
+      await newChat("bypassPermissions");
+      const git = "git -c user.name=Test -c user.email=test@example.com";
+      const bash = (command) => call("Bash", { command });
+      await turn("Start", [bash(`git init -qb main && git add -A && ${git} commit -qm one && git switch -qc work`)]);
+      await turn("Work", [read("a.txt"), { calls: [write("a.txt", "work\n"), write("work.txt", "work\n")] }]);
+      await shelf("Undo work.txt").waitFor();
+      await turn("Finish", [bash(`git add -A && ${git} commit -qm two`), bash("git switch -q main")]);
+      assert.equal(fs.existsSync(editor.path("work.txt")), false);
+      await shelf("Keep").waitFor({ state: "hidden" });
+    });
   });
 });

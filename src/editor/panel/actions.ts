@@ -66,6 +66,7 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
       return chat.mode;
     },
     press: (button, uri) => (button === "open_settings" ? openSettings() : run(BUTTONS[button], { uri })),
+    compare: (eventId) => run("compare", { eventId }),
     stopJob: (id) => view.chat.jobs.stop(id),
     async restore(eventId) {
       const { chat } = view;

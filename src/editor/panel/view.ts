@@ -51,6 +51,7 @@ export class ChatView {
     const listeners = vscode.Disposable.from(
       frame.webview.onDidReceiveMessage((message: ToHost) => this.receive(actions, message)),
       models.changed.on(() => void this.readModel()),
+      services.chats.reviewChanged.on(() => this.schedule(STEP_MS)),
       mcp.changed.on(() => this.schedule(STEP_MS)),
       active.changed.on(() => this.schedule(STEP_MS)),
       vscode.workspace.onDidChangeConfiguration(() => this.schedule(STEP_MS)),
@@ -90,7 +91,7 @@ export class ChatView {
   }
 
   private watch(): void {
-    const { transcript, changed, changes, jobs } = this.chat;
+    const { transcript, changed, jobs } = this.chat;
     this.watching?.dispose();
     this.watching = vscode.Disposable.from(
       this.services.feedOf(this.chat).patches.on((patch) => this.collect(patch)),
@@ -98,7 +99,6 @@ export class ChatView {
         this.schedule(type === "text_delta" || type === "thinking_delta" ? FRAME_MS : STEP_MS),
       ),
       changed.on(() => this.schedule(FRAME_MS)),
-      changes.changed.on(() => this.schedule(STEP_MS)),
       jobs.changed.on(() => this.schedule(STEP_MS)),
     );
     this.afresh = true;
@@ -141,9 +141,11 @@ export class ChatView {
     if (!this.ready || !this.frame.visible) return;
     const feed = this.services.feedOf(this.chat);
     const { mcp, active } = this.services;
+    const others = this.services.chats.inReview().filter((chat) => chat !== this.chat);
     const state: Partial<State> = {
       ...stateOf(this.chat, feed, feed.contextWindow ?? this.contextWindow),
       model: this.model,
+      otherChanges: others.reduce((sum, { changes }) => sum + changes.summary().files.length, 0),
       failedServers: mcp.states().flatMap(({ name, status }) => (status === "failed" ? [name] : [])),
       active: active.mentionFor(this.chat),
     };

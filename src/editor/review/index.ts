@@ -11,7 +11,7 @@ import { followFiles, reviewOf } from "./files";
 import { hunkAt, Marks } from "./marks";
 import { reloaded, showFile, step } from "./navigation";
 import { contextKey } from "./tabs";
-import { redo, restore, undoLastTurn, undoSelection } from "./undo";
+import { compare, redo, restore, undoLastTurn, undoSelection } from "./undo";
 
 /** The panel and the lenses say what they mean. A title bar passes its editor's URI, a key or the palette nothing. */
 type Target = (Selection & { chatId?: string }) | vscode.Uri | undefined;
@@ -109,6 +109,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     previousHunk: () => inOrder(() => step(chats, -1)),
     undoLastTurn: onChanges(undoLastTurn),
     redo: (target: Target) => redo(chatOf(target)),
+    compare: (target: { chatId: string; eventId: number }) => compare(chatOf(target), target.eventId),
     restore: (target: { chatId?: string; eventId: number; what: WhatToRestore }) =>
       restore(chatOf(target), target.eventId, target.what),
   };

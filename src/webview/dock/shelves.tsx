@@ -20,6 +20,7 @@ export function Shelves(): VNode {
     <div class="shelves">
       <Warnings />
       <Todos />
+      <OtherChanges />
       <Changes />
       <Jobs />
       <Queue />
@@ -72,6 +73,19 @@ function Todos(): VNode | null {
         </ul>
       </Fold>
     </section>
+  );
+}
+
+function OtherChanges(): VNode | null {
+  const count = state.otherChanges.value;
+  if (count === 0 || state.changes.value?.count) return null;
+  return (
+    <p class="line">
+      <Icon name="diff-multiple" /> <span class="subject">{plural(count, "file")} from other chats</span>
+      <Button look="link" onClick={() => tell("press", "review")}>
+        Review
+      </Button>
+    </p>
   );
 }
 

@@ -72,6 +72,15 @@ function RowView({ source }: { source: Signal<Row> }): VNode | null {
           <Icon name="info" /> <span>{row.text}</span>
         </p>
       );
+    case "copies":
+      return (
+        <p class="notice">
+          <Icon name="info" /> <span>{row.text}</span>
+          <Button look="link" onClick={() => tell("compare", row.eventId)}>
+            Compare
+          </Button>
+        </p>
+      );
     case "compaction":
       return (
         <Fold id={row.key} class="aside" icon={<Icon name="fold" />} heading="The chat so far was summarised">
