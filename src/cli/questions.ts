@@ -3,7 +3,7 @@ import type { Choice, Preview } from "../changes/undo";
 import { visible } from "../permissions/visible";
 import type { Answer, Proposal, Request } from "../ports/user";
 import { brief } from "../util";
-import { whatIsAsked } from "../view/approvals";
+import { actionOf, whatIsAsked } from "../view/approvals";
 import { paint, type Screen, type Style } from "./screen";
 
 const ALWAYS = /^a(lways)?$/i;
@@ -31,8 +31,7 @@ export async function askRequest(screen: Screen, ask: Ask, request: Request): Pr
   const always = request.kind === "plan" ? "Always Allow also accepts its edits." : request.always;
   if (request.kind === "plan") screen.say(request.plan);
   else {
-    const { name, detail } = whatIsAsked(request);
-    screen.say(`${request.reason}\n${name}: ${detail}`);
+    screen.say(`Ask Agent wants to ${actionOf(request)}. ${request.reason}\n${whatIsAsked(request).detail}`);
     for (const proposal of request.proposals) screen.lines(process.stderr, diff(proposal));
   }
   if (always) screen.say(always);

@@ -100,8 +100,8 @@ async function ask(options: AgentOptions, request: Request, signal: AbortSignal)
   if (!(request.kind === "approval" ? options.approve : options.ask)) {
     return { choice: "deny", text: "Nobody can be asked here, so only what the rules and the mode allow can run." };
   }
-  // A copy, so that what runs is what was shown.
-  const shown = structuredClone(request);
+  // A copy of the data alone, so that what runs is what was shown.
+  const shown: Request = JSON.parse(JSON.stringify(request));
   const answer = await (shown.kind === "approval" ? options.approve?.(shown, signal) : options.ask?.(shown, signal));
   if (answer === true) return { choice: "allow" };
   if (typeof answer === "string") return { choice: request.kind === "question" ? "allow" : "deny", text: answer };
