@@ -1,13 +1,15 @@
-import { Emitter, oneAtATime } from "../util";
+import { Emitter, logged, oneAtATime } from "../util";
 import type { Watcher } from "../workspace/watcher";
 import type { Workspace } from "../workspace/workspace";
-import { LIMITS, quoted, recordCommand } from "./commands";
+import { LIMITS, someOf } from "./commands";
 import type { ChangeEvent, ChangeLog, FileChange } from "./events";
 import { type AgentChange, History, isReviewed, mayReturn, type Stands } from "./history";
+import { clearIntent, leftIntent, outcomeOf } from "./intent";
 import { namesOf, sinceRewind } from "./notes";
 import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources, type Standing } from "./review";
+import { RunningCommands } from "./running";
 import { Snapshots } from "./snapshots";
-import { currentState } from "./state";
+import { currentState, recordedUri } from "./state";
 import { type Choice, type Copy, carryOut, makePlan, type Plan, type Preview, type Selection } from "./undo";
 import { type FileEdit, isUnsavedNotebook, prepareWrite, storeVersion, type Write, writeAll } from "./write";
 
@@ -60,7 +62,8 @@ export class Changes {
   private readonly counting = oneAtATime();
   private timer: NodeJS.Timeout | undefined;
   private ranCommand = false;
-  private comparing = Promise.resolve();
+  private readonly commands: RunningCommands;
+  private readonly recovered: Promise<void>;
 
   constructor({ workspace, folder, log, quota, noUndo }: Options) {
     const snapshots = new Snapshots(folder, quota);
@@ -69,52 +72,54 @@ export class Changes {
     this.watcher = noUndo ? undefined : workspace.watcher;
     this.known = new Set(this.sources.history.files().keys());
     this.stale = new Set(this.known);
+    this.commands = new RunningCommands(this.sources, {
+      record: (event) => this.record(event),
+      warn: (text) => log.warn?.(text),
+    });
+    this.recovered = this.recover().catch(logged(workspace.log, "An interrupted write could not be looked into"));
   }
 
   /** Changes all of the files or none. Throws if one is no longer `before`. */
   write(callId: string, edits: FileEdit[]): Promise<void> {
     const { workspace, snapshots } = this.sources;
     return workspace.exclusively(async () => {
+      await this.commands.beforeWrite(edits.map(({ place }) => recordedUri(place)));
       const writes: Write[] = [];
       for (const edit of edits) writes.push(await prepareWrite(workspace.files, edit));
-      const changes = await writeAll(workspace, snapshots, writes);
+      const changes = await writeAll(workspace, snapshots, writes, callId);
       const notebooks = writes.filter(({ uri, from }) => isUnsavedNotebook(uri, from));
       const uncovered = notebooks.map(({ label }) => `${label} was edited while unsaved: use the notebook's own Undo.`);
       const recorded = changes.filter(({ uri }) => !notebooks.some((notebook) => notebook.uri === uri));
       this.recordAgent({ callId, files: recorded }, uncovered);
+      clearIntent(snapshots);
     });
   }
 
   /**
    * Records what changes in the workspace while a command runs, also if it fails or is stopped. The comparison after it
    * goes on while the model is asked; only writes, undo, the next command and `settled()` wait for it.
+   * `goesOn` gives the end of what runs on as a job, which is followed until then.
    */
-  async aroundCommand<T>(callId: string, command: string, run: () => Promise<T>): Promise<T> {
+  async aroundCommand<T>(
+    callId: string,
+    command: string,
+    run: () => Promise<T>,
+    goesOn?: (result: T) => Promise<void> | undefined,
+  ): Promise<T> {
     if (!this.watcher) return run();
-    const { workspace, snapshots } = this.sources;
-    await this.comparing;
-    const finish = await this.watcher.begin();
-    try {
-      return await run();
-    } finally {
-      this.comparing = workspace.exclusively(async () => {
-        const { files, uncovered } = await recordCommand(workspace, snapshots, await finish(), command);
-        if (!this.ranCommand) this.changed.fire();
-        this.ranCommand = true;
-        if (files.length + uncovered.length > 0) this.recordAgent({ callId, command, files }, uncovered);
-      });
-    }
+    this.ranCommand = true;
+    return this.commands.around(callId, command, run, goesOn);
   }
 
   /** Resolves when the record has all that the commands so far have done. */
-  settled(): Promise<void> {
-    return this.comparing;
+  async settled(): Promise<void> {
+    await this.recovered;
+    await this.commands.settled();
   }
 
-  /** Records, for the user to see, that a command runs on where nobody compares. */
-  notCovered(callId: string, command: string, how: "background" | "interactive"): void {
-    const where = how === "background" ? "in the background" : "in your terminal";
-    this.recordAgent({ callId, command, files: [] }, [`What ${quoted(command)} does ${where} cannot be undone.`]);
+  /** The same, at the end of a turn. What its jobs change from now on is uncertain. */
+  turnEnded(): Promise<void> {
+    return this.commands.turnEnded();
   }
 
   /** Uses the wait for the model to get ready for a command. `ifSmall` is for the time before the first message. */
@@ -122,8 +127,12 @@ export class Changes {
     this.watcher?.warm(ifSmall);
   }
 
-  close(): void {
+  /** Records what the jobs did last, and stores what has found no room so far. */
+  async close(): Promise<void> {
+    const { workspace, snapshots } = this.sources;
     clearTimeout(this.timer);
+    await Promise.all([this.recovered, this.commands.close()]);
+    await snapshots.flush().catch(logged(workspace.log, "Snapshots could not be stored"));
   }
 
   /** Answers at once from the last count. If that is out of date it counts again, and then fires `changed`. */
@@ -143,6 +152,7 @@ export class Changes {
 
   /** The summary as it is now. */
   async count(): Promise<Summary> {
+    await this.recovered;
     clearTimeout(this.timer);
     this.timer = undefined;
     await this.counting(async () => {
@@ -151,7 +161,10 @@ export class Changes {
       const all = this.sources.history.files();
       for (const uri of uris) {
         // A file that cannot be read has nothing to show. Undo tells why.
-        const { review, ...standing } = (await reviewFile(this.sources, all.get(uri) ?? []).catch(() => {})) ?? {};
+        const { review, ...standing } =
+          (await reviewFile(this.sources, all.get(uri) ?? []).catch(
+            logged(this.sources.workspace.log, `${uri} cannot be reviewed`),
+          )) ?? {};
         this.counted.set(uri, { file: review && briefly(review), ...standing });
       }
       if (uris.length > 0) this.changed.fire();
@@ -209,7 +222,8 @@ export class Changes {
     confirm: Confirm,
     rewind?: () => number,
   ): Promise<Done | undefined> {
-    const plan = (): Promise<Plan> => (scope === "last turn" ? this.planLastTurn() : makePlan(this.sources, scope));
+    const plan = (all: boolean): Promise<Plan> =>
+      scope === "last turn" ? this.planLastTurn(all) : makePlan(this.sources, { ...scope, all });
     return this.confirmed(plan, confirm, ({ preview, files: [first] }, outcome) => {
       let head: number | undefined;
       try {
@@ -217,7 +231,7 @@ export class Changes {
       } finally {
         // The files are written, so Redo needs the record whatever became of the conversation.
         const event = { since: preview.since, line: first?.line, head, ...outcome };
-        if (first || head !== undefined) this.record({ type: "change", action: "undo", ...event });
+        if (first || head !== undefined || preview.uncertain) this.record({ type: "change", action: "undo", ...event });
       }
       if (!first || head !== undefined) return;
       const what = first.line === undefined ? "your changes to" : `your change at line ${first.line + 1} of`;
@@ -283,10 +297,10 @@ export class Changes {
     return { ...file, before: version, after: version };
   }
 
-  private async planLastTurn(): Promise<Plan> {
+  private async planLastTurn(all: boolean): Promise<Plan> {
     await this.count();
     for (const since of this.sources.history.turns(this.stands)) {
-      const plan = await makePlan(this.sources, { since });
+      const plan = await makePlan(this.sources, { since, all });
       if (plan.files.length > 0 || plan.skipped) return plan;
     }
     return { files: [], skipped: false, preview: { files: [], uncovered: [] } };
@@ -294,25 +308,53 @@ export class Changes {
 
   /** The agent and the user may go on while a question is open, so the plan that is written is always a new one. */
   private async confirmed(
-    plan: () => Promise<Plan>,
+    plan: (all: boolean) => Promise<Plan>,
     confirm: Confirm,
     written: (plan: Plan, outcome: Pick<Extract<ChangeEvent, { action: "undo" }>, "files" | "overwrite">) => void,
   ): Promise<Done | undefined> {
-    await this.comparing;
-    let { preview } = await plan();
+    await this.settled();
+    let all = false;
+    let { preview } = await plan(all);
     for (;;) {
-      const choice = await confirm(preview);
-      if (!choice) return undefined;
+      const answer = await confirm(preview);
+      if (!answer) return undefined;
+      if (answer === "all" && !all) {
+        all = true;
+        const offered = new Set([...preview.files.map(({ label }) => label), ...(preview.uncertain ?? [])]);
+        preview = (await plan(all)).preview;
+        if (preview.files.some(({ label, conflict }) => conflict || !offered.has(label))) continue;
+      }
+      const choice: Choice = answer === "all" ? "merge" : answer;
       const done = await this.sources.workspace.exclusively(async () => {
-        const [shown, fresh] = [preview, await plan()];
+        const [shown, fresh] = [preview, await plan(all)];
         preview = fresh.preview;
         if (JSON.stringify(preview) !== JSON.stringify(shown)) return undefined;
         const { changes, copies } = await carryOut(this.sources, fresh, choice);
         written(fresh, { files: changes, overwrite: choice === "overwrite" || undefined });
+        clearIntent(this.sources.snapshots);
         return { preview, choice, copies };
       });
       if (done) return done;
     }
+  }
+
+  /** Records what a write had done when its process was killed, so that it can be undone. */
+  private async recover(): Promise<void> {
+    const { workspace, snapshots, history } = this.sources;
+    const intent = leftIntent(snapshots);
+    if (!intent) return;
+    await workspace.exclusively(async () => {
+      const isLogged = intent.files.some(({ uri, before, after }) => {
+        const last = history.files().get(uri)?.at(-1)?.file;
+        return last && last.before?.hash === before?.hash && last.after?.hash === after?.hash;
+      });
+      const { changes, torn } = await outcomeOf(workspace.files, snapshots, intent);
+      if (!isLogged && changes.length > 0) this.recordAgent({ callId: intent.callId ?? "", files: changes }, []);
+      if (!isLogged && torn.length > 0) {
+        this.log.warn?.(`The writing of ${someOf(torn)} was cut off halfway. Undo brings back the old content.`);
+      }
+      clearIntent(snapshots);
+    });
   }
 
   private recordAgent(change: Pick<AgentChange, "callId" | "command" | "files">, uncovered: string[]): void {

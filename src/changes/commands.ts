@@ -1,22 +1,39 @@
-import { basename, dirname, sep } from "node:path";
+import { basename, sep } from "node:path";
+import { MAX_FILE_MB } from "../files/document";
 import { fileUri } from "../files/paths";
-import { brief, messageOf, pacer, plural } from "../util";
-import type { Difference, Item } from "../workspace/mirror";
-import type { Observed } from "../workspace/watcher";
+import { brief, logged, messageOf, pacer, plural } from "../util";
+import { fromCommitToCommit } from "../workspace/git-commits";
+import { contentOf, type Item } from "../workspace/mirror";
+import { CLOCK_LAG_MS, type Observed, type Sighting } from "../workspace/watcher";
 import type { Workspace } from "../workspace/workspace";
-import type { FileChange, Version } from "./events";
+import type { FileChange, Uncertainty, Version } from "./events";
 import type { Snapshots } from "./snapshots";
 
 export const LIMITS =
-  "Undo does not cover ignored files, files over 10 MB, other folders, background and interactive commands, or " +
-  "commands that move Git's HEAD.";
+  "Undo does not cover what commands do to files over 10 MB, to dependency, build and cache folders, inside .git, " +
+  "or outside the workspace.";
 
-const MAX_FILES = 10_000;
-/** The kernel stamps files from a clock that lags by up to a tick. */
-const CLOCK_LAG_MS = 50;
+/** Each completes "it …". */
+export const UNCERTAINTIES: Record<Uncertainty, string> = {
+  overlap: "changed while commands of two chats ran",
+  job: "changed while a job ran on after its turn",
+  saved: "was also saved while the command ran",
+  git: "went from one commit to another, and Git has both versions",
+  "moved in": "was moved in from a place that undo does not cover",
+};
+
+const MAX_NEW_FILES = 10_000;
+
+/** All that a command did to one path. `interrupted` says that somebody else wrote it in between. */
+type Merged = Sighting & { interrupted?: boolean };
 
 export function quoted(text: string): string {
   return `“${brief(text, 60)}”`;
+}
+
+/** Names a few files, or else counts them. */
+export function someOf(labels: string[]): string {
+  return labels.length > 3 ? `${labels[0]} and ${plural(labels.length - 1, "other file")}` : labels.join(", ");
 }
 
 export interface CommandChanges {
@@ -40,68 +57,81 @@ export async function recordCommand(
   const differences = merged(watch.differences);
   const sources = new Set<number>();
   for (const { before } of differences) if (before?.read) sources.add(before.stats.ino);
-  const roots = differences.length > 0 ? await workspace.watcher.roots().catch(() => []) : [];
-  const moved = new Set(watch.movedHeads);
+  const roots = differences.length > 0 ? await workspace.watcher.roots().catch(logged(workspace.log, "No roots")) : [];
+  const inGit = await fromCommitToCommit(workspace, watch.movedHeads, differences);
 
   const pause = pacer();
-  for (const { path, before, after, newFolders } of differences) {
+  let created = 0;
+  for (const { path, before, after: seen, newFolders, folderModes, doubt, interrupted } of differences) {
     await pause();
-    if (isBelow(path, watch.others)) continue;
-    const root = roots.find((candidate) => path.startsWith(candidate.path + sep));
+    const root = roots?.find((candidate) => path.startsWith(candidate.path + sep));
     const label = root ? root.prefix + path.slice(root.path.length + 1).replaceAll(sep, "/") : basename(path);
     const uri = fileUri(path);
-    // Undoing its arrival would delete the only copy of an ignored file, or of one from another folder.
+    const after = seen && before?.read ? readable(seen) : seen;
     const movedIn = after && !sources.has(after.stats.ino) && isOlder(after, before, watch.started);
-    if (isBelow(path, moved)) leave(label, "it moved Git's HEAD");
-    else if ((before && !before.read) || (after && !after.read)) leave(label, "too large to copy, or unreadable");
-    else if (movedIn) leave(label, "moved in from a place that is not covered");
-    else if (files.length >= MAX_FILES) leave(label, `more than ${plural(MAX_FILES, "file")} changed`);
-    else {
-      try {
-        const change = {
+    const reasons: (Uncertainty | false | undefined)[] = [
+      inGit.has(path) && "git",
+      doubt,
+      interrupted && "saved",
+      movedIn && !before && "moved in",
+    ];
+    try {
+      if (before?.read && after && !after.read) {
+        leave(label, `it is too large now. Its old content is in ${await snapshots.setAside(label, before.read())}`);
+      } else if ((before && !before.read) || (after && !after.read)) leave(label, "too large to copy, or unreadable");
+      else if (!before && ++created > MAX_NEW_FILES) leave(label, `more than ${plural(MAX_NEW_FILES, "new file")}`);
+      else {
+        const change: FileChange = {
           uri,
           label,
           before: await store(snapshots, before),
           after: await store(snapshots, after),
           newFolders,
+          folderModes,
+          uncertain: reasons.find((reason) => reason) || undefined,
+          movedIn: movedIn || undefined,
         };
         if (JSON.stringify(change.before) === JSON.stringify(change.after)) continue;
         files.push(change);
         if (workspace.files.unsaved(uri) !== undefined)
           leave(label, "the editor has unsaved text for it; revert that first");
-      } catch (error) {
-        leave(label, messageOf(error));
       }
+    } catch (error) {
+      leave(label, messageOf(error));
     }
   }
-  const uncovered = [...left].map(([reason, labels]) => {
-    const what = labels.length > 3 ? `${labels[0]} and ${plural(labels.length - 1, "other file")}` : labels.join(", ");
-    return `What ${name} did to ${what} cannot be undone: ${reason}.`;
-  });
+  const uncovered = [...left].map(([why, labels]) => `What ${name} did to ${someOf(labels)} cannot be undone: ${why}.`);
   return { files, uncovered };
+}
+
+/** A file that has outgrown the mirror can still be recorded, up to the size that undo can read. */
+function readable(item: Item): Item {
+  const bytes = item.read || item.stats.size > MAX_FILE_MB * 2 ** 20 ? undefined : contentOf(item);
+  return bytes ? { ...item, read: () => bytes } : item;
 }
 
 async function store(snapshots: Snapshots, item: Item | undefined): Promise<Version | undefined> {
   if (!item?.read) return undefined;
-  const hash = await snapshots.put(item.read());
+  const hash = await snapshots.hold(item.read());
   return item.link ? { hash, link: true } : { hash, mode: item.stats.mode & 0o7777 };
 }
 
-/** One difference for each path, from its first state to its last. New files come last, as they matter least. */
-function merged(differences: Difference[]): Difference[] {
-  const byPath = new Map<string, Difference>();
+/** One difference for each path, from its first state to its last. */
+function merged(differences: Sighting[]): Merged[] {
+  const byPath = new Map<string, Merged>();
   for (const next of differences) {
     const first = byPath.get(next.path);
-    byPath.set(next.path, first ? { ...first, after: next.after } : next);
+    const interrupted = first && (first.interrupted || first.after?.read !== next.before?.read);
+    const doubt = first?.doubt ?? next.doubt;
+    byPath.set(
+      next.path,
+      first ? { ...first, after: next.after, folderModes: next.folderModes, doubt, interrupted } : next,
+    );
   }
-  return [...byPath.values()].sort((a, b) => Number(!a.before) - Number(!b.before));
+  return [...byPath.values()].filter(({ before, after }) => before || after);
 }
 
 /** Windows and macOS may give a file the birth time of the one that it replaces. */
 function isOlder({ stats: { birthtimeMs } }: Item, replaced: Item | undefined, time: number): boolean {
   return birthtimeMs > 0 && birthtimeMs < time - CLOCK_LAG_MS && birthtimeMs !== replaced?.stats.birthtimeMs;
-}
-
-function isBelow(path: string, folders: ReadonlySet<string>): boolean {
-  return folders.has(path) || (folders.size > 0 && dirname(path) !== path && isBelow(dirname(path), folders));
 }

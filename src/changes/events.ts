@@ -32,6 +32,8 @@ export interface FileChange {
   spared?: number[];
   /** In an undo: the file that was moved back here, with what the user had written in it. */
   movedFrom?: string;
+  /** In an undo or redo: it was moved, so all of it went, whoever wrote it. */
+  movedAway?: true;
 }
 
 /**

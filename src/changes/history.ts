@@ -1,7 +1,7 @@
 import { pacer } from "../util";
 import { splitContent } from "./content";
 import type { ChangeLog, FileChange, StoredChange, Version } from "./events";
-import { after, isPending, keep, pending, redo, undo } from "./hunks";
+import { after, isPending, keep, pending, redo, undo, without } from "./hunks";
 import { followUser } from "./returns";
 import type { Snapshots } from "./snapshots";
 import type { FileState } from "./state";
@@ -121,11 +121,11 @@ export class History {
       return file.uncertain === "git" ? keep(weave, isPending) : weave;
     }
     if (event.action === "keep") return keep(weave, pending(weave, event.line));
-    const overwrite = event.overwrite ?? false;
+    const overwrite = event.overwrite ?? file.movedAway ?? false;
     if (event.action === "redo") weave = redo(weave, event.undo, event.id, overwrite).weave;
     if (event.action === "undo") {
       const pick = event.since === undefined ? pending(weave, event.line) : after(event.since);
-      weave = (await undo(weave, pick, event.id, overwrite)).weave;
+      weave = (await undo(weave, without(pick, file.spared), event.id, overwrite)).weave;
     }
     // The snapshot has the last word, should another release have undone it differently.
     return advance(weave, result, event.id, false);

@@ -84,6 +84,11 @@ export function after(event: number): Pick {
   return (mark) => mark.agent && counts(mark) && mark.at > event;
 }
 
+/** What `pick` chooses, except the marks of these events. */
+export function without(pick: Pick, events: readonly number[] = []): Pick {
+  return (mark, index) => !events.includes(mark.at) && pick(mark, index);
+}
+
 export function keep(weave: Weave, pick: Pick): Weave {
   return mapStrands(weave, (strand) =>
     strand.map((line, index) =>

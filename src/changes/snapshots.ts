@@ -1,9 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { pacer } from "../util";
+import { messageOf, pacer } from "../util";
 
 const QUOTA = 2 ** 30;
+const PROBE_BYTES = 2 ** 14;
 const SLICE = 2 ** 20;
 
 export async function digest(bytes: Uint8Array): Promise<string> {
@@ -21,9 +23,11 @@ export class Snapshots {
   /** Sizes by hash, oldest first. */
   private index: Promise<Map<string, number>> | undefined;
   private used = 0;
+  /** What found no room on the disk, by hash. */
+  private readonly held = new Map<string, Uint8Array>();
 
   constructor(
-    private readonly folder: string,
+    readonly folder: string,
     private readonly quota = QUOTA,
   ) {}
 
@@ -46,9 +50,40 @@ export class Snapshots {
     }
   }
 
+  /** For bytes that have no other place: if they cannot be stored, they wait in memory until there is room. */
+  async hold(bytes: Uint8Array): Promise<string> {
+    return this.put(bytes).catch(async () => {
+      const hash = await digest(bytes);
+      this.held.set(hash, bytes);
+      return hash;
+    });
+  }
+
+  /** Stores what waits in memory, and tries whether there is room for more. Gives the reason if there is none. */
+  async check(): Promise<string | undefined> {
+    try {
+      await this.flush();
+      const probe = this.path("probe.partial");
+      mkdirSync(this.path(""), { recursive: true, mode: 0o700 });
+      try {
+        writeFileSync(probe, Buffer.alloc(PROBE_BYTES));
+      } finally {
+        rmSync(probe, { force: true });
+      }
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  /** Stores what waits in memory. */
+  async flush(): Promise<void> {
+    for (const bytes of this.held.values()) this.held.delete(await this.put(bytes));
+  }
+
   /** Undefined if the snapshot is gone or damaged. */
   async get(hash: string): Promise<Uint8Array | undefined> {
-    const bytes = await readFile(this.path(hash)).catch(() => undefined);
+    const bytes = this.held.get(hash) ?? (await readFile(this.path(hash)).catch(() => undefined));
     return bytes && (await digest(bytes)) === hash ? bytes : undefined;
   }
 
@@ -87,7 +122,7 @@ export class Snapshots {
 
   private async load(): Promise<Map<string, number>> {
     await mkdir(this.path(""), { recursive: true, mode: 0o700 });
-    const names = await readdir(this.path(""));
+    const names = (await readdir(this.path(""))).filter((name) => !name.endsWith(".partial"));
     const found = await Promise.all(names.map(async (name) => ({ name, stats: await stat(this.path(name)) })));
     found.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs);
     this.used = found.reduce((sum, { stats }) => sum + stats.size, 0);

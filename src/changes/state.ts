@@ -78,7 +78,10 @@ export async function changeState(
   // The editor cannot delete a link that leads nowhere.
   if (from?.link) await fs.unlink(path);
   else if (from && (!to || to.link)) await files.remove(uri);
-  if (!from && to) await fs.mkdir(dirname(path), { recursive: true });
+  if (!from && to) {
+    if ((await unlessMissing(fs.lstat(path)))?.isDirectory()) await removeEmptyTree(path);
+    await fs.mkdir(dirname(path), { recursive: true });
+  }
   if (to?.link) await fs.symlink(Buffer.from(to.bytes), path);
   else if (to) {
     // A private file must not be open to others until it has its mode back.
@@ -86,6 +89,57 @@ export async function changeState(
     if (from?.link || !sameBytes(from?.bytes, to.bytes)) await files.write(uri, to.bytes);
     if (to.mode !== undefined && to.mode !== from?.mode) await fs.chmod(path, to.mode);
   }
+}
+
+/** Throws at the first file in it. */
+async function removeEmptyTree(folder: string): Promise<void> {
+  for (const entry of await fs.readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await removeEmptyTree(join(folder, entry.name));
+  }
+  await fs.rmdir(folder);
+}
+
+/** Whether a file that is not `leaving` stands where a new file, or a folder above it, would have to be. */
+export async function isBlocked(uri: string, leaving: ReadonlySet<string>): Promise<boolean> {
+  const path = diskPath(uri);
+  if (path === undefined) return false;
+  const stays = async (other: string): Promise<boolean> => {
+    if (!(await fs.lstat(other)).isDirectory()) return !leaving.has(fileUri(other));
+    for (const name of await fs.readdir(other)) if (await stays(join(other, name))) return true;
+    return false;
+  };
+  const outermost = foldersAbove(path, await missingFolders(uri)).at(-1) ?? path;
+  return (await unlessMissing(stays(outermost))) ?? false;
+}
+
+/** Innermost first. */
+function foldersAbove(path: string, levels: number): string[] {
+  return levels === 0 ? [] : [dirname(path), ...foldersAbove(dirname(path), levels - 1)];
+}
+
+/** The permission bits of that many levels of folders above a file, innermost first. */
+export async function folderModesOf(uri: string, levels: number): Promise<number[] | undefined> {
+  const path = diskPath(uri);
+  if (path === undefined || levels === 0) return undefined;
+  return Promise.all(foldersAbove(path, levels).map(async (folder) => (await fs.stat(folder)).mode & 0o7777));
+}
+
+/** Makes the missing folders above a file, as private as they were. Gives those that are to be read-only once filled. */
+export async function makeFolders(uri: string, modes: number[]): Promise<{ folder: string; mode: number }[]> {
+  const path = diskPath(uri);
+  if (path === undefined || !(await isDirect(path, false))) return [];
+  const folders = foldersAbove(path, await missingFolders(uri)).map((folder, level) => ({
+    folder,
+    mode: modes[level],
+  }));
+  const readOnly: { folder: string; mode: number }[] = [];
+  for (const { folder, mode } of folders.toReversed()) {
+    await fs.mkdir(folder);
+    if (mode === undefined) continue;
+    await fs.chmod(folder, mode | 0o700);
+    if ((mode & 0o700) !== 0o700) readOnly.push({ folder, mode });
+  }
+  return readOnly;
 }
 
 /** How many levels of folders are missing above a file. */

@@ -1,18 +1,20 @@
 import { markedCodec } from "../files/encoding";
 import { messageOf } from "../util";
+import { someOf, UNCERTAINTIES } from "./commands";
 import { joinContent } from "./content";
-import type { FileChange } from "./events";
+import type { FileChange, Uncertainty } from "./events";
 import { commandAmong, type FileRecord, isReviewed, NOW } from "./history";
-import { after, type Hunk, type Outcome, pending, redo, timesOf, undo } from "./hunks";
+import { after, type Hunk, type Outcome, type Pick, pending, redo, timesOf, undo, without } from "./hunks";
+import { movedAgain, movedBack } from "./moves";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
-import { currentState, type FileState, sameState, unsavedState } from "./state";
+import { currentState, type FileState, isBlocked, sameState, unsavedState } from "./state";
 import { contentOf, type Weave } from "./weave";
-import { isUnsavedNotebook, type Write, writeAll } from "./write";
+import { isUnsavedNotebook, sideBySide, type Write, writeAll } from "./write";
 
 /** What waits for review: everything, one file or one hunk of it. */
 export type Selection = { uri?: string; hunk?: Hunk };
-/** That, or all that the agent did after an event, or what an undo took back. */
-export type UndoScope = Selection & { since?: number; redo?: number };
+/** That, or all that the agent did after an event, or what an undo took back. `all` takes in uncertain changes. */
+export type UndoScope = Selection & { since?: number; redo?: number; all?: boolean };
 
 /** What an undo or redo would do, for the user to confirm. */
 export interface Preview {
@@ -25,18 +27,29 @@ export interface Preview {
     command?: string;
     /** Some of the same lines were changed again later. */
     conflict: boolean;
+    /** It goes to the file of this label, with the user's edits. */
+    movedTo?: string;
   }[];
   /** Sentences on what would stay as it is. */
   uncovered: string[];
+  /** The files whose uncertain changes are undone only by the choice "all". `uncovered` says why. */
+  uncertain?: string[];
 }
 
-/** "overwrite" gives up the later changes that conflict; "merge" leaves those places as they are. */
-export type Choice = "merge" | "overwrite";
+/**
+ * "overwrite" gives up the later changes that conflict; "merge" leaves those places as they are. "all" merges and takes
+ * in the uncertain changes; if there is a conflict then, the question is put again.
+ */
+export type Choice = "merge" | "overwrite" | "all";
 
 interface FilePlan extends Omit<Write, "to"> {
-  to: Record<Choice, FileState | undefined>;
-  line: number | undefined;
+  to: Record<"merge" | "overwrite", FileState | undefined>;
+  line?: number;
   preview: Preview["files"][number];
+  /** What it holds came from a place that is not covered. */
+  onlyCopy?: boolean;
+  spared?: number[];
+  movedFrom?: string;
 }
 
 export interface Plan {
@@ -48,27 +61,47 @@ export interface Plan {
 
 export async function makePlan(sources: Sources, scope: UndoScope): Promise<Plan> {
   const { history } = sources;
-  const files: FilePlan[] = [];
+  const plans = new Map<string, FilePlan>();
   const skipped: string[] = [];
-  for (const [uri, entries] of [...history.files()]) {
-    if (!inScope(scope, uri, entries)) continue;
-    try {
-      const plan = await planFile(sources, scope, uri, entries);
-      if (plan) files.push(plan);
-    } catch (error) {
-      skipped.push(`${entries.at(-1)?.file.label} stays as it is: ${messageOf(error)}.`);
+  const uncertain = new Map<string, Uncertainty>();
+  const chosen = [...history.files()].filter(([uri, entries]) => inScope(scope, uri, entries));
+  const results = await sideBySide(chosen, async ([uri, entries]) => {
+    const label = entries.at(-1)?.file.label ?? uri;
+    return { label, ...(await planFile(sources, scope, uri, entries).catch((error) => ({ error: messageOf(error) }))) };
+  });
+  for (const result of results) {
+    if ("error" in result) skipped.push(`${result.label} stays as it is: ${result.error}.`);
+    else {
+      if (result.plan) plans.set(result.plan.uri, result.plan);
+      if (result.uncertain) uncertain.set(result.label, result.uncertain);
     }
   }
-  const uncovered = [...skipped, ...history.agentChanges(scope.since ?? NOW).flatMap((event) => event.uncovered ?? [])];
-  const preview = { since: scope.since, files: files.map((file) => file.preview), uncovered };
-  return { files, preview, skipped: skipped.length > 0 };
+  if (scope.redo !== undefined) await planMovesAgain(sources, scope.redo, plans);
+  else await planMovesBack(sources, scope, plans);
+
+  const files = [...plans.values()];
+  const left = [...new Set(uncertain.values())].map((reason) => {
+    const labels = [...uncertain.keys()].filter((label) => uncertain.get(label) === reason);
+    const verb = labels.length > 1 ? "stay unless you choose otherwise: each" : "stays unless you choose otherwise: it";
+    return `Uncertain: ${someOf(labels)} ${verb} ${UNCERTAINTIES[reason]}.`;
+  });
+  const recorded = history.agentChanges(scope.since ?? NOW).flatMap((event) => event.uncovered ?? []);
+  const preview: Preview = {
+    since: scope.since,
+    files: files.map((file) => file.preview),
+    uncovered: [...left, ...skipped, ...recorded],
+    ...(uncertain.size > 0 && { uncertain: [...uncertain.keys()] }),
+  };
+  return { files, preview, skipped: skipped.length + uncertain.size > 0 };
 }
 
-/** The version of a file that the choice in a conflict went against. */
+/** A version of a file that an undo did not leave in the workspace, and that the user may yet want. */
 export interface Copy {
   uri: string;
   label: string;
   path: string;
+  /** It could not be restored, because another file is in its way. */
+  blocked?: true;
 }
 
 export async function carryOut(
@@ -76,13 +109,87 @@ export async function carryOut(
   plan: Plan,
   choice: Choice,
 ): Promise<{ changes: FileChange[]; copies: Copy[] }> {
+  const way = choice === "overwrite" ? choice : "merge";
+  const leaving = new Set(plan.files.filter(({ to }) => !to[way]).map(({ uri }) => uri));
   const copies: Copy[] = [];
-  for (const { uri, label, from, to, preview } of plan.files) {
-    const other = choice === "overwrite" ? from : to.overwrite;
-    if (preview.conflict && other) copies.push({ uri, label, path: await snapshots.setAside(label, other.bytes) });
+  const writes: Write[] = [];
+  await sideBySide(plan.files, async (file) => {
+    const { uri, label, from, to, preview, onlyCopy } = file;
+    const setAside = async ({ bytes }: FileState, blocked?: true): Promise<void> =>
+      void copies.push({ uri, label, path: await snapshots.setAside(label, bytes), ...(blocked && { blocked }) });
+    const other = way === "overwrite" ? from : to.overwrite;
+    if (preview.conflict && other) await setAside(other);
+    else if (onlyCopy && from) await setAside(from);
+    const target = to[way];
+    if (target && !from && (await isBlocked(uri, leaving))) await setAside(target, true);
+    else writes.push({ ...file, to: target });
+  });
+  const plans = new Map(plan.files.map((file) => [file.uri, file]));
+  const changes = (await writeAll(workspace, snapshots, writes)).map((change) => {
+    const { spared, movedFrom, preview } = plans.get(change.uri) ?? {};
+    return { ...change, spared, movedFrom, movedAway: preview?.movedTo ? (true as const) : undefined };
+  });
+  return { changes, copies };
+}
+
+/** A file that the user has edited since it was moved goes back whole, instead of staying beside its old self. */
+async function planMovesBack(sources: Sources, scope: UndoScope, plans: Map<string, FilePlan>): Promise<void> {
+  const pickIn = (weave: Weave, entries: readonly FileRecord[]): Pick =>
+    without(pickOf(scope, weave), sparedIn(scope, entries));
+  for (const plan of plans.values()) {
+    const { uri, from, to, preview } = plan;
+    if (!preview.conflict || !from || from.unsaved || to.overwrite) continue;
+    const merged = await movedBack(sources, { uri, state: from }, pickIn, false);
+    const home = plans.get(merged.uri);
+    if (!home?.to.overwrite || home.from || home.movedFrom) continue;
+    const overwritten = merged.conflict ? await movedBack(sources, { uri, state: from }, pickIn, true) : merged;
+    home.to = { merge: merged.state, overwrite: overwritten.state };
+    home.preview.conflict = merged.conflict;
+    home.movedFrom = uri;
+    plan.to = { merge: undefined, overwrite: undefined };
+    plan.onlyCopy = merged.conflict;
+    preview.conflict = false;
+    preview.movedTo = home.label;
   }
-  const writes = plan.files.map((file) => ({ ...file, to: file.to[choice] }));
-  return { changes: await writeAll(workspace, snapshots, writes), copies };
+}
+
+async function planMovesAgain(sources: Sources, undone: number, plans: Map<string, FilePlan>): Promise<void> {
+  const changeOf = (uri = ""): FileChange | undefined =>
+    sources.history
+      .files()
+      .get(uri)
+      ?.find(({ event }) => event.id === undone)?.file;
+  const plan = (file: FileChange, from: FileState | undefined, to: FileState | undefined, movedTo?: string): void => {
+    const { uri, label, newFolders, folderModes } = file;
+    const preview = { label, effect: to ? "created" : "deleted", conflict: false, movedTo } as const;
+    plans.set(uri, {
+      uri,
+      label,
+      from,
+      to: { merge: to, overwrite: to },
+      emptyFolders: newFolders,
+      folderModes,
+      preview,
+    });
+  };
+  for (const uri of sources.history.files().keys()) {
+    const arrived = changeOf(uri);
+    const left = changeOf(arrived?.movedFrom);
+    const move = arrived && left && (await movedAgain(sources, arrived, left));
+    if (!move) continue;
+    plan(arrived, move.from, undefined, left.label);
+    plan(left, undefined, move.to);
+  }
+}
+
+function pickOf({ since }: UndoScope, weave: Weave, line?: number): Pick {
+  return since === undefined ? pending(weave, line) : after(since);
+}
+
+/** The events whose changes to a file are uncertain and not asked for. Whoever picks a hunk has seen it. */
+function sparedIn({ all, hunk, redo }: UndoScope, entries: readonly FileRecord[]): number[] {
+  if (all || hunk || redo !== undefined) return [];
+  return entries.filter(({ file }) => file.uncertain).map(({ event }) => event.id);
 }
 
 function inScope({ uri: chosen, since, redo }: UndoScope, uri: string, entries: readonly FileRecord[]): boolean {
@@ -91,36 +198,43 @@ function inScope({ uri: chosen, since, redo }: UndoScope, uri: string, entries: 
   return (chosen ?? uri) === uri && !isReviewed(entries);
 }
 
-/** Undefined if the file has nothing to take back. Throws the reason why it cannot be touched. */
+/** Gives no plan if the file has nothing to take back. Throws the reason why it cannot be touched. */
 async function planFile(
   sources: Sources,
   scope: UndoScope,
   uri: string,
   entries: readonly FileRecord[],
-): Promise<FilePlan | undefined> {
+): Promise<{ plan?: FilePlan; uncertain?: Uncertainty }> {
   if (/\/\.git(\/|$)/i.test(uri)) throw new Error("undo never writes to a .git folder");
   const from = await currentState(sources.workspace.files, uri);
   if (isUnsavedNotebook(uri, from)) throw new Error("save or revert the notebook first");
   const { weave, lost } = await sources.history.weave(entries, from);
   if (lost > (scope.since ?? NOW) || lost >= (scope.redo ?? NOW)) throw new Error("its snapshots are gone");
   const line = scope.hunk && findHunk(weave, scope.hunk);
-  if (scope.hunk && line === undefined) return undefined;
+  if (scope.hunk && line === undefined) return {};
 
-  const pick = scope.since === undefined ? pending(weave, line) : after(scope.since);
+  const wanted = timesOf(weave, pickOf(scope, weave, line));
+  const spared = sparedIn(scope, entries).filter((id) => wanted.includes(id));
+  const uncertain = entries.findLast(({ event }) => spared.includes(event.id))?.file.uncertain;
+  const pick = without(pickOf(scope, weave, line), spared);
   const outcome = async (overwrite: boolean): Promise<Outcome> =>
     scope.redo === undefined ? undo(weave, pick, NOW, overwrite) : redo(weave, scope.redo, NOW, overwrite);
   const merged = await outcome(false);
   const overwritten = merged.conflict ? await outcome(true) : merged;
   const merge = await targetOf(sources, from, merged.weave);
   const overwrite = merged.conflict ? await targetOf(sources, from, overwritten.weave) : merge;
-  if (sameState(from, merge) && sameState(from, overwrite)) return undefined;
+  if (sameState(from, merge) && sameState(from, overwrite)) return { uncertain };
 
   const label = entries.at(-1)?.file.label ?? uri;
   const effect = statusOf(contentOf(weave), contentOf(overwritten.weave));
   const command = scope.redo === undefined ? commandAmong(entries, timesOf(weave, pick)) : undefined;
   const emptyFolders = entries.findLast(({ file }) => file.after && !file.before)?.file.newFolders;
   const preview = { label, effect, command, conflict: merged.conflict };
-  return { uri, label, from, to: { merge, overwrite }, emptyFolders, line, preview };
+  const folderModes = entries.findLast(({ file }) => file.before && !file.after)?.file.folderModes;
+  const undone = ({ event }: FileRecord): boolean => wanted.includes(event.id) && !spared.includes(event.id);
+  const onlyCopy = scope.redo === undefined && entries.some((entry) => entry.file.movedIn && undone(entry));
+  const plan = { uri, label, from, to: { merge, overwrite }, emptyFolders, folderModes, line, preview, onlyCopy };
+  return { plan: { ...plan, spared: spared.length > 0 ? spared : undefined }, uncertain };
 }
 
 /** A file that has unsaved text is changed in the editor, and not saved. */

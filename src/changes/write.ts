@@ -1,13 +1,17 @@
+import { chmod } from "node:fs/promises";
 import { isNotebook } from "../files/notebook";
 import type { Files, Place } from "../ports/files";
 import { messageOf } from "../util";
 import type { Workspace } from "../workspace/workspace";
 import type { FileChange, Version } from "./events";
+import { clearIntent, noteIntent } from "./intent";
 import type { Snapshots } from "./snapshots";
 import {
   changeState,
   currentState,
   type FileState,
+  folderModesOf,
+  makeFolders,
   missingFolders,
   recordedUri,
   removeEmptyFolders,
@@ -16,6 +20,9 @@ import {
   savedState,
   unsavedState,
 } from "./state";
+
+/** Each write through the editor waits for the disk, so several are under way at once. */
+const SIDE_BY_SIDE = 16;
 
 /** Missing bytes mean that the file does not exist. */
 export type FileEdit =
@@ -29,6 +36,13 @@ export interface Write {
   to: FileState | undefined;
   /** If the file is removed, so are this many levels of empty folders above it. */
   emptyFolders?: number;
+  /** If the file is new, the permission bits for the missing folders above it, innermost first. */
+  folderModes?: number[];
+}
+
+interface Step {
+  write: Write;
+  change: FileChange;
 }
 
 /** Throws if the file is no longer what the edit was made for. */
@@ -53,52 +67,101 @@ export async function storeVersion(snapshots: Snapshots, state: FileState | unde
   return state && { hash: await snapshots.put(state.bytes), mode: state.mode, link: state.link };
 }
 
-/** The one write path. It stores the old bytes first, and then changes all of the files or none. */
+/**
+ * The one write path. It stores the old bytes and notes what it is about to do, and then changes all of the files or
+ * none. The caller clears that note once the changes are in the log. `callId` is given for an edit by the agent.
+ */
 export async function writeAll(
-  { files, watcher }: Workspace,
+  workspace: Workspace,
   snapshots: Snapshots,
   writes: Write[],
+  callId?: string,
 ): Promise<FileChange[]> {
-  const steps: { write: Write; change: FileChange }[] = [];
   // Removals come first, because one of them may be in the way of a new file.
-  for (const write of writes.toSorted((a, b) => Number(!!a.to) - Number(!!b.to))) {
-    const { uri, label, from, to } = write;
-    try {
-      const [before, after] = [await storeVersion(snapshots, from), await storeVersion(snapshots, to)];
-      const newFolders = from ? 0 : await missingFolders(uri);
-      steps.push({ write, change: { uri, label, before, after, newFolders: newFolders || undefined } });
-    } catch (error) {
-      throw new Error(`A copy of ${label} could not be stored for undo (${messageOf(error)}), so nothing was changed.`);
-    }
-  }
+  const sorted = writes.toSorted((a, b) => Number(!!a.to) - Number(!!b.to));
+  const steps = await sideBySide(sorted, (write) => storeStep(snapshots, write));
+  const changes = steps.map(({ change }) => change);
+  const onDisk = steps.filter(({ write }) => !write.from?.unsaved);
+  noteIntent(snapshots, { callId, files: onDisk.map(({ change }) => change) });
 
-  const begun: typeof steps = [];
-  for (const step of steps) {
-    const { uri, label, from, to, emptyFolders = 0 } = step.write;
-    try {
-      const now = await currentState(files, uri);
-      if (!sameState(now, from) || now?.unsaved?.text !== from?.unsaved?.text) throw new Error("it has just changed");
-      if (sameState(from, to) && from?.unsaved?.text === to?.unsaved?.text) continue;
-      begun.unshift(step);
-      if (!from?.unsaved) watcher.notByCommand(uri);
-      await changeState(files, uri, from, to);
-      if (!to) await removeEmptyFolders(uri, emptyFolders);
-      if (step.change.after && !from) step.change.after.mode = (await savedState(files, uri))?.mode;
-    } catch (error) {
-      const losses: string[] = [];
-      for (const other of begun) losses.push(...(await putBack(files, snapshots, other, other === step)));
-      const outcome = losses.length > 0 ? losses.join(" ") : "Nothing was changed.";
-      throw new Error(`${label} could not be written: ${messageOf(error).replace(/\.$/, "")}. ${outcome}`);
+  const begun = new Map<Step, { done: boolean }>();
+  const apply = (step: Step): Promise<void> => named(step, applyStep(workspace, step, begun));
+  try {
+    const removals = steps.filter(({ write }) => !write.to);
+    await sideBySide(removals, apply);
+    for (const { write } of removals) await removeEmptyFolders(write.uri, write.emptyFolders ?? 0);
+    const readOnly: { folder: string; mode: number }[] = [];
+    for (const step of steps) {
+      const { uri, from, to, folderModes } = step.write;
+      if (!from && to && folderModes) readOnly.push(...(await named(step, makeFolders(uri, folderModes))));
     }
+    await sideBySide(steps.slice(removals.length), apply);
+    for (const { folder, mode } of readOnly.toReversed()) await chmod(folder, mode);
+  } catch (error) {
+    const losses: string[] = [];
+    for (const [step, { done }] of [...begun].toReversed()) {
+      losses.push(...(await putBack(workspace.files, snapshots, step, !done)));
+    }
+    clearIntent(snapshots);
+    throw new Error(`${messageOf(error)} ${losses.length > 0 ? losses.join(" ") : "Nothing was changed."}`);
   }
-  return steps.map(({ change }) => change);
+  return changes;
+}
+
+/** After a failure it starts no more, and throws once the work that is under way has ended. */
+export async function sideBySide<A, B>(items: A[], work: (item: A) => Promise<B>): Promise<B[]> {
+  const results: B[] = [];
+  for (let start = 0; start < items.length; start += SIDE_BY_SIDE) {
+    const batch = items.slice(start, start + SIDE_BY_SIDE).map(work);
+    await Promise.allSettled(batch);
+    results.push(...(await Promise.all(batch)));
+  }
+  return results;
+}
+
+function named<T>({ write: { label } }: Step, work: Promise<T>): Promise<T> {
+  return work.catch((error) => {
+    throw new Error(`${label} could not be written: ${messageOf(error).replace(/\.$/, "")}.`);
+  });
+}
+
+async function storeStep(snapshots: Snapshots, write: Write): Promise<Step> {
+  const { uri, label, from, to, emptyFolders = 0 } = write;
+  try {
+    const [before, after] = [await storeVersion(snapshots, from), await storeVersion(snapshots, to)];
+    const newFolders = from ? 0 : await missingFolders(uri);
+    const folderModes = from && !to ? await folderModesOf(uri, emptyFolders) : undefined;
+    return { write, change: { uri, label, before, after, newFolders: newFolders || undefined, folderModes } };
+  } catch (error) {
+    throw new Error(`A copy of ${label} could not be stored for undo (${messageOf(error)}), so nothing was changed.`);
+  }
+}
+
+/** The lock makes the check and the write one step for other workspaces on the same files. */
+function applyStep(
+  { files, watcher, neighbours }: Workspace,
+  step: Step,
+  begun: Map<Step, { done: boolean }>,
+): Promise<void> {
+  const { uri, from, to } = step.write;
+  return neighbours.locked(uri, async () => {
+    const now = await currentState(files, uri);
+    if (!sameState(now, from) || now?.unsaved?.text !== from?.unsaved?.text) throw new Error("it has just changed");
+    if (sameState(from, to) && from?.unsaved?.text === to?.unsaved?.text) return;
+    begun.set(step, { done: false });
+    if (!from?.unsaved) watcher.beforeWrite(uri);
+    await changeState(files, uri, from, to);
+    if (!from?.unsaved) watcher.afterWrite(uri);
+    if (step.change.after && !from) step.change.after.mode = (await savedState(files, uri))?.mode;
+    begun.set(step, { done: true });
+  });
 }
 
 /** Gives a sentence that names the recovery copy, if the file could not be put back. */
 async function putBack(
   files: Files,
   snapshots: Snapshots,
-  { write: { uri, label, from, to }, change }: { write: Write; change: FileChange },
+  { write: { uri, label, from, to }, change }: Step,
   failed: boolean,
 ): Promise<string[]> {
   // A failed write may have left any part of a file, but a buffer takes an edit whole or not at all.

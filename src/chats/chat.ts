@@ -196,7 +196,7 @@ export class Chat {
   close(): Promise<void> {
     const close = async (): Promise<void> => {
       await Promise.all([this.stop(), this.jobs.stopAll()]);
-      this.changes.close();
+      await this.changes.close();
       await this.driving?.driver.close?.();
       this.storage.close();
       this.closed.fire();
@@ -222,7 +222,7 @@ export class Chat {
         reportError(this.thread, error);
         return "error";
       });
-      await this.changes.settled();
+      await this.changes.turnEnded();
       const ended = endTurn(this.transcript, start, reason, Math.round(performance.now() - started));
       this.turn = undefined;
       this.inbox.deliverNotes();
@@ -301,6 +301,7 @@ export class Chat {
             event.type === "change" || (event.type === "user" && !event.agent),
         ),
       append: (event) => this.thread.append(event),
+      warn: (text) => this.thread.append({ type: "notice", text }),
       tell: (text) => {
         this.inbox.addNote(text);
         if (!this.running) this.inbox.deliverNotes();

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, rmSync, statSync, utimes, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isAlive } from "../workspace/is-alive";
 
 const RENEW_MS = 10_000;
 /** A process id can be used again after a crash, so a lock also has to be renewed. */
@@ -28,12 +29,4 @@ export function lock(folder: string): (() => void) | undefined {
     rmSync(join(folder, name), { force: true });
   }
   return release;
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

@@ -103,13 +103,8 @@ async function execute(
     listener.dispose();
     return job;
   };
-  // What a job writes must not be put down to the command before it.
-  const job = await (background || interactive
-    ? changes.settled().then(watch)
-    : changes.aroundCommand(callId, command.command, watch));
-  const running = job.state === "running";
-  if (running || background || interactive)
-    changes.notCovered(callId, command.command, interactive ? "interactive" : "background");
+  const goesOn = (job: Job): Promise<void> | undefined => (job.state === "running" ? job.ended : undefined);
+  const job = await changes.aroundCommand(callId, command.command, watch, goesOn);
 
   const output = await unreadOutput(job, outputLimit);
   jobs.release(job, job.output.size > Math.min(outputLimit, MEMORY_BYTES));

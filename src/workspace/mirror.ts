@@ -1,14 +1,24 @@
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { IGNORE_FILES, type IgnoreRules, isIgnored, SKIPPED_FOLDERS, scopeOf } from "../files/listing";
-import { pacer, plural } from "../util";
+import { messageOf, pacer, plural } from "../util";
+import { Copies } from "./copies";
 import { headOf, readText } from "./git-head";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
+/** Ignored files have as much again, so that they never crowd out the others. */
 const MAX_BYTES = 2 ** 30;
 const MAX_ENTRIES = 250_000;
+const MAX_IGNORED_ENTRIES = 20_000;
+/** Folders of dependencies, build output and caches. If they are ignored too, a tool can make them again. */
+const REMADE = new RegExp(
+  "^(\\.?(v?env\\d*|build|dist|out|output|target|coverage|vendor|deps|te?mp)|(.*[._-])?cache_*|__pycache__|_build|_site|" +
+    "bin|obj|debug|release|pods|deriveddata|bower_components|site-packages|htmlcov|cmake-build-.*|.*\\.egg-info|" +
+    "\\.(next|nuxt|svelte-kit|angular|turbo|yarn|pnpm-store|gradle|tox|nox|terraform|dart_tool|stack-work|vs|vscode-test))$",
+  "i",
+);
+/** Tools mark such a folder with one of these, whatever it is called. */
+const REMADE_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
 /** What may be copied before anybody has asked for anything. */
 const SMALL = { entries: 5000, bytes: 32 * 2 ** 20 };
 
@@ -25,6 +35,8 @@ export interface Difference {
   after?: Item;
   /** How many levels of the folders above it are new. */
   newFolders?: number;
+  /** The permission bits of the folders above it that are gone, innermost first. */
+  folderModes?: number[];
 }
 
 /** A fifth of the size of Node's own object. */
@@ -33,12 +45,13 @@ type Stats = Pick<fs.Stats, "mode" | "size" | "ino" | "mtimeMs" | "ctimeMs" | "b
 interface Seen {
   path: string;
   stats: Stats;
-  /** It had changed so recently that another change might leave its times as they are. */
+  /** Its times prove nothing: it had changed so recently that another change might leave them, or its copy failed. */
   recent: boolean;
+  ignored: boolean;
 }
 
 interface Folder extends Seen {
-  /** Ignored names are null. They are remembered, so that a file that is no longer ignored does not look new. */
+  /** Names that are left out are null. They are remembered, so that a folder that comes into view does not look new. */
   entries: Map<string, Item | Folder | null>;
   /** The text of its ignore files, and the rules that hold in it. */
   ignoreText: string;
@@ -53,46 +66,76 @@ interface Position {
   scopes: IgnoreRules[];
   rulesChanged: boolean;
   known: boolean;
+  ignored: boolean;
   newFolders: number;
 }
 
 /**
- * A copy of the files in a folder that are not ignored, which tells what has changed since it last looked. The bytes
- * are in a temporary file that has no name, so nothing is left behind however the process ends. The calls are
- * synchronous and paced, which is several times faster than going through the thread pool.
+ * A copy of the files in a folder, which tells what has changed since it last looked. The calls are synchronous and
+ * paced, which is several times faster than going through the thread pool.
  */
 export class Mirror {
+  /** Why the last scan could not copy a file. The next one tries again. */
+  copyFailure: string | undefined;
   private top: Folder | undefined;
   private outerText = "";
   private outerScopes: IgnoreRules[] = [];
-  private descriptor: number | undefined;
-  private size = { written: 0, live: 0 };
+  private copies = new Copies();
+  /** The bytes among the copies that are not old versions. */
+  private live = { plain: 0, ignored: 0 };
   private failure: Error | undefined;
-  private found = { differences: [] as Difference[], heads: new Map<string, string>(), entries: 0 };
+  private found = { heads: new Map<string, string>(), entries: 0, ignored: 0 };
+  private report: (difference: Difference) => void = () => {};
   private pause = pacer();
   private ifSmall = false;
 
   constructor(private readonly root: string) {}
 
   /**
-   * Also gives the commit of each repository, by its folder. One scan must end before the next begins. With `ifSmall`,
-   * a first scan gives up on a folder that turns out to be large.
+   * Reports each difference, and gives the commit of each repository by its folder. One scan must end before the next
+   * begins. With `ifSmall`, a first scan gives up on a folder that turns out to be large.
    */
-  async scan(ifSmall: boolean): Promise<{ differences: Difference[]; heads: Map<string, string> }> {
+  async scan(ifSmall: boolean, report: (difference: Difference) => void): Promise<Map<string, string>> {
     if (this.failure) throw this.failure;
-    this.found = { differences: [], heads: new Map(), entries: 0 };
+    this.found = { heads: new Map(), entries: 0, ignored: 0 };
+    this.report = report;
+    this.copyFailure = undefined;
     this.pause = pacer();
     this.ifSmall = ifSmall && !this.top;
     const stats = fs.statSync(this.root, { throwIfNoEntry: false });
-    const position = { path: this.root, ...this.surroundings(), known: this.top !== undefined, newFolders: 0 };
-    if (!stats && this.top) this.forget(this.top, true);
+    const known = this.top !== undefined;
+    const position = { path: this.root, ...this.surroundings(), known, ignored: false, newFolders: 0 };
+    if (!stats && this.top) this.forget(this.top, []);
     this.top = stats && (await this.visit(position, stats, this.top));
-    return this.found;
+    return this.found.heads;
+  }
+
+  /** Compares one file, also in the midst of a scan. Undefined if it is not a file in a folder that has been seen. */
+  look(path: string): Difference[] | undefined {
+    if (!path.startsWith(this.root + sep)) return undefined;
+    let folder: Item | Folder | null | undefined = this.top;
+    for (const name of path
+      .slice(this.root.length + 1)
+      .split(sep)
+      .slice(0, -1)) {
+      folder = isFolder(folder) ? folder.entries.get(name) : undefined;
+    }
+    if (!isFolder(folder)) return undefined;
+    const [before, now] = [folder.entries.get(basename(path)), lstat(path)];
+    if (before === null || isFolder(before) || now === "unreadable" || (now && !isCopied(now))) return undefined;
+    if (!now) {
+      folder.entries.delete(basename(path));
+      this.forget(before ?? null);
+      return before ? [{ path, before }] : [];
+    }
+    const after = this.copy(path, now, before, before?.ignored ?? folder.ignored);
+    folder.entries.set(basename(path), after);
+    return differ(before, after) ? [{ path, before, after }] : [];
   }
 
   /** Starts afresh if the temporary file is mostly old versions. Those can then no longer be read. */
   tidy(): void {
-    if (this.size.written - this.size.live > MAX_BYTES / 2) this.empty();
+    if (this.copies.size - this.live.plain - this.live.ignored > MAX_BYTES / 2) this.empty();
   }
 
   close(reason = new Error("the chat was closed")): void {
@@ -101,8 +144,8 @@ export class Mirror {
   }
 
   private empty(): void {
-    if (this.descriptor !== undefined) fs.closeSync(this.descriptor);
-    [this.descriptor, this.top, this.size] = [undefined, undefined, { written: 0, live: 0 }];
+    this.copies.close();
+    [this.copies, this.top, this.live] = [new Copies(), undefined, { plain: 0, ignored: 0 }];
   }
 
   /** The ignore files between the top of an enclosing repository and the root. */
@@ -123,7 +166,17 @@ export class Mirror {
   }
 
   private async visit(at: Position, stats: fs.Stats, old: Folder | undefined): Promise<Folder> {
-    const folder = old ?? { path: at.path, stats, recent: true, entries: new Map(), ignoreText: "", scopes: at.scopes };
+    const { ignored, scopes } = at;
+    const folder: Folder = old ?? {
+      path: at.path,
+      stats,
+      recent: true,
+      ignored,
+      entries: new Map(),
+      ignoreText: "",
+      scopes,
+    };
+    folder.ignored = ignored;
     const fresh = new Set<string>();
     if (!unchanged(folder, stats)) {
       const recent = isRecent(stats);
@@ -132,7 +185,7 @@ export class Mirror {
       for (const [name, entry] of folder.entries) {
         if (names.has(name)) continue;
         folder.entries.delete(name);
-        this.forget(entry, true);
+        this.forget(entry, []);
       }
       for (const name of names) if (!folder.entries.has(name)) fresh.add(name);
       for (const name of fresh) folder.entries.set(name, null);
@@ -146,121 +199,143 @@ export class Mirror {
     if (rulesChanged) folder.scopes = ignoreText ? [scopeOf(at.prefix, ignoreText), ...at.scopes] : at.scopes;
     folder.ignoreText = ignoreText;
 
-    for (const [name, entry] of folder.entries) {
-      const judge = rulesChanged || fresh.has(name);
-      if ((!entry && !judge) || SKIPPED_FOLDERS.includes(name)) continue;
+    for (const name of folder.entries.keys()) {
       const paused = this.pause();
       if (paused) await paused;
-      this.countEntry();
+      const entry = folder.entries.get(name) ?? null;
+      const judge = rulesChanged || fresh.has(name);
+      if ((!entry && !judge) || SKIPPED_FOLDERS.includes(name)) continue;
+      if (!this.countEntry(at)) break;
       const path = entry?.path ?? at.path + sep + name;
       const now = lstat(path);
-      if (now === "unreadable" || (now && entry && !judge && !("entries" in entry) && unchanged(entry, now))) continue;
+      if (now === "unreadable" || (now && entry && !isFolder(entry) && unchanged(entry, now))) continue;
 
       const prefix = at.prefix + name + (now?.isDirectory() ? "/" : "");
-      const ignored = judge && isIgnored(folder.scopes, prefix);
+      const ignored = at.ignored || (judge || !entry ? isIgnored(folder.scopes, prefix) : entry.ignored);
       const known = at.known && (entry !== null || fresh.has(name));
-      const inner = { path, prefix, scopes: folder.scopes, rulesChanged, known, newFolders: at.newFolders };
-      // What has just become ignored is still compared this once.
-      const next = ignored && !entry ? null : await this.compare(inner, now, entry);
-      if (ignored) this.forget(next, false);
-      if (now) folder.entries.set(name, ignored ? null : next);
-      else folder.entries.delete(name);
+      const inner = { path, prefix, scopes: folder.scopes, rulesChanged, known, ignored, newFolders: at.newFolders };
+      if (now?.isDirectory()) folder.entries.set(name, await this.enter(inner, now, entry, at));
+      else if (now) folder.entries.set(name, this.compare(inner, now, entry));
+      else {
+        folder.entries.delete(name);
+        this.forget(entry, []);
+      }
     }
     return folder;
   }
 
-  /** Throws if the scan must not go on. */
-  private countEntry(): void {
-    const entries = ++this.found.entries;
-    if (entries > MAX_ENTRIES) this.close(new Error(`the folder has more than ${plural(MAX_ENTRIES, "file")}`));
+  /** False if the ignored folder that the scan is in holds too much. Throws if the scan must not go on at all. */
+  private countEntry({ ignored }: Position): boolean {
+    const { found } = this;
+    if (ignored) found.ignored++;
+    else found.entries++;
+    if (found.entries > MAX_ENTRIES) this.close(new Error(`the folder has more than ${plural(MAX_ENTRIES, "file")}`));
     if (this.failure) throw this.failure;
-    if (this.ifSmall && (entries > SMALL.entries || this.size.written > SMALL.bytes)) {
+    if (this.ifSmall && (found.entries + found.ignored > SMALL.entries || this.copies.size > SMALL.bytes)) {
       this.empty();
       throw new Error("the folder is not small");
     }
+    return !ignored || found.ignored <= MAX_IGNORED_ENTRIES;
   }
 
-  private async compare(
+  /** Null for a folder that is left out from now on. One that has been covered so far is still compared this once. */
+  private async enter(
     at: Position,
-    stats: fs.Stats | undefined,
+    stats: fs.Stats,
     old: Item | Folder | null,
-  ): Promise<Item | Folder | null> {
-    const [oldFolder, before] = old && "entries" in old ? [old, undefined] : [undefined, old ?? undefined];
-    if (stats?.isDirectory()) {
-      if (before) this.forget(before, true);
-      return this.visit({ ...at, newFolders: oldFolder ? 0 : at.newFolders + 1 }, stats, oldFolder);
-    }
-    const copied = stats && (stats.isFile() || stats.isSymbolicLink());
-    if (oldFolder || !copied) this.forget(old, true);
-    if (!copied) return null;
-    if (before && unchanged(before, stats)) return before;
+    outer: Position,
+  ): Promise<Folder | null> {
+    const oldFolder = isFolder(old) ? old : undefined;
+    if (!oldFolder) this.forget(old, []);
+    const remade = at.ignored && !oldFolder?.ignored && isRemade(at.path);
+    if (remade && !oldFolder) return null;
+    const counted = this.found.ignored;
+    const folder = await this.visit({ ...at, newFolders: oldFolder ? 0 : at.newFolders + 1 }, stats, oldFolder);
+    const tooLarge = at.ignored && !outer.ignored && this.found.ignored > MAX_IGNORED_ENTRIES;
+    if (!remade && !tooLarge) return folder;
+    if (tooLarge) this.found.ignored = counted;
+    this.forget(folder);
+    return null;
+  }
 
-    if (before?.read) this.size.live -= before.stats.size;
-    const after = this.copy(at.path, stats, before);
-    if (after.read) this.size.live += stats.size;
-    const sameBytes = after.read ? after.read === before?.read : before && sameTimes(before.stats, stats);
-    if (at.known && !(sameBytes && before?.stats.mode === stats.mode)) {
-      this.found.differences.push({ path: at.path, before, after, newFolders: at.newFolders || undefined });
+  private compare(at: Position, stats: fs.Stats, old: Item | Folder | null): Item | null {
+    if (isFolder(old) || !isCopied(stats)) this.forget(old, []);
+    if (!isCopied(stats)) return null;
+    const before = isFolder(old) ? undefined : (old ?? undefined);
+    const after = this.copy(at.path, stats, before, at.ignored);
+    if (at.known && differ(before, after)) {
+      this.report({ path: at.path, before, after, newFolders: at.newFolders || undefined });
     }
     return after;
   }
 
-  private copy(path: string, stats: fs.Stats, old: Item | undefined): Item {
+  private copy(path: string, stats: fs.Stats, old: Item | undefined, ignored: boolean): Item {
+    this.forget(old ?? null);
     const { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs } = stats;
-    const link = stats.isSymbolicLink();
-    const seen = {
+    const item: Item = {
       path,
-      link,
+      link: stats.isSymbolicLink(),
       stats: { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs },
       recent: isRecent(stats),
+      ignored,
       read: undefined,
     };
-    if (stats.size > MAX_FILE_BYTES || this.size.live + stats.size > MAX_BYTES) return seen;
+    const pool = ignored ? "ignored" : "plain";
+    const bytes = size > MAX_FILE_BYTES || this.live[pool] + size > MAX_BYTES ? undefined : contentOf(item);
+    if (!bytes) return item;
     try {
-      const bytes = link ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path);
-      if (old?.stats.size === stats.size && old.read?.().equals(bytes)) return { ...seen, read: old.read };
-      const descriptor = this.open();
-      const start = this.size.written;
-      if (fs.writeSync(descriptor, bytes, 0, bytes.length, start) < bytes.length) return seen;
-      this.size.written += bytes.length;
-      return { ...seen, read: this.reader(start, bytes.length) };
-    } catch {
-      // If it changes, the user is told that it had no copy.
-      return seen;
+      item.read = old?.stats.size === size && old.read?.().equals(bytes) ? old.read : this.copies.add(bytes);
+      this.live[pool] += size;
+    } catch (error) {
+      this.copyFailure = messageOf(error);
+      item.recent = true;
     }
+    return item;
   }
 
-  private reader(start: number, length: number): () => Buffer {
-    const { size } = this;
-    return () => {
-      const bytes = Buffer.alloc(length);
-      const read = size === this.size ? fs.readSync(this.open(), bytes, 0, length, start) : -1;
-      if (read < length) throw new Error("the copy from before is gone");
-      return bytes;
-    };
-  }
-
-  private open(): number {
-    if (this.descriptor !== undefined) return this.descriptor;
-    const path = join(tmpdir(), `ask-agent-${randomUUID()}`);
-    this.descriptor = fs.openSync(path, "wx+", 0o600);
-    fs.unlinkSync(path);
-    return this.descriptor;
-  }
-
-  private forget(entry: Item | Folder | null, deleted: boolean): void {
+  /** With `folderModes` it has been deleted, and so have the folders above it that had those modes. */
+  private forget(entry: Item | Folder | null, folderModes?: number[]): void {
     if (!entry) return;
-    if ("entries" in entry) {
-      for (const inner of entry.entries.values()) this.forget(inner, deleted);
+    if (isFolder(entry)) {
+      const modes = folderModes && [entry.stats.mode & 0o7777, ...folderModes];
+      for (const inner of entry.entries.values()) this.forget(inner, modes);
       return;
     }
-    if (entry.read) this.size.live -= entry.stats.size;
-    if (deleted) this.found.differences.push({ path: entry.path, before: entry });
+    if (entry.read) this.live[entry.ignored ? "ignored" : "plain"] -= entry.stats.size;
+    if (folderModes) {
+      this.report({ path: entry.path, before: entry, folderModes: folderModes.length > 0 ? folderModes : undefined });
+    }
   }
 
   private noteHead(folder: string): void {
     const head = headOf(folder);
     if (head !== undefined) this.found.heads.set(folder, head);
+  }
+}
+
+function isFolder(entry: Item | Folder | null | undefined): entry is Folder {
+  return !!entry && "entries" in entry;
+}
+
+function isCopied(stats: fs.Stats): boolean {
+  return stats.isFile() || stats.isSymbolicLink();
+}
+
+function isRemade(path: string): boolean {
+  return REMADE.test(basename(path)) || REMADE_MARKS.some((name) => fs.existsSync(join(path, name)));
+}
+
+function differ(before: Item | undefined, after: Item): boolean {
+  if (before?.stats.mode !== after.stats.mode) return true;
+  return before.read && after.read ? before.read !== after.read : !sameTimes(before.stats, after.stats);
+}
+
+/** Undefined if it cannot be read. If it then changes, the user is told that it had no copy. */
+export function contentOf({ path, link }: Item): Buffer | undefined {
+  try {
+    return link ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path);
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,44 +1,76 @@
+import { dirname } from "node:path";
 import { realPath } from "../files/disk";
 import { diskPath, fileUri } from "../files/paths";
 import type { Host } from "../ports";
 import { messageOf, oneAtATime } from "../util";
 import { type Difference, Mirror } from "./mirror";
+import type { Mailbox, Neighbours, News } from "./neighbours";
 
 const REWARM_MS = 60_000;
+/** The kernel stamps files from a clock that lags by up to a tick. */
+export const CLOCK_LAG_MS = 50;
 
-/** A command that is running. */
-interface Watch {
-  started: number;
-  differences: Difference[];
-  /** Paths that somebody else is known to have written meanwhile. */
-  others: Set<string>;
+export interface Sighting extends Difference {
+  /** Another chat's command was running too, or the command was a job that had outlasted its turn. */
+  doubt?: "overlap" | "job";
 }
 
 /** What happened in the workspace while a command ran. */
-export interface Observed extends Watch {
-  /** The folders of the repositories that now have another commit checked out. */
-  movedHeads: string[];
+export interface Observed {
+  started: number;
+  differences: Sighting[];
+  /** The repositories that now have another commit checked out. */
+  movedHeads: { folder: string; from: string | undefined; to: string }[];
   /** Why the workspace could not be compared. */
   failure: string | undefined;
 }
 
-/**
- * Finds what changes in a workspace while a command runs, by comparing before and after. It starts no program. Chats
- * take turns in comparing, so that no change is put down to two commands.
- */
+/** A command that is running. */
+export interface Watch {
+  readonly owner: object;
+  /** Why undo may miss what it does, as known before it starts. */
+  warning: string | undefined;
+  /** Its turn is over, so whatever changes now may well be the user's work. */
+  unattended: boolean;
+  /** What has been seen since `take`. */
+  seen: Observed;
+  /** Paths that somebody else is known to write. */
+  others: Set<string>;
+  mailbox: Mailbox | undefined;
+}
+
+/** Finds what changes in a workspace while commands run, by comparing before and after. It starts no program. */
 export class Watcher {
   private readonly mirrors = new Map<string, Mirror>();
   private readonly watches: Watch[] = [];
   private readonly scanning = oneAtATime();
+  private heads = new Map<string, string>();
   private warmed = 0;
   private closed = false;
 
-  constructor(private readonly host: Host) {}
+  constructor(
+    private readonly host: Host,
+    private readonly neighbours: Neighbours,
+  ) {}
 
-  /** Says that the editor or a chat is writing this file or folder, so that no running command is blamed for it. */
+  /** Says that the editor is creating, moving or deleting this file or folder, so that no command is blamed for it. */
   notByCommand(uri: string): void {
     const path = diskPath(uri);
-    if (path !== undefined) for (const watch of this.watches) watch.others.add(path);
+    if (path === undefined) return;
+    for (const watch of this.watches) watch.others.add(path);
+    this.neighbours.writing(path);
+  }
+
+  /** Says that the editor or a chat is about to write this file. What has happened to it so far is a command's doing. */
+  beforeWrite(uri: string): void {
+    this.give(this.look(uri) ?? []);
+    this.notByCommand(uri);
+  }
+
+  /** Says that the write is done. What happens to the file from now on is a command's doing again. */
+  afterWrite(uri: string): void {
+    if (this.look(uri)) for (const watch of this.watches) watch.others.delete(diskPath(uri) ?? "");
+    else this.notByCommand(uri);
   }
 
   /** Copies ahead of time. The comparison before a command is made in any case, but then has little to copy. */
@@ -46,28 +78,53 @@ export class Watcher {
     if (!this.host.trusted() || (ifSmall ? this.mirrors.size > 0 : Date.now() < this.warmed + REWARM_MS)) return;
     if (!ifSmall) this.warmed = Date.now();
     // The delay lets the request go out, or the view be drawn, first.
-    setTimeout(() => void this.scanning(() => this.scan(this.watches.at(-1), ifSmall)), ifSmall ? 1000 : 20).unref();
+    setTimeout(() => void this.scanning(() => this.scan(ifSmall)), ifSmall ? 1000 : 20).unref();
   }
 
-  /** Gives the function to call when the command has ended. Neither ever throws. */
-  async begin(): Promise<() => Promise<Observed>> {
-    const { watches, scanning } = this;
-    const watch: Watch = { started: Date.now(), differences: [], others: new Set() };
-    const before = await scanning(async () => {
-      const earlier = watches.at(-1);
-      watches.push(watch);
-      return this.scan(earlier);
+  /** Starts to watch for a command of the chat `owner`. Never throws. */
+  begin(owner: object): Promise<Watch> {
+    return this.scanning(async () => {
+      const failure = await this.scan();
+      const uncopied = [...this.mirrors.values()].find((mirror) => mirror.copyFailure)?.copyFailure;
+      const watch: Watch = {
+        owner,
+        warning: failure ?? (uncopied && `files could not be copied to the temporary folder (${uncopied})`),
+        unattended: false,
+        seen: { started: Date.now(), differences: [], movedHeads: [], failure },
+        others: new Set(),
+        mailbox: this.neighbours.running([...this.mirrors.keys()]),
+      };
+      this.watches.push(watch);
+      return watch;
     });
-    watch.started = Date.now();
-    return () =>
-      scanning(async () => {
-        const after = await this.scan(watch);
-        watches.splice(watches.indexOf(watch), 1);
-        const movedHeads = [...after.heads.keys()].filter(
-          (folder) => after.heads.get(folder) !== before.heads.get(folder),
-        );
-        return { ...watch, movedHeads, failure: before.failure ?? after.failure };
-      });
+  }
+
+  /** Compares now, and then stops watching for the command that has `ended`. Never throws. */
+  compare(ended?: Watch): Promise<void> {
+    return this.scanning(async () => {
+      await this.scan();
+      if (!ended) return;
+      this.watches.splice(this.watches.indexOf(ended), 1);
+      this.closeMailbox(ended);
+    });
+  }
+
+  /** Looks at these files alone, which is much quicker. */
+  compareFiles(uris: string[]): void {
+    this.give(uris.flatMap((uri) => this.look(uri) ?? []));
+  }
+
+  /** Gives what has been seen of a command since the last time. */
+  take(watch: Watch): Observed {
+    const { seen } = watch;
+    watch.seen = { started: seen.started, differences: [], movedHeads: [], failure: undefined };
+    return { ...seen, differences: inViewOf(watch.mailbox?.read(), seen.differences) };
+  }
+
+  /** From now on the command is suspected only of what no other command can have done. */
+  leave(watch: Watch): void {
+    watch.unattended = true;
+    this.closeMailbox(watch);
   }
 
   /** Each root on a disk, by its real path, with what leads the labels of its files. */
@@ -82,29 +139,77 @@ export class Watcher {
 
   close(): void {
     this.closed = true;
+    for (const watch of this.watches) this.closeMailbox(watch);
     for (const mirror of this.mirrors.values()) mirror.close();
   }
 
-  /** Gives what has changed since the last scan to `watch`, and the commit of each repository by its folder. */
-  private async scan(
-    watch: Watch | undefined,
-    ifSmall = false,
-  ): Promise<{ heads: Map<string, string>; failure?: string }> {
+  private closeMailbox(watch: Watch): void {
+    watch.seen.differences = inViewOf(watch.mailbox?.read(), watch.seen.differences);
+    watch.mailbox?.close();
+    watch.mailbox = undefined;
+  }
+
+  /** Undefined if no mirror can tell. With no command running nobody needs to know. */
+  private look(uri: string): Difference[] | undefined {
+    const path = diskPath(uri);
+    if (path === undefined || this.watches.length === 0) return undefined;
+    const found = [...this.mirrors.values()].map((mirror) => mirror.look(path));
+    return found.find((differences) => differences !== undefined);
+  }
+
+  /** The latest command of each chat that may have made a change now. */
+  private suspects(): Watch[] {
+    const attended = this.watches.filter((watch) => !watch.unattended);
+    const latest = new Map((attended.length > 0 ? attended : this.watches).map((watch) => [watch.owner, watch]));
+    return [...latest.values()];
+  }
+
+  private give(differences: Difference[]): void {
+    const suspects = this.suspects();
+    for (const { seen, others, unattended } of suspects) {
+      const doubt = unattended ? "job" : suspects.length > 1 ? "overlap" : undefined;
+      for (const difference of differences) {
+        if (!isBelow(difference.path, others)) seen.differences.push({ ...difference, doubt });
+      }
+    }
+  }
+
+  /** Gives what has changed since the last scan to the commands that run. Returns the reason if it fails. */
+  private async scan(ifSmall = false): Promise<string | undefined> {
     const heads = new Map<string, string>();
     try {
       for (const { path } of await this.roots()) {
         if (this.closed) break;
         const mirror = this.mirrors.get(path) ?? new Mirror(path);
         this.mirrors.set(path, mirror);
-        if (!watch) mirror.tidy();
-        const found = await mirror.scan(ifSmall);
-        if (watch) watch.differences = watch.differences.concat(found.differences);
-        for (const [folder, head] of found.heads) heads.set(folder, head);
+        if (this.watches.length === 0) mirror.tidy();
+        for (const [folder, head] of await mirror.scan(ifSmall, (found) => this.give([found]))) heads.set(folder, head);
       }
-      this.warmed = Date.now();
-      return { heads };
     } catch (error) {
-      return { heads, failure: messageOf(error) };
+      for (const { seen } of this.watches) seen.failure ??= messageOf(error);
+      return messageOf(error);
     }
+    for (const [folder, to] of heads) {
+      const from = this.heads.get(folder);
+      if (from !== to) for (const { seen } of this.suspects()) seen.movedHeads.push({ folder, from, to });
+    }
+    this.heads = heads;
+    this.warmed = Date.now();
+    return undefined;
   }
+}
+
+/** Leaves out what other workspaces wrote, and doubts what changed while their commands ran. */
+function inViewOf(news: News | undefined, differences: Sighting[]): Sighting[] {
+  if (!news) return differences;
+  // Nothing tells when a file was deleted.
+  const overlaps = (time: number | undefined): boolean =>
+    news.spans.some(({ from, to }) => time === undefined || (time > from - CLOCK_LAG_MS && time < to + 1));
+  return differences
+    .filter(({ path }) => !isBelow(path, news.written))
+    .map((seen) => (overlaps(seen.after?.stats.ctimeMs) ? { ...seen, doubt: "overlap" } : seen));
+}
+
+function isBelow(path: string, folders: ReadonlySet<string>): boolean {
+  return folders.has(path) || (folders.size > 0 && dirname(path) !== path && isBelow(dirname(path), folders));
 }

@@ -3,6 +3,7 @@ import type { Files, Ripgrep } from "../ports/files";
 import type { Language } from "../ports/language";
 import type { Shell } from "../ports/shell";
 import { oneAtATime } from "../util";
+import { Neighbours } from "./neighbours";
 import { Pipes } from "./pipes";
 import { Processes } from "./processes";
 import { describeShell } from "./program";
@@ -16,6 +17,7 @@ export class Workspace implements Host {
   readonly language: Language | undefined;
   readonly log: Log;
   readonly trusted: () => boolean;
+  readonly neighbours: Neighbours;
   readonly watcher: Watcher;
   readonly processes = new Processes();
   readonly pipes = new Pipes(this.processes);
@@ -29,7 +31,8 @@ export class Workspace implements Host {
     this.language = host.language;
     this.log = host.log;
     this.trusted = host.trusted;
-    this.watcher = new Watcher(host);
+    this.neighbours = new Neighbours(host.log);
+    this.watcher = new Watcher(host, this.neighbours);
   }
 
   /** Where programs start: the first root, if it is on a disk. */

@@ -22,12 +22,12 @@ export function closeRecords() {
 /** A record of changes on a temp folder. Its log goes through JSON, as a stored one does. */
 export function testRecord(contents = {}, options = {}) {
   const folder = options.folder ?? tempFolder(contents);
-  const storage = tempFolder({});
+  const storage = options.storage ?? tempFolder({});
   const files = options.files ?? nodeFiles([folder]);
   const workspace = options.workspace ?? new Workspace({ ...nodeHost([folder]), files });
-  const [events, told] = [[], []];
+  const [events, told, warned] = [[], [], []];
   const append = (event) => events.push(JSON.parse(JSON.stringify({ ...event, id: events.length + 1 })));
-  const log = { read: () => events, append, tell: (text) => told.push(text) };
+  const log = { read: () => events, append, tell: (text) => told.push(text), warn: (text) => warned.push(text) };
   const create = () => new Changes({ workspace, folder: storage, log, quota: options.quota });
   const path = (name) => join(folder, name);
   const bytes = (name) => (fs.existsSync(path(name)) ? fs.readFileSync(path(name)) : undefined);
@@ -40,6 +40,7 @@ export function testRecord(contents = {}, options = {}) {
     workspace,
     events,
     told,
+    warned,
     path,
     bytes,
     /** Every preview that was confirmed. */

@@ -37,11 +37,19 @@ describe("undo in a chat", () => {
     assert.equal(t.read("a.txt"), "one\n");
   });
 
-  it("says that a background command is not covered", async () => {
-    t = testChat();
-    await t.call("Bash", { command: "true", run_in_background: true });
-    assert.deepEqual(t.chat.changes.summary().uncovered, ["What “true” does in the background cannot be undone."]);
-  });
+  for (const how of [{ run_in_background: true }, { timeout: 1 }]) {
+    it(`undoes what a job overwrites after its call has returned: ${Object.keys(how)}`, async () => {
+      t = testChat({ files: { "a.txt": "old\n" } });
+      const command = "until [ -e go ]; do sleep 0.01; done; echo new > a.txt; rm go; sleep 60";
+      await t.calls(
+        ["Bash", { command, ...how }],
+        ["Bash", { command: "touch go; while [ -e go ]; do sleep 0.01; done" }],
+      );
+      assert.equal(t.read("a.txt"), "new\n");
+      await undoLastTurn();
+      assert.equal(t.read("a.txt"), "old\n");
+    });
+  }
 
   describe("a proposal of two edits to one file that the user alters", () => {
     const edit = (old_string, new_string) => ["Edit", { file_path: "a.txt", old_string, new_string }];

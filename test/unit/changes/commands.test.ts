@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
+import { EventEmitter, once } from "node:events";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { nodeFiles } from "../../../src/node/files";
@@ -90,15 +91,179 @@ describe("undoing what a command did", () => {
     assert.equal(record.read("a.txt"), "mine\n");
   });
 
-  it("leaves out a command that moves HEAD, in a worktree or above the folder too, and says so", async () => {
-    const top = tempFolder({ "main/sub/a.txt": "1\n" });
-    sh(join(top, "main"), `${COMMIT} && echo 2 > sub/a.txt && git commit -qam second && git worktree add -q ../linked`);
-    for (const folder of ["main/sub", "linked"]) {
+  it("restores what was uncommitted when HEAD moves, in a worktree or above the folder too, and the rest by choice", async () => {
+    const top = tempFolder({ "main/sub/a.txt": "1\n", "main/sub/b.txt": "1\n" });
+    const second = "echo 2 | tee sub/a.txt > sub/b.txt && git commit -qam second";
+    sh(join(top, "main"), `${COMMIT} && ${second} && git worktree add -q ../linked`);
+    for (const folder of ["main/sub", "linked/sub"]) {
       const record = testRecord({}, { folder: join(top, folder) });
+      record.save("a.txt", "mine\n");
       await record.run("git reset -q --hard HEAD~");
-      assert.deepEqual(await record.listed(), []);
-      assert.match(uncovered(record), /a\.txt cannot be undone: it moved Git's HEAD/);
+      assert.deepEqual(await record.listed(), ["a.txt changed +1 -1"]);
+      const git = treeOf(join(top, "main/.git"));
+      const { preview } = await record.undo();
+      assert.deepEqual([record.read("a.txt"), record.read("b.txt")], ["mine\n", "1\n"]);
+      assert.match(preview.uncovered[0], /b\.txt stays .* one commit to another/);
+      await record.undo({ since: 0 }, "all");
+      assert.deepEqual([record.read("a.txt"), record.read("b.txt")], ["mine\n", "2\n"]);
+      assert.deepEqual(treeOf(join(top, "main/.git")), git);
     }
+  });
+
+  it("undoes an edit that follows a change of branch, and leaves the branch's lines", async () => {
+    const record = testRecord({ "a.txt": "1\n2\n3\n" });
+    sh(
+      record.folder,
+      `${COMMIT} && git checkout -qb other && sed -i s/1/one/ a.txt && git commit -qam o && git checkout -q -`,
+    );
+    await record.run("git checkout -q other");
+    await record.edit("a.txt", "one\n2\nthree\n");
+    await record.undo();
+    assert.equal(record.read("a.txt"), "one\n2\n3\n");
+    record.reload();
+    await record.redo();
+    assert.equal(record.read("a.txt"), "one\n2\nthree\n");
+  });
+
+  for (const shared of [true, false]) {
+    it(`undoes only by choice what changed during the commands of two ${shared ? "chats" : "workspaces"}`, async () => {
+      const first = testRecord({ "a.txt": "old\n" });
+      const second = testRecord({}, { folder: first.folder, workspace: shared ? first.workspace : undefined });
+      await first.run("true", async () => {
+        await second.run("true", () => sh(first.folder, "echo new > a.txt"));
+        const ended = Date.now();
+        await until(() => Date.now() > ended + 20);
+        sh(first.folder, "echo own > own.txt");
+        await second.edit("edited.txt", "e\n");
+      });
+      assert.deepEqual((await second.undo()).preview.uncertain, ["a.txt"]);
+      assert.equal(first.read("a.txt"), "new\n");
+      const { preview } = await first.undo();
+      assert.deepEqual(
+        preview.files.map(({ label }) => label),
+        ["own.txt"],
+      );
+      assert.match(preview.uncovered[0], /a\.txt stays .* two chats/);
+      assert.equal(first.read("a.txt"), "new\n");
+      await first.undo({}, "all");
+      assert.equal(first.read("a.txt"), "old\n");
+    });
+  }
+
+  it("covers a job, in order with the edits beside it, and only by choice once its turn is over", async () => {
+    const record = testRecord({ "a.txt": "1\n2\n3\n", "late.txt": "old\n" });
+    const job = new EventEmitter();
+    await record.changes.aroundCommand(
+      "call",
+      "serve",
+      async () => {},
+      () => once(job, "end"),
+    );
+    sh(record.folder, "sed -i s/1/one/ a.txt");
+    await record.edit("a.txt", "one\ntwo\n3\n");
+    sh(record.folder, "sed -i s/3/three/ a.txt");
+    await record.changes.turnEnded();
+    sh(record.folder, "rm late.txt");
+    job.emit("end");
+    assert.deepEqual((await record.undo()).preview.uncertain, ["late.txt"]);
+    assert.deepEqual([record.read("a.txt"), record.read("late.txt")], ["1\n2\n3\n", undefined]);
+    await record.undo({}, "all");
+    assert.equal(record.read("late.txt"), "old\n");
+  });
+
+  it("covers what a command did to a file before or after the user saved it", async () => {
+    const record = testRecord({ "a.txt": "1\n2\n3\n", "b.txt": "b\n" });
+    const save = async (name, text) => {
+      record.workspace.watcher.beforeWrite(await record.uri(name));
+      record.save(name, text);
+      record.workspace.watcher.afterWrite(await record.uri(name));
+    };
+    await record.run("sed -i s/1/one/ a.txt", async () => {
+      await save("a.txt", "one\n2\nmine\n");
+      await save("b.txt", "mine\n");
+      sh(record.folder, "rm b.txt");
+    });
+    await record.undo();
+    assert.deepEqual([record.read("a.txt"), record.read("b.txt")], ["1\n2\nmine\n", "mine\n"]);
+  });
+
+  it("restores a file that was replaced from outside, or by one too large to mirror", async () => {
+    const outside = join(tempFolder({ out: "new\n" }), "out");
+    const born = fs.statSync(outside).birthtimeMs;
+    await until(() => Date.now() > born + 100);
+    const record = testRecord({ "data.json": "old\n", "grown.bin": "small\n", "huge.bin": "tiny\n" });
+    await record.run(`mv '${outside}' data.json && truncate -s 11M grown.bin && truncate -s 1G huge.bin`);
+    assert.equal(fs.readFileSync(/old content is in (.+)\.$/.exec(uncovered(record))[1], "utf8"), "tiny\n");
+    const { copies } = await record.undo();
+    assert.deepEqual([record.read("data.json"), record.read("grown.bin")], ["old\n", "small\n"]);
+    if (born > 0) assert.equal(fs.readFileSync(copies[0].path, "utf8"), "new\n");
+  });
+
+  it("restores a file where an empty folder stands, and sets aside one whose place holds the user's file", async () => {
+    const record = testRecord({ "b.txt": "b\n", config: "c\n", taken: "t\n", "lib/x": "x\n" });
+    await record.run("rm -r b.txt config taken lib && mkdir -p config/inner taken");
+    record.save("taken/mine", "mine\n");
+    record.save("lib", "mine\n");
+    const { copies } = await record.undo();
+    assert.deepEqual(["b.txt", "config", "taken/mine", "lib"].map(record.read), ["b\n", "c\n", "mine\n", "mine\n"]);
+    assert.deepEqual(copies.map(({ path }) => fs.readFileSync(path, "utf8")).sort(), ["t\n", "x\n"]);
+  });
+
+  it("moves a file back with the line that the user has added, through several moves and edits", async () => {
+    const record = testRecord({ "a.txt": "1\n2\n3\n4\n" });
+    await record.edit("a.txt", "one\n2\n3\n4\n");
+    await record.run("mv a.txt b.txt");
+    await record.run("mkdir new && mv b.txt new/c.txt");
+    await record.edit("new/c.txt", "one\n2\nthree\n4\n");
+    record.save("new/c.txt", "one\n2\nthree\n4\nmine\n");
+    const moved = treeOf(record.folder);
+    for (let round = 0; round < 2; round++) {
+      await record.undo();
+      assert.deepEqual([fs.readdirSync(record.folder), record.read("a.txt")], [["a.txt"], "1\n2\n3\n4\nmine\n"]);
+      assert.deepEqual(await record.listed(), []);
+      record.reload();
+      await record.redo();
+      assert.deepEqual(treeOf(record.folder), moved);
+    }
+  });
+
+  it("gives folders their modes back, in undo and in redo", async () => {
+    const record = testRecord({ "private/shared/a.txt": "a\n", "private/b.txt": "b\n" });
+    const modes = (...names) => names.map((name) => fs.statSync(record.path(name)).mode & 0o777);
+    sh(record.folder, "chmod 700 private && chmod 775 private/shared");
+    await record.run("rm -r private && mkdir -m 710 made && touch made/x");
+    await record.undo();
+    assert.deepEqual(modes("private", "private/shared"), [0o700, 0o775]);
+    await record.redo();
+    assert.deepEqual(modes("made"), [0o710]);
+  });
+
+  it("says before a command that the temporary folder takes nothing, and covers the files once it does", async () => {
+    const record = testRecord({ "a.txt": "a\n" });
+    const changed = fs.statSync(record.path("a.txt")).ctimeMs;
+    await until(() => Date.now() > changed + 50);
+    const { TMPDIR } = process.env;
+    process.env.TMPDIR = join(record.storage, "missing");
+    try {
+      await record.run("true", () => assert.match(record.warned[0], /about to run.*temporary folder/));
+    } finally {
+      if (TMPDIR === undefined) delete process.env.TMPDIR;
+      else process.env.TMPDIR = TMPDIR;
+    }
+    await record.run("rm a.txt");
+    await record.undo();
+    assert.deepEqual([record.read("a.txt"), record.warned.length], ["a\n", 1]);
+  });
+
+  it("says before a command that the chat's storage takes nothing, and keeps the old bytes until it does", async () => {
+    const record = testRecord({ "a.txt": "a\n" });
+    fs.writeFileSync(join(record.storage, "snapshots"), "in the way");
+    await record.run("rm a.txt", () => assert.match(record.warned[0], /about to run.*storage/));
+    fs.rmSync(join(record.storage, "snapshots"));
+    await record.changes.close();
+    record.reload();
+    await record.undo();
+    assert.equal(record.read("a.txt"), "a\n");
   });
 
   it("does not take what the user saved before the command for the command's", async () => {
@@ -111,7 +276,7 @@ describe("undoing what a command did", () => {
     assert.deepEqual([record.read("a.txt"), record.read("notes.txt")], ["2\n", "mine\n"]);
   });
 
-  it("leaves out the editor's saves, other chats' edits and commands, and undos while it runs", async () => {
+  it("leaves out the editor's saves, other chats' edits, and undos while it runs", async () => {
     const record = testRecord({ "saved.txt": "s\n", "undone.txt": "u\n" });
     const other = testRecord({}, { folder: record.folder, workspace: record.workspace });
     await record.edit("undone.txt", "U\n");
@@ -119,24 +284,32 @@ describe("undoing what a command did", () => {
       record.workspace.watcher.notByCommand(await record.uri("saved.txt"));
       record.save("saved.txt", "mine\n");
       await other.edit("edited.txt", "e\n");
-      await other.run("echo y > theirs.txt");
       await record.undo({ uri: await record.uri("undone.txt") });
     });
     assert.deepEqual(await record.listed(), ["own.txt created +1 -0"]);
-    assert.deepEqual(await other.listed(), ["edited.txt created +1 -0", "theirs.txt created +1 -0"]);
+    assert.deepEqual(await other.listed(), ["edited.txt created +1 -0"]);
   });
 
-  it("leaves ignored files alone, by the rules of the folder, of its parents and of the command itself", async () => {
+  it("covers ignored files, but no ignored folder of dependencies, build output or caches", async () => {
     const top = tempFolder({
-      ".git/info/exclude": "*.tmp\n",
-      ".gitignore": "/app/dist/\n",
-      "app/sub/.gitignore": "*.log\n!keep.log\n",
+      ".git/info/exclude": "*.db\n",
+      ".gitignore": "/app/dist/\ndata/\npy/\n",
+      "app/dev.db": "rows\n",
+      "app/data/x.csv": "1\n",
+      "app/py/pyvenv.cfg": "",
     });
     const record = testRecord({}, { folder: join(top, "app") });
     await record.run(
-      "mkdir dist env node_modules && echo env > .gitignore && touch a.tmp dist/x env/x node_modules/x sub/a.log sub/keep.log",
+      "> dev.db && rm -r data && mkdir dist env build node_modules && echo env > .gitignore && touch dist/x env/x build/x node_modules/x py/x",
     );
-    assert.deepEqual(await record.listed(), [".gitignore created +1 -0", "sub/keep.log created +0 -0"]);
+    assert.deepEqual(await record.listed(), [
+      ".gitignore created +1 -0",
+      "build/x created +0 -0",
+      "data/x.csv deleted +0 -1",
+      "dev.db changed +0 -1",
+    ]);
+    await record.undo();
+    assert.deepEqual([record.read("dev.db"), record.read("data/x.csv")], ["rows\n", "1\n"]);
   });
 
   it("does not take files for new or deleted when the ignore rules change", async () => {
@@ -148,28 +321,28 @@ describe("undoing what a command did", () => {
     assert.deepEqual(treeOf(record.folder), before);
   });
 
-  it("does not delete the only copy of a file that was moved out of an ignored place", async function () {
-    const record = testRecord({ ".gitignore": ".env\n", ".env": "secret\n" });
-    const born = fs.statSync(record.path(".env")).birthtimeMs;
+  it("does not delete the only copy of a file that was moved in from a place that is not covered", async function () {
+    const record = testRecord({ "node_modules/.env": "secret\n" });
+    const born = fs.statSync(record.path("node_modules/.env")).birthtimeMs;
     if (born === 0) this.skip();
     await until(() => Date.now() > born + 100);
-    await record.run("mv .env backup.txt");
-    await record.undo({ since: 0 });
+    await record.run("mv node_modules/.env backup.txt");
+    const { preview } = await record.undo({ since: 0 });
     assert.equal(record.read("backup.txt"), "secret\n");
-    assert.match(uncovered(record), /backup\.txt cannot be undone: moved in/);
+    assert.match(preview.uncovered[0], /backup\.txt stays .* moved in/);
   });
 
   it("covers a folder that was too large to copy before the first message", async () => {
     const folder = tempFolder({ "z.txt": "z\n" });
     for (const name of "abcde") fs.writeFileSync(join(folder, name), Buffer.alloc(9 * 2 ** 20));
     const mirror = new Mirror(folder);
-    await assert.rejects(mirror.scan(true), /not small/);
-    assert.deepEqual((await mirror.scan(false)).differences, []);
+    const seen = [];
+    const scan = (ifSmall) => mirror.scan(ifSmall, ({ before }) => seen.push(String(before.read())));
+    await assert.rejects(scan(true), /not small/);
+    await scan(false);
     fs.rmSync(join(folder, "z.txt"));
-    assert.deepEqual(
-      (await mirror.scan(true)).differences.map(({ before }) => String(before.read())),
-      ["z\n"],
-    );
+    await scan(true);
+    assert.deepEqual(seen, ["z\n"]);
     mirror.close();
   });
 

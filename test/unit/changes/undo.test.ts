@@ -181,7 +181,8 @@ describe("undo and redo", () => {
     await record.edit("src/a.txt", "new\n");
     fs.rmSync(record.path("src"), { recursive: true });
     fs.symlinkSync(other, record.path("src"));
-    await assert.rejects(record.undo("last turn", "overwrite"), /leads to another file\. Nothing was changed/);
+    const { copies } = await record.undo("last turn", "overwrite");
+    assert.deepEqual([copies[0].blocked, fs.readFileSync(copies[0].path, "utf8")], [true, "old\n"]);
     assert.equal(fs.readFileSync(`${other}/a.txt`, "utf8"), "new\n");
   });
 

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { locate } from "../../../src/files/paths";
 import { nodeFiles } from "../../../src/node/files";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
+import { killedWrite } from "../../support/killed-write";
 import { tempFolder } from "../../support/temp";
 
 describe("the write path", () => {
@@ -75,20 +77,41 @@ describe("the write path", () => {
     }
   });
 
-  it("lets only one of two chats write from the same old bytes", async () => {
-    const first = testRecord({ "a.txt": "old" });
-    const second = testRecord({}, { folder: first.folder, workspace: first.workspace });
-    const edits = [await editOf(first, "a.txt", "first"), await editOf(second, "a.txt", "second")];
-    const results = await Promise.allSettled([
-      first.changes.write("1", [edits[0]]),
-      second.changes.write("2", [edits[1]]),
-    ]);
-    assert.deepEqual(
-      results.map(({ status }) => status),
-      ["fulfilled", "rejected"],
-    );
-    assert.equal(first.read("a.txt"), "first");
-  });
+  for (const shared of [true, false]) {
+    it(`lets only one of two ${shared ? "chats" : "workspaces"} write from the same old bytes`, async () => {
+      const folder = tempFolder({ "a.txt": "old" });
+      const real = nodeFiles([folder]);
+      // A slow disk, so that both would have checked the file before either has written it.
+      const files = { ...real, write: (...args) => delay(30).then(() => real.write(...args)) };
+      const first = testRecord({}, { folder, files });
+      const second = testRecord({}, { folder, files, workspace: shared ? first.workspace : undefined });
+      const edits = [await editOf(first, "a.txt", "0"), await editOf(second, "a.txt", "1")];
+      const results = await Promise.allSettled([
+        first.changes.write("1", [edits[0]]),
+        second.changes.write("2", [edits[1]]),
+      ]);
+      assert.deepEqual(results.map(({ status }) => status).sort(), ["fulfilled", "rejected"]);
+      assert.equal(results[Number(first.read("a.txt"))].status, "fulfilled");
+    });
+  }
+
+  for (const [moment, left] of [
+    ["write:0", ""],
+    ["write:0.5", "new"],
+    ["write:1", "newest"],
+    ["snapshot:0.5", "old"],
+  ]) {
+    it(`has the old bytes, or offers them, after a kill at ${moment}`, async () => {
+      const [folder, storage] = [tempFolder({ "a.txt": "old" }), tempFolder()];
+      assert.equal(killedWrite(folder, storage, moment, "newest"), "SIGKILL");
+      const record = testRecord({}, { folder, storage });
+      assert.equal(record.read("a.txt"), left);
+      await record.undo();
+      assert.equal(record.read("a.txt"), "old");
+      assert.equal(record.warned.length, Number(["", "new"].includes(left)));
+      await record.edit("a.txt", "again");
+    });
+  }
 
   it("keeps a file's mode and hard links, and its snapshots private", async () => {
     const record = testRecord({ "run.sh": "old" });

@@ -1,0 +1,62 @@
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Files } from "../ports/files";
+import { isRecord, messageOf, parseJson } from "../util";
+import { readText } from "../workspace/git-head";
+import type { FileChange } from "./events";
+import { digest, type Snapshots } from "./snapshots";
+import { sameBytes, savedState } from "./state";
+
+/** A write that is under way. It is kept beside the snapshots until the log has it, so that a kill loses nothing. */
+export interface Intent {
+  /** Missing for an undo or a redo. */
+  callId: string | undefined;
+  files: FileChange[];
+}
+
+function pathOf({ folder }: Snapshots): string {
+  return join(folder, "writing.json");
+}
+
+export function noteIntent(snapshots: Snapshots, intent: Intent): void {
+  try {
+    mkdirSync(snapshots.folder, { recursive: true, mode: 0o700 });
+    writeFileSync(pathOf(snapshots), JSON.stringify(intent), { mode: 0o600 });
+  } catch (error) {
+    throw new Error(`The write could not be noted for undo (${messageOf(error)}), so nothing was changed.`);
+  }
+}
+
+export function clearIntent(snapshots: Snapshots): void {
+  rmSync(pathOf(snapshots), { force: true });
+}
+
+/** What a killed process left. A note that is itself cut off means that no write had begun. */
+export function leftIntent(snapshots: Snapshots): Intent | undefined {
+  const intent = parseJson(readText(pathOf(snapshots)));
+  if (!isRecord(intent) || !Array.isArray(intent.files)) return undefined;
+  return { callId: typeof intent.callId === "string" ? intent.callId : undefined, files: intent.files };
+}
+
+/** What an interrupted write did get to do, with the labels of the files that it left half written. */
+export async function outcomeOf(
+  files: Files,
+  snapshots: Snapshots,
+  intent: Intent,
+): Promise<{ changes: FileChange[]; torn: string[] }> {
+  const changes: FileChange[] = [];
+  const torn: string[] = [];
+  for (const change of intent.files) {
+    const now = await savedState(files, change.uri);
+    const hash = now && (await digest(now.bytes));
+    if (hash === change.before?.hash) continue;
+    const meant = change.after && (await snapshots.get(change.after.hash));
+    if (now && meant && hash !== change.after?.hash && sameBytes(now.bytes, meant.subarray(0, now.bytes.length))) {
+      changes.push({ ...change, after: { hash: await snapshots.hold(now.bytes), mode: now.mode } });
+      torn.push(change.label);
+    } else if (intent.callId !== undefined) {
+      changes.push({ ...change, after: change.after && { mode: now?.mode, ...change.after } });
+    }
+  }
+  return { changes, torn };
+}
