@@ -5,6 +5,9 @@ import { log } from "./log";
 import type { OpenChats } from "./open-chats";
 import type { Panel } from "./panel/services";
 
+/** A view's title menu tells a command nothing of where it was chosen, so the sidebar's has commands of its own. */
+const IN_SIDEBAR_MENU = ["newChat", "exportChat", "renameChat", "deleteChat"];
+
 /** The commands that act on a whole chat: the one that `Panel.chatOf` gives. */
 export function registerCommands(context: vscode.ExtensionContext, chats: OpenChats, panel: Panel): void {
   const stored = (chat: Chat): Chat => {
@@ -12,17 +15,23 @@ export function registerCommands(context: vscode.ExtensionContext, chats: OpenCh
     return chat;
   };
   const commands: Record<string, (chat: Chat) => unknown> = {
-    newChat: () => panel.reveal(chats.create(), { focus: true }),
+    newChat: (chat) => panel.reveal(panel.replace(chat), { focus: true }),
     // From the palette, Stop must reach a chat that runs out of sight too.
-    stop: (chat) => Promise.all((chat.running ? [chat] : chats.all()).map((chat) => chat.stop())),
+    stop(chat) {
+      const meant = chat.running ? [chat] : chats.all().filter((other) => !panel.isVisible(other));
+      return Promise.all(meant.map((one) => one.stop()));
+    },
     showHistory: () => showHistory(chats, panel),
     exportChat: (chat) => exportChat(chat.title, stored(chat).transcript.main.events),
     renameChat: (chat) => rename(chats, stored(chat)),
     deleteChat: (chat) => remove(chats, stored(chat)),
     showLog: () => log.show(),
   };
-  for (const [name, run] of Object.entries(commands)) {
-    const handler = (target?: { chatId?: string }): unknown => run(panel.chatOf(target));
+  const register = (name: string, handler: (target?: { chatId?: string }) => unknown): void => {
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, handler));
+  };
+  for (const [name, run] of Object.entries(commands)) {
+    register(name, (target) => run(panel.chatOf(target)));
+    if (IN_SIDEBAR_MENU.includes(name)) register(`sidebar.${name}`, () => run(chats.current));
   }
 }

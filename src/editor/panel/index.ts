@@ -119,7 +119,13 @@ export function registerPanel(
   const panel: Panel = {
     shown,
     presence: services.presence,
-    chatOf: (target) => chats.get(target?.chatId ?? [...tabs].find(([, { tab }]) => tab.active)?.[0].id),
+    replace,
+    chatOf(target) {
+      // A tab stays the active editor while the user is in the sidebar.
+      const inSidebar = sidebar?.frame.visible && services.presence.last === sidebar.view;
+      const inTab = inSidebar ? undefined : [...tabs].find(([, { tab }]) => tab.active)?.[0];
+      return chats.get(target?.chatId ?? inTab?.id);
+    },
     isVisible: (chat) => Boolean(tabs.get(chat)?.tab.visible || (chat === chats.current && sidebar?.frame.visible)),
     setBadge(value, tooltip) {
       badge = { value, tooltip };

@@ -5,9 +5,12 @@ import type { Attention } from "../../view/protocol";
 /** Where the user's keyboard is among the chats' views, and what they have typed there. */
 export class Presence {
   readonly changed = new Emitter();
+  /** The view that had the keyboard last. The palette takes the focus from it without the user's leaving it. */
+  last: { chat: Chat } | undefined;
   private readonly views = new Map<{ chat: Chat }, Attention>();
 
   report(view: { chat: Chat }, attention: Attention): void {
+    if (attention.focused) this.last = view;
     if (attention.focused || attention.reason) this.views.set(view, attention);
     else this.views.delete(view);
     this.changed.fire();

@@ -28,8 +28,9 @@ export interface Services {
 export interface Panel {
   /** Shows the chat in its editor tab if it has one, and else in the sidebar. `mentions` join the draft. */
   reveal(chat: Chat, options: { focus: boolean; mentions?: Mention[] }): Promise<void>;
-  /** The chat that a command names; or else the one whose tab has the focus; or else the sidebar's. */
+  /** The chat that a command names, or else the one that the user is in. Outside any, that is the sidebar's. */
   chatOf(target?: { chatId?: string }): Chat;
+  replace: Services["replace"];
   isVisible(chat: Chat): boolean;
   /** Fires when the sidebar comes into view, and when it turns to another chat. */
   shown: Emitter;
