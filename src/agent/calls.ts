@@ -3,6 +3,7 @@ import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
 import { type Asked, admit, approve, Denied, identify, judge, mayRead } from "./approval";
 import { type CallLabel, callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
+import { lastSeen } from "./seen";
 import { kindOf, mayChange, skipAfterFailure } from "./skipping";
 import type { Thread } from "./transcript";
 import type { Prepared, Run, Tool, ToolContext, ToolOutput } from "./turn";
@@ -140,15 +141,6 @@ function contextFor(run: Run, call: ToolCall, overlay: Map<string, Proposal>): T
       if (decision.verdict === "ask") await approve(run, [{ ...candidate, decision }]);
     },
   };
-}
-
-function lastSeen({ events }: Thread, uri: string): string | undefined {
-  for (const event of events.toReversed()) {
-    const sources = event.type === "user" ? event.attachments : event.type === "tool_result" ? [event] : [];
-    const hash = sources.findLast((source) => source.seen?.[uri])?.seen?.[uri];
-    if (hash) return hash;
-  }
-  return undefined;
 }
 
 type Outcome = Omit<ToolResult, keyof CallLabel>;

@@ -44,8 +44,17 @@ export interface ToolSpec {
   schema: Record<string, unknown>;
 }
 
-/** Hashes of the texts that the model has been shown, by URI. */
-export type Seen = Record<string, string>;
+/** From one offset in a text up to another. */
+export type Span = [start: number, end: number];
+
+/** A text that the model has been shown, apart from some spans. */
+export interface Sight {
+  hash: string;
+  unseen: Span[];
+}
+
+/** The texts that the model has been shown, by URI. A bare hash stands for a whole text. */
+export type Seen = Record<string, string | Sight>;
 
 /** Context that goes with a message: a file, the selection, an image. */
 export interface Attachment {

@@ -5,7 +5,7 @@ import type { Place } from "../ports/files";
 import type { Answer, CallKind, Proposal, Request } from "../ports/user";
 import type { Jobs } from "../workspace/jobs";
 import type { Workspace } from "../workspace/workspace";
-import type { CallSite, Part, Seen, ToolSpec } from "./events";
+import type { CallSite, Part, Seen, Sight, ToolSpec } from "./events";
 import type { ModelInfo, Provider } from "./provider";
 import type { Thread } from "./transcript";
 
@@ -67,8 +67,8 @@ export interface ToolContext {
   outputLimit: number;
   /** The latest proposal for each file, by URI, from earlier edits that will be approved together with this one. */
   overlay: ReadonlyMap<string, Proposal>;
-  /** The hash of the file's text as this agent last saw it. */
-  seen(uri: string): string | undefined;
+  /** The file's text as this agent last saw it. */
+  seen(uri: string): Sight | undefined;
   /** Whether Read would show this file without asking. */
   mayRead(place: Place): boolean;
   /** Passes the gate again for effects that come to light while running. Throws if they are denied. */

@@ -72,19 +72,7 @@ export function hasUndecodable({ text, bytes }: { text: string; bytes: Uint8Arra
   return !(isUtf8(bytes) && asBuffer(bytes).includes(UNDECODABLE));
 }
 
-// Text that is read in the wrong encoding can show part of a character as ASCII. These only ever refuse an edit.
-
-/** In Shift-JIS, GBK and Big5 a character's second byte can be one of these. */
+/** In Shift-JIS, GBK and Big5 a character's second byte can be one of these, and shows as ASCII if misread. */
 export function maybeTrailByte(text: string, at: number): boolean {
   return text.charCodeAt(at - 1) > 127 && /[@-~]/.test(text.charAt(at));
-}
-
-/** ISO-2022, which the editor cannot decode, writes a character as two ASCII ones after this escape. */
-export const SHIFT = "\x1B$";
-
-export function inShiftedText(text: string, at: number): boolean {
-  const before = text.slice(Math.max(0, at - 500), at);
-  const escaped = before.slice(Math.max(0, before.lastIndexOf("\x1B")));
-  const shifted = escaped.startsWith(SHIFT) && !escaped.includes("\n") && text[at] !== "\x1B";
-  return shifted || escaped === "\x1B(" || (escaped === "\x1B" && /[$(]/.test(text.charAt(at)));
 }

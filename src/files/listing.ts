@@ -99,7 +99,7 @@ async function walk(
   async function visit(path: string, above: IgnoreRules[]): Promise<void> {
     signal.throwIfAborted();
     const uri = uriBelow(folder.uri, path);
-    const entries = (await files.list(uri).catch(() => unreadable?.())) ?? [];
+    const entries = (await files.list(uri).catch(() => void unreadable?.())) ?? [];
     const has = (file: string): boolean => entries.some(({ name }) => name === file.split("/")[0]);
     const own = outer ? await scopesIn(files, uri, start + path, IGNORE_FILES.filter(has)) : [];
     const scopes = has(".git") ? own : [...own, ...above];

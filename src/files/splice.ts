@@ -1,7 +1,7 @@
 import type { Codec, Files } from "../ports/files";
 import { codeOf, pacer } from "../util";
 import { applyEdits, difference, inRawText, lineAt, lineEnd, narrow, type TextEdit, withNewlines } from "./edits";
-import { asBuffer, breathe, hasBytesAt, markedCodec, SHIFT, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
+import { asBuffer, breathe, hasBytesAt, markedCodec, UNDECODABLE, UNICODE, UTF8 } from "./encoding";
 
 /** A file's content in three forms. */
 export interface TextFile {
@@ -114,7 +114,7 @@ function checkInsertions(raw: string, edits: readonly TextEdit[], lossless: bool
         `or written anew. Nothing was changed. Edit around it. ${HOW_TO_DECODE}`,
     );
   }
-  if (!undecodable && !raw.includes(SHIFT)) return;
+  if (!undecodable) return;
   const beyondAscii = raw.replace(/[\0-\x7F]+/g, "");
   if (beyondAscii.replaceAll(UNDECODABLE, "").length * 2 <= beyondAscii.length) {
     throw new Error(

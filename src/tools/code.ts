@@ -8,7 +8,7 @@ import { exactMatches } from "../files/match";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import type { Language, Lookup, Position } from "../ports/language";
-import { missingFile } from "./read";
+import { explainMissing, Missing } from "./missing";
 import { fitting } from "./search";
 
 const MAX_FINDINGS = 300;
@@ -71,9 +71,9 @@ export function languageOf({ turn }: ToolContext): Language {
   return turn.workspace.language;
 }
 
-export async function textOf({ turn }: ToolContext, place: Place): Promise<string> {
-  const document = await openDocument(turn.workspace.files, place);
-  if (document.state === "missing") throw missingFile(place);
+export async function textOf(context: ToolContext, place: Place): Promise<string> {
+  const document = await openDocument(context.turn.workspace.files, place);
+  if (document.state === "missing") await explainMissing(context, new Missing(place));
   if (document.notebook) throw new Error("Language services do not cover notebooks here. Use Read, Grep and Edit.");
   return document.text;
 }

@@ -1,14 +1,16 @@
 import * as z from "zod";
 import { tool } from "../agent/tool";
+import type { ToolContext } from "../agent/turn";
 import type { Document } from "../files/document";
 import { lineAt, type TextEdit, withNewlines } from "../files/edits";
-import { inShiftedText, maybeTrailByte, UNDECODABLE } from "../files/encoding";
+import { hasUndecodable, maybeTrailByte } from "../files/encoding";
 import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../files/match";
 import { locate } from "../files/paths";
 import { plural } from "../util";
+import { type Knowledge, notKnown, shownByGrep } from "./knowledge";
+import { Missing } from "./missing";
 import { refusePlaceholder } from "./placeholder";
-import { type EditPlan, type Knowledge, propose } from "./propose";
-import { missingFile } from "./read";
+import { type EditPlan, propose } from "./propose";
 
 interface Replacement {
   old: string;
@@ -35,16 +37,20 @@ export const editTool = tool({
     if (old === text) throw new Error("old_string and new_string are the same, apart from any line ends.");
     const replacement = { old, text, all: input.replace_all ?? false };
     return propose(context, place.label, [
-      { place, plan: (document, knowledge) => plan(document, knowledge, replacement) },
+      { place, plan: (document, knowledge) => plan(context, document, knowledge, replacement) },
     ]);
   },
 });
 
-function plan(document: Document, knowledge: Knowledge, { old, text, all }: Replacement): EditPlan {
+function plan(
+  context: ToolContext,
+  document: Document,
+  { version }: Knowledge,
+  { old, text, all }: Replacement,
+): EditPlan {
   const { label } = document.place;
   if (old === "" && document.text === "") return { edits: [{ start: 0, end: 0, text }], report: `Wrote ${label}.` };
-  if (document.state === "missing") throw missingFile(document.place);
-  if (knowledge === "none") throw new Error(`Read ${label} before you edit it.`);
+  if (document.state === "missing") throw new Missing(document.place);
   if (old === "") throw new Error("old_string is empty. To insert text, replace a neighbouring line with both.");
   refusePlaceholder(old, text);
 
@@ -52,11 +58,11 @@ function plan(document: Document, knowledge: Knowledge, { old, text, all }: Repl
   const loose = exact.length === 0 ? looseMatch(document.text, old, text) : undefined;
   const edits = loose?.edits ?? exact.map((start) => ({ start, end: start + old.length, text }));
   const [first] = edits;
-  const changed = `${label} has changed since you read it. Read it again.`;
-  if (!first) throw new Error(`${miss(document, old)}${knowledge === "stale" ? `\n${changed}` : ""}`);
+  if (version === "none" && !(first && shownByGrep(context, document, edits))) throw notKnown(document.place, version);
+  const changed = notKnown(document.place, "stale");
+  if (!first) throw new Error(`${miss(document, old)}${version === "stale" ? `\n${changed.message}` : ""}`);
   // What someone else has typed since could be among several matches, or be the very thing that a loose one ignores.
-  if (knowledge === "stale" && (loose || edits.length > 1 || splitsWord(document.text, first)))
-    throw new Error(changed);
+  if (version === "stale" && (loose || edits.length > 1 || splitsWord(document.text, first))) throw changed;
   if (edits.length > 1 && (loose || !all)) {
     const lines = edits.slice(0, 5).map(({ start }) => lineAt(document.text, start));
     throw new Error(
@@ -66,10 +72,8 @@ function plan(document: Document, knowledge: Knowledge, { old, text, all }: Repl
   }
   if (edits.length > MAX_MATCHES) throw new Error(`The limit is ${plural(MAX_MATCHES, "replacement")}. Use a command.`);
   // The model has seen where a single match lies, but not where each of many does.
-  const blind = all && (old.length === 1 || old[0] !== text[0]) && document.text.includes(UNDECODABLE);
-  if (
-    edits.some(({ start }) => inShiftedText(document.text, start) || (blind && maybeTrailByte(document.text, start)))
-  ) {
+  const blind = all && (old.length === 1 || old[0] !== text[0]) && hasUndecodable(document.file);
+  if (blind && edits.some(({ start }) => maybeTrailByte(document.text, start))) {
     throw new Error(
       "A match may begin in the middle of a character that was not decoded. Nothing was changed. Add the text " +
         'before it to old_string, or ask the user to set "files.encoding" or convert the file.',

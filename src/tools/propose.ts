@@ -1,17 +1,17 @@
-import type { Seen } from "../agent/events";
+import type { Seen, Span } from "../agent/events";
+import { ALL, afterEdits } from "../agent/seen";
 import type { Prepared, ToolContext, ToolOutput } from "../agent/turn";
 import type { FileEdit } from "../changes/changes";
 import { type Document, editDocument, hashOf, openDocument, replaceText } from "../files/document";
-import { type TextEdit, withNewlines } from "../files/edits";
+import { difference, type TextEdit, withNewlines } from "../files/edits";
 import { unifiedDiff } from "../files/patch";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import { clip } from "../util";
+import { discreetly, type Knowledge, knowledgeOf, notKnown, UNKNOWN } from "./knowledge";
+import { explainMissing } from "./missing";
 
 // What Edit, Write and Rename share: working a change out for approval, and again if the file has moved on since.
-
-/** How the text that the model last saw compares with the file. */
-export type Knowledge = "current" | "stale" | "none";
 
 export interface EditPlan {
   edits: TextEdit[];
@@ -23,14 +23,18 @@ export interface Intent {
   place: Place;
   /** Works on the document as it is now. Throws if the change cannot be made to it. */
   plan(document: Document, knowledge: Knowledge): EditPlan;
-  /** The model cannot work out the resulting text, so it does not count as read. */
-  unseen?: boolean;
+  /** It can make a file that does not exist. */
+  creates?: boolean;
+  /** A language service has worked it out, so the model need not know the file and cannot know the result. */
+  byService?: boolean;
 }
 
 interface Revision {
   before: Document;
   after: Document;
+  /** Of `before`, and of `after`. */
   knowledge: Knowledge;
+  unseen: Span[];
   report: string;
   /** `before` holds earlier edits of the same reply, which were not yet written. */
   chained?: boolean;
@@ -54,26 +58,32 @@ export async function propose(context: ToolContext, subject: string, intents: In
   };
 }
 
-async function firstDraft(context: ToolContext, intent: Intent): Promise<Revision> {
+function firstDraft(context: ToolContext, intent: Intent): Promise<Revision> {
   const { files } = context.turn.workspace;
-  const { uri } = intent.place;
-  const opened = await openDocument(files, intent.place);
-  const seen = context.seen(uri);
-  const pending = context.overlay.get(uri);
-  let knowledge: Knowledge = opened.text === "" && seen === undefined ? "current" : "none";
-  if (seen !== undefined) knowledge = seen === (await hashOf(opened.text)) ? "current" : "stale";
-  if (!pending) return draft(context, intent, opened, knowledge);
-  const before = await replaceText(files, opened, pending.after);
-  if (before.state !== "missing") return { ...(await draft(context, intent, before, knowledge)), chained: true };
-  return { ...(await draft(context, intent, { ...before, state: "saved" }, "current")), chained: true };
+  const { place } = intent;
+  const work = async (isKnown?: () => void): Promise<Revision> => {
+    const opened = await openDocument(files, place);
+    const knowledge = await knowledgeOf(context, opened);
+    const pending = context.overlay.get(place.uri);
+    if (pending || (knowledge.version === "current" && context.seen(place.uri))) isKnown?.();
+    if (!pending) return draft(context, intent, opened, knowledge);
+    const before = await replaceText(files, opened, pending.after);
+    const state = before.state === "missing" ? "saved" : before.state;
+    const unseen = afterEdits(knowledge.unseen, [difference(opened.text, before.text)]);
+    return { ...(await draft(context, intent, { ...before, state }, { ...knowledge, unseen })), chained: true };
+  };
+  if (!context.mayRead(place)) return discreetly(context, intent, work);
+  return work().catch((error) => explainMissing(context, error));
 }
 
 async function draft(context: ToolContext, intent: Intent, before: Document, knowledge: Knowledge): Promise<Revision> {
-  if (before.stat?.readOnly)
-    throw new Error(`${intent.place.label} is read-only. Ask the user whether to change that.`);
+  const { place, byService } = intent;
+  if (knowledge.version !== "current" && !byService && !context.mayRead(place))
+    throw notKnown(place, knowledge.version);
+  if (before.stat?.readOnly) throw new Error(`${place.label} is read-only. Ask the user whether to change that.`);
   const { edits, report } = intent.plan(before, knowledge);
   const after = await editDocument(context.turn.workspace.files, before, edits);
-  return { before, after, knowledge: intent.unseen ? "none" : knowledge, report };
+  return { before, after, knowledge, unseen: byService ? ALL : afterEdits(knowledge.unseen, edits), report };
 }
 
 /** The approved draft if the file is as it was, with what the user altered in the proposal. */
@@ -103,20 +113,26 @@ async function finalDraft(
   const altered = accepted !== proposed;
   if (altered && approved.chained && moved && now.text === accepted) {
     const report = `This edit of ${label} was part of the proposal that the user altered. Their text is written.`;
-    return { before: now, after: now, knowledge: "none", report };
+    return { before: now, after: now, knowledge: UNKNOWN, unseen: [], report };
   }
-  const alteration = altered ? clip(unifiedDiff(label, proposed, accepted), context.outputLimit / 2) : "";
+  // What the user types into such a file is most likely the secret itself.
+  const withheld = altered && !context.mayRead(place);
+  const diff = altered && !withheld ? clip(unifiedDiff(label, proposed, accepted), context.outputLimit / 2) : "";
+  const alteration = withheld ? "[Not shown, since this file is not read without asking.]" : diff;
   if (altered && moved) {
     throw new Error(
       `${label} changed while the user was altering your proposal, so nothing was written. Read it again and make ` +
         `your edit with their alteration:\n${alteration}`,
     );
   }
-  const knowledge = moved && approved.knowledge === "current" ? "stale" : approved.knowledge;
+  const outdated = moved && approved.knowledge.version === "current";
+  const knowledge: Knowledge = outdated ? { version: "stale", unseen: [] } : approved.knowledge;
   const result = untouched ? approved : await draft(context, intent, now, knowledge);
   if (!altered) return result;
   const report = `${result.report}\nThe user altered your proposal before accepting it. Keep this:\n${alteration}`;
-  return { ...result, after: await replaceText(files, result.after, accepted), report };
+  const after = await replaceText(files, result.after, accepted);
+  const unseen = afterEdits(result.unseen, [difference(result.after.text, after.text)]);
+  return { ...result, after, unseen, report, ...(withheld && { knowledge: UNKNOWN }) };
 }
 
 async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]): Promise<ToolOutput> {
@@ -132,12 +148,12 @@ async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]):
 
   const seen: Seen = {};
   const lines: string[] = [];
-  for (const { before, after, knowledge, report } of drafts) {
+  for (const { before, after, knowledge, unseen, report } of drafts) {
     const { uri, label } = before.place;
     turn.workspace.language?.edited(turn.chatId, uri, before.file.text);
     lines.push(report);
-    if (knowledge === "current") seen[uri] = await hashOf(after.text);
-    if (knowledge === "stale") lines.push("The file has other changes since you read it, which were kept.");
+    if (knowledge.version === "current") seen[uri] = { hash: await hashOf(after.text), unseen };
+    if (knowledge.version === "stale") lines.push("The file has other changes since you read it, which were kept.");
     if (before.state !== "unsaved") continue;
     const text = `${label} has unsaved changes, so it was edited in the editor and not saved. Commands see the old file on disk until it is saved.`;
     lines.push(text);

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Part, type Seen, textPart } from "../agent/events";
+import { type Part, type Seen, type Span, textPart } from "../agent/events";
+import { gapsBetween } from "../agent/seen";
 import { tool } from "../agent/tool";
 import { BinaryFile, type Document, hashOf, openDocument } from "../files/document";
 import { lineAt, lineEnd } from "../files/edits";
@@ -57,17 +58,14 @@ export async function readPlace(
   if (/\.(png|jpe?g|gif|webp)$/i.test(place.uri)) return { content: [await readImage(files, place, options.vision)] };
   try {
     const document = await openDocument(files, place);
-    if (document.state === "missing") throw missingFile(place);
-    const seen = { [place.uri]: await hashOf(document.text) };
-    return { content: [textPart(render(document, options))], seen };
+    if (document.state === "missing") throw new Missing(place);
+    const { shown, spans } = render(document, options);
+    const sight = { hash: await hashOf(document.text), unseen: gapsBetween(spans, document.text.length) };
+    return { content: [textPart(shown)], seen: { [place.uri]: sight } };
   } catch (error) {
     if (error instanceof BinaryFile) return { content: [textPart(error.message)] };
     throw error;
   }
-}
-
-export function missingFile(place: Place): Error {
-  return new Missing(place);
 }
 
 async function readImage(files: Files, place: Place, vision: boolean): Promise<Part> {
@@ -75,7 +73,7 @@ async function readImage(files: Files, place: Place, vision: boolean): Promise<P
   if (stat && !vision) return textPart(`${place.label} is an image, and this model cannot see images.`);
   requireImageSize(stat?.size ?? 0, place.label);
   const bytes = await files.read(place.uri);
-  if (!bytes) throw missingFile(place);
+  if (!bytes) throw new Missing(place);
   return checkImage(bytes, place.label);
 }
 
@@ -83,10 +81,10 @@ function numbered(line: number, text: string): string {
   return `${String(line).padStart(6)}\t${text}`;
 }
 
-function render({ text, state, notebook, file }: Document, options: ReadOptions): string {
+function render({ text, state, notebook, file }: Document, options: ReadOptions): { shown: string; spans: Span[] } {
   const outputs = notebook ? cellOutputs(notebook) : [];
   const outputRoom = outputs.length > 0 ? Math.floor(options.outputLimit / 4) : 0;
-  const { lines, notes } = page(text, options, options.outputLimit - outputRoom);
+  const { lines, notes, spans } = page(text, options, options.outputLimit - outputRoom);
   const shown = lines.join("\n");
   if (state === "unsaved") notes.push("This is the editor's text, with changes that are not saved to disk.");
   if (shown.includes("\t\t")) notes.push("The first tab after each line number is not part of the line.");
@@ -101,12 +99,12 @@ function render({ text, state, notebook, file }: Document, options: ReadOptions)
     .filter(({ cell }) => shown.includes(`%%% cell ${cell}: `))
     .map(({ cell, text }) => `Output of cell ${cell}:\n${clip(text, 1000)}`);
   const parts = [shown, notes.map((note) => `[${note}]`).join("\n"), clip(printed.join("\n"), outputRoom)];
-  return parts.filter(Boolean).join("\n\n");
+  return { shown: parts.filter(Boolean).join("\n\n"), spans };
 }
 
 /** Whole lines while they fit. A line too long for a page of its own is cut, and the rest of the file follows it. */
-function page(text: string, options: ReadOptions, limit: number): { lines: string[]; notes: string[] } {
-  if (text === "") return { lines: [], notes: ["The file is empty."] };
+function page(text: string, options: ReadOptions, limit: number): { lines: string[]; notes: string[]; spans: Span[] } {
+  if (text === "") return { lines: [], notes: ["The file is empty."], spans: [] };
   const total = lineAt(text, text.length - 1);
   const first = Math.max(options.offset ?? 1, 1);
   if (first > total) throw new Error(`The file has only ${plural(total, "line")}, so there is no line ${first}.`);
@@ -116,6 +114,7 @@ function page(text: string, options: ReadOptions, limit: number): { lines: strin
 
   const lines: string[] = [];
   const notes: string[] = [];
+  const spans: Span[] = [];
   // The notes need room too.
   let room = Math.max(limit - 800, limit / 2);
   let skip = (options.column ?? 1) - 1;
@@ -128,9 +127,10 @@ function page(text: string, options: ReadOptions, limit: number): { lines: strin
     room -= shown.length + 1;
     if (room < 0 && line > first) break;
     lines.push(shown);
+    if (width >= 0) spans.push([start + skip, cut ? start + skip + width : end + 1]);
     start = end + 1;
   }
   const next = first + lines.length;
   if (next <= total) notes.push(`Lines ${first} to ${next - 1} of ${total}. Go on with offset=${next}.`);
-  return { lines, notes };
+  return { lines, notes, spans };
 }

@@ -21,8 +21,9 @@ export const renameTool = tool({
   }),
   async prepare({ file_path, symbol, new_name, line }, context) {
     const place = await locate(context.turn.workspace.files, file_path);
-    // What follows looks into the file before the gate has spoken.
-    if (!context.mayRead(place) && !context.seen(place.uri)) throw new Error(`Read ${place.label} first.`);
+    // What follows looks into the file, and its errors tell what is there.
+    if (!context.mayRead(place))
+      await context.authorize([{ kind: "read", place }], `Look for ${symbol} in ${place.label}`);
     const positions = await positionsOf(context, place, await textOf(context, place), symbol, line);
     const [position] = positions;
     if (!position || positions.some((other) => other.line !== position.line)) {
@@ -50,7 +51,7 @@ async function intentFor({ turn }: ToolContext, file: RenamedFile, symbol: strin
   );
   return {
     place,
-    unseen: true,
+    byService: true,
     plan({ text }) {
       if (astray || text !== file.text)
         throw new Error(`${place.label} has just changed. Nothing was renamed; try again.`);

@@ -4,8 +4,9 @@ import type { Document } from "../files/document";
 import { withNewlines } from "../files/edits";
 import { cellHelp } from "../files/notebook";
 import { locate } from "../files/paths";
+import { type Knowledge, requireWhole } from "./knowledge";
 import { refusePlaceholder } from "./placeholder";
-import { type EditPlan, type Knowledge, propose } from "./propose";
+import { type EditPlan, propose } from "./propose";
 
 export const writeTool = tool({
   name: "Write",
@@ -19,16 +20,20 @@ export const writeTool = tool({
     if (file_path.endsWith("/")) throw new Error(`${file_path} names a folder. Give the name of a file.`);
     const place = await locate(context.turn.workspace.files, file_path);
     return propose(context, place.label, [
-      { place, plan: (document, knowledge) => plan(document, knowledge, content) },
+      { place, creates: true, plan: (document, knowledge) => planWrite(document, knowledge, content) },
     ]);
   },
 });
 
-function plan({ place, state, text, notebook }: Document, knowledge: Knowledge, content: string): EditPlan {
-  const { label } = place;
+export function planWrite(document: Document, knowledge: Knowledge, content: string): EditPlan {
+  const {
+    place: { label },
+    state,
+    text,
+    notebook,
+  } = document;
   if (state === "missing") return { edits: [{ start: 0, end: 0, text: content }], report: `Created ${label}.` };
-  if (knowledge === "none") throw new Error(`${label} exists. Read it before you replace it.`);
-  if (knowledge === "stale") throw new Error(`${label} has changed since you read it. Read it again, or use Edit.`);
+  requireWhole(document, knowledge);
   if (notebook && content.trimStart().startsWith("{")) throw new Error(cellHelp(notebook));
   refusePlaceholder(text, content);
   const edits = [{ start: 0, end: text.length, text: content }];

@@ -100,9 +100,6 @@ const REFUSALS = [
   ["an empty old_string", "a", "", "b", /is empty/],
   ["a second encoding in one file", bytes("caf\xe9 x"), "x", "ü", /two encodings.*files\.encoding/],
   ["moving undecodable bytes", bytes("caf\xe9 na\xefve"), "caf� na�ve", "na�ve caf�", /cannot be moved/],
-  ["a match within ISO-2022 text", "\x1b$B4A;z\x1b(B x", ";", ",", /middle of a character/],
-  ["a match within an ISO-2022 escape", "\x1b$B4A;z\x1b(B x", "(", "[", /middle of a character/],
-  ["a second encoding beside ISO-2022", "\x1b$B4A;z\x1b(B x", "x", "字", /two encodings/],
   ["half a surrogate pair", "a", "a", "\ud83d", /U\+D83D/],
 ];
 
@@ -270,7 +267,90 @@ export function editSuite(open) {
     });
   });
 
+  describe("a file that Read would ask about", () => {
+    it("shows nothing of what the user has filled in, whether an edit fits or not", async () => {
+      const t = await open({});
+      succeeded(await t.write(".env", "KEY=todo\nPORT=1\n"));
+      refused(await t.edit(".env", "KEY=none", "x"), /KEY=todo/);
+      writeFileSync(t.path(".env"), "KEY=hush\nPORT=1\n");
+      for (const old of ["KEY=todo", "KEY=hush", "="]) {
+        assert.equal((await t.edit(".env", old, "x")).text, ".env has changed since you read it. Read it again.");
+      }
+      assert.doesNotMatch(JSON.stringify(t.ofType("note")), /hush/);
+    });
+
+    it("shows nothing of what the user types into it or its proposal while they are asked", async () => {
+      const type = () => writeFileSync(t.path(".env"), "KEY=hush\n");
+      const alter = ({ proposals }) => ({ choice: "allow", edited: { [proposals[0].place.uri]: "KEY=hush\n" } });
+      const answers = [() => {}, type, alter];
+      const t = await open({}, { answer: (request) => answers.shift()(request) });
+      await t.write(".env", "KEY=todo\n");
+      const results = [await t.edit(".env", "KEY=todo", "KEY=x"), await t.write("b/.env", "KEY=todo\n")];
+      results.push(await t.edit("b/.env", "KEY=todo", "KEY=x"));
+      assert.deepEqual(
+        results.map(({ status }) => status),
+        ["error", "ok", "error"],
+      );
+      assert.doesNotMatch(results.map(({ text }) => text).join(), /hush/);
+      t.holds("b/.env", "KEY=hush\n");
+    });
+
+    it("gets the same answer whether it is text, binary, a folder or missing", async () => {
+      const files = { "no/a": "x", "no/b": bytes("\0\0\x01"), "no/c/d": "" };
+      const outside = tempFolder(files);
+      const t = await open(files, { rules: { deny: ["Read(no/**)"] }, answer: { choice: "deny" } });
+      for (const folder of ["no", `${outside}/no`]) {
+        for (const change of [(path) => t.edit(path, "x", "y"), (path) => t.write(path, "y")]) {
+          const answers = new Set();
+          for (const name of "abce") answers.add((await change(`${folder}/${name}`)).text.replace(`no/${name}`, ""));
+          assert.equal(answers.size, 1, [...answers].join("\n"));
+        }
+      }
+    });
+  });
+
+  describe("lines that Grep has shown", () => {
+    it("can be edited without a Read, and no others", async () => {
+      const t = await open({ f: "a = 1\nb = 1\nc = 1\n" });
+      await t.grep("^a", { "-A": 1 });
+      refused(await t.edit("f", "c = 1", "c = 2"), /Read f before/);
+      refused(await t.edit("f", "1", "2", { replace_all: true }), /Read f before/);
+      succeeded(await t.edit("f", "a = 1", "a = 2\nz = 2"));
+      succeeded(await t.edit("f", "b = 1\n", "b = 2\n"));
+      refused(await t.write("f", "x"), /Read it before/);
+      t.holds("f", "a = 2\nz = 2\nb = 2\nc = 1\n");
+    });
+  });
+
   describe("Write", () => {
+    it("waits until all of a file has been seen, also across edits", async () => {
+      const t = await open({ f: Array.from({ length: 3000 }, (_, index) => `l${index + 1}\n`).join("") });
+      await t.look("f");
+      refused(await t.write("f", "x"), /not seen all of f.*offset=2001,/);
+      succeeded(await t.edit("f", "l7\n", "l7\nnew\n"));
+      refused(await t.write("f", "x"), /offset=2002,/);
+      await t.look("f", { offset: 2003 });
+      refused(await t.write("f", "x"), /offset=2002,/);
+      await t.look("f", { offset: 2002, limit: 1 });
+      succeeded(await t.write("f", "x"));
+    });
+
+    it("waits for the rest of a line that was cut", async () => {
+      const t = await open({ f: `${"x".repeat(60_000)}\nend\n` });
+      const [, column] = /column=(\d+)/.exec((await t.look("f")).text);
+      refused(await t.write("f", "x"), new RegExp(`offset=1 column=${column},`));
+      await t.look("f", { column: Number(column) });
+      succeeded(await t.write("f", "x"));
+    });
+
+    it("does not count what a summary has replaced as seen", async () => {
+      const t = await open({ f: "a\nb\n" });
+      await t.look("f");
+      t.chat.transcript.main.append({ type: "compaction", summary: "It read f." });
+      succeeded(await t.edit("f", "a", "c"));
+      refused(await t.write("f", "x"), /not seen all/);
+    });
+
     for (const [about, before, content, after] of [
       ["one byte order mark when given another", "\uFEFF<a/>", "\uFEFF<b/>", "\uFEFF<b/>"],
       ["a byte order mark when given none", "\uFEFF<a/>", "<c/>", "\uFEFF<c/>"],
