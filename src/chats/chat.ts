@@ -121,7 +121,7 @@ export class Chat {
   /** The slash commands that every front has: the chat's own, the project's prompt files and MCP prompts. */
   async commands(): Promise<SlashCommand[]> {
     const may = (place: Place): boolean => this.mayRead(place);
-    const prompts = await Promise.all([listPromptFiles(this.workspace.files, may), this.setup.prompts()]);
+    const prompts = await Promise.all([listPromptFiles(this.workspace, may), this.setup.prompts()]);
     return [...chatCommands(this), ...prompts.flat()];
   }
 

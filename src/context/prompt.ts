@@ -41,7 +41,7 @@ export async function describeWorkplace(turn: Turn, compact: boolean): Promise<s
     trusted ? workspace.describeShell() : undefined,
     compact || !turn.tools.some(({ name }) => name === "Read")
       ? ""
-      : listSkills(workspace.files, (place) => mayRead(turn, place)),
+      : listSkills(workspace, (place) => mayRead(turn, place)),
   ]);
   const roots = workspace.files.roots();
   const folders = roots.map((root) => `${roots.length > 1 ? `${root.name} at ` : ""}${root.path ?? root.uri}`);

@@ -1,6 +1,7 @@
 import { locate } from "../files/paths";
-import type { Files, Place } from "../ports/files";
-import { plural, splitWords } from "../util";
+import type { Host } from "../ports";
+import type { Place } from "../ports/files";
+import { logged, plural, splitWords } from "../util";
 
 const SKILL_FOLDERS = [".agents/skills", ".claude/skills"];
 const COMMAND_FOLDER = ".claude/commands";
@@ -9,6 +10,7 @@ const MAX_FILE_BYTES = 256_000;
 const MAX_DESCRIPTION = 400;
 const MAX_LISTING = 8000;
 
+type Project = Pick<Host, "files" | "log">;
 type MayRead = (place: Place) => boolean;
 
 export interface PromptFile {
@@ -18,16 +20,16 @@ export interface PromptFile {
 }
 
 /** The part of the system prompt that names the workspace's skills, or "" if it has none. */
-export async function listSkills(files: Files, mayRead?: MayRead): Promise<string> {
-  const folders = files.roots().flatMap((root) => SKILL_FOLDERS.map((folder) => `${root.uri}/${folder}`));
+export async function listSkills(project: Project, mayRead?: MayRead): Promise<string> {
+  const folders = project.files.roots().flatMap((root) => SKILL_FOLDERS.map((folder) => `${root.uri}/${folder}`));
   const uris = await Promise.all(
-    folders.map(async (folder) => (await entriesOf(files, folder)).map(({ uri }) => `${uri}/SKILL.md`)),
+    folders.map(async (folder) => (await entriesOf(project, folder)).map(({ uri }) => `${uri}/SKILL.md`)),
   );
   const found = await Promise.all(
     uris
       .flat()
       .slice(0, MAX_FILES)
-      .map((uri) => readMarkdown(files, uri, mayRead)),
+      .map((uri) => readMarkdown(project, uri, mayRead)),
   );
   // One folder is often a link to the other.
   const skills = found
@@ -48,17 +50,17 @@ export async function listSkills(files: Files, mayRead?: MayRead): Promise<strin
 }
 
 /** `.claude/commands/git/tidy.md` is the command `git:tidy`. Of two with one name, the earlier root's counts. */
-export async function listPromptFiles(files: Files, mayRead?: MayRead): Promise<PromptFile[]> {
+export async function listPromptFiles(project: Project, mayRead?: MayRead): Promise<PromptFile[]> {
   const perRoot = await Promise.all(
-    files.roots().map((root) => findCommands(files, `${root.uri}/${COMMAND_FOLDER}`, [])),
+    project.files.roots().map((root) => findCommands(project, `${root.uri}/${COMMAND_FOLDER}`, [])),
   );
   const commands = perRoot.flat().slice(0, MAX_FILES);
   const found = await Promise.all(
     commands.map(async ({ name, uri }): Promise<PromptFile[]> => {
-      const file = await readMarkdown(files, uri, mayRead);
+      const file = await readMarkdown(project, uri, mayRead);
       if (!file) return [];
       const expand = async (args: string): Promise<string> => {
-        const current = await readMarkdown(files, uri, mayRead);
+        const current = await readMarkdown(project, uri, mayRead);
         if (!current) throw new Error(`${file.place.label} can no longer be read.`);
         return fillIn(current.body, args.trim());
       };
@@ -68,17 +70,24 @@ export async function listPromptFiles(files: Files, mayRead?: MayRead): Promise<
   return found.flat().filter((command, at, all) => all.findIndex(({ name }) => name === command.name) === at);
 }
 
-async function findCommands(files: Files, folder: string, above: string[]): Promise<{ name: string; uri: string }[]> {
-  const found = (await entriesOf(files, folder)).map(async ({ name, uri, isFolder }) => {
-    if (isFolder) return above.length < 2 ? findCommands(files, uri, [...above, name]) : [];
+async function findCommands(
+  project: Project,
+  folder: string,
+  above: string[],
+): Promise<{ name: string; uri: string }[]> {
+  const found = (await entriesOf(project, folder)).map(async ({ name, uri, isFolder }) => {
+    if (isFolder) return above.length < 2 ? findCommands(project, uri, [...above, name]) : [];
     return name.endsWith(".md") ? [{ name: [...above, name.slice(0, -3)].join(":").replace(/\s/g, "-"), uri }] : [];
   });
   return (await Promise.all(found)).flat();
 }
 
 /** Sorted, so that the prompt does not depend on the file system's order. */
-async function entriesOf(files: Files, folder: string): Promise<{ name: string; uri: string; isFolder: boolean }[]> {
-  const entries = await files.list(folder).catch(() => []);
+async function entriesOf(
+  project: Project,
+  folder: string,
+): Promise<{ name: string; uri: string; isFolder: boolean }[]> {
+  const entries = (await project.files.list(folder).catch(logged(project.log, `Listing ${folder}`))) ?? [];
   return entries
     .toSorted((a, b) => (a.name < b.name ? -1 : 1))
     .slice(0, MAX_FILES)
@@ -102,7 +111,12 @@ interface Markdown {
 }
 
 /** Undefined for a file that cannot be read or may not be. A link could otherwise put any file into a prompt. */
-async function readMarkdown(files: Files, uri: string, mayRead: MayRead = () => true): Promise<Markdown | undefined> {
+async function readMarkdown(
+  project: Project,
+  uri: string,
+  mayRead: MayRead = () => true,
+): Promise<Markdown | undefined> {
+  const { files, log } = project;
   try {
     const place = await locate(files, uri);
     if (!place.relative?.endsWith(".md") || !mayRead(place)) return undefined;
@@ -117,8 +131,8 @@ async function readMarkdown(files: Files, uri: string, mayRead: MayRead = () => 
       .trim();
     const description = field("description") || (body.split("\n", 1)[0] ?? "").replace(/^#+ /, "");
     return { place, body, field, description: description.slice(0, MAX_DESCRIPTION).toWellFormed() };
-  } catch {
-    return undefined;
+  } catch (error) {
+    return logged(log, `Reading ${uri}`)(error);
   }
 }
 

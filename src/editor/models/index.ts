@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import type { Backend } from "../../backends/backend";
 import { effortOf, type Facts } from "../../providers/wire";
-import { type Emitter, messageOf } from "../../util";
+import { type Emitter, logged, messageOf } from "../../util";
 import type { ModelView, Offer } from "../../view/protocol";
-import { showError } from "../log";
+import { log, showError } from "../log";
 import type { EditorSettings } from "../settings";
 import { ModelChoice, NEVER } from "./choice";
 import { type Action, findOffers } from "./offers";
@@ -40,7 +40,7 @@ export function registerModels(context: vscode.ExtensionContext, settings: Edito
       choice.changed.fire();
     };
     // The status, or the first message, says what is wrong.
-    learn().catch(() => {});
+    learn().catch(logged(log, "Asking about the model"));
   }
 
   async function status(): Promise<ModelView> {

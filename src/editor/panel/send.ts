@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
 import { actionCommand, expandSlash, type SlashCommand } from "../../chats/slash";
+import { logged } from "../../util";
 import type { Draft, Mention } from "../../view/protocol";
 import { attach, discardPastes } from "./attachments";
 import type { Services } from "./services";
@@ -28,5 +29,5 @@ export async function send(services: Services, from: Chat, draft: Draft, active:
   );
   if (!text) return;
   void chat.send(text, await attach(services, chat, draft.mentions, active));
-  await discardPastes(draft.mentions).catch(() => {});
+  await discardPastes(draft.mentions).catch(logged(chat.workspace.log, "Removing what was pasted"));
 }

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
 import { locate } from "../../files/paths";
 import type { Place } from "../../ports/files";
-import { plural } from "../../util";
+import { logged, plural } from "../../util";
 
 const MAX_FILES = 200;
 
@@ -61,7 +61,10 @@ export async function gitChanges(chat: Chat, limit: number): Promise<string> {
     );
     return forReadable(chat, [...uris.values()], limit, async (uri, { label }) => {
       // Before the first commit there is no HEAD, and every file is new.
-      return (await repository.diffWith("HEAD", uri.fsPath).catch(() => "")) || `New file: ${label}`;
+      const diff = await repository
+        .diffWith("HEAD", uri.fsPath)
+        .catch(logged(chat.workspace.log, `Comparing ${label}`));
+      return diff || `New file: ${label}`;
     });
   });
   return (await Promise.all(texts)).join("\n");

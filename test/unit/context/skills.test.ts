@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { listPromptFiles, listSkills } from "../../../src/context/skills";
-import { nodeFiles } from "../../../src/node/files";
+import { nodeHost } from "../../../src/node/host";
 import { testChat } from "../../support/chat";
 import { call, modelServer } from "../../support/model-server";
 import { tempFolder, writeFiles } from "../../support/temp";
@@ -12,7 +12,7 @@ const linesOf = async (...args) => (await listSkills(...args)).split("\n").slice
 
 describe("skills", () => {
   it("adds nothing to the prompt where there are none", async () => {
-    assert.equal(await listSkills(nodeFiles([tempFolder({ ".claude/skills": "a file" })])), "");
+    assert.equal(await listSkills(nodeHost([tempFolder({ ".claude/skills": "a file" })])), "");
   });
 
   it("lists descriptions as people write them, in a fixed order", async () => {
@@ -24,7 +24,7 @@ describe("skills", () => {
       ".agents/skills/quoted/SKILL.md": skill('description: "In quotes"'),
       ".agents/skills/bare/SKILL.md": "# A heading\nText",
     });
-    assert.deepEqual(await linesOf(nodeFiles([folder])), [
+    assert.deepEqual(await linesOf(nodeHost([folder])), [
       "- .agents/skills/bare/SKILL.md: A heading",
       "- .agents/skills/quoted/SKILL.md: In quotes",
       "- .claude/skills/folded/SKILL.md: Two lines",
@@ -37,7 +37,7 @@ describe("skills", () => {
       `.agents/skills/s${n}/SKILL.md`,
       skill(`description: ${"x".repeat(5000)}`),
     ]);
-    const text = await listSkills(nodeFiles([tempFolder(Object.fromEntries(many))]));
+    const text = await listSkills(nodeHost([tempFolder(Object.fromEntries(many))]));
     assert.ok(text.length < 8300);
     assert.match(text, /22 more skills/);
   });
@@ -48,7 +48,7 @@ describe("skills", () => {
     mkdirSync(join(folder, ".claude"));
     symlinkSync(join(folder, ".agents/skills"), join(folder, ".claude/skills"));
     symlinkSync(outside, join(folder, ".agents/skills/out"));
-    const lines = await linesOf(nodeFiles([folder]), (place) => !place.real.includes("denied"));
+    const lines = await linesOf(nodeHost([folder]), (place) => !place.real.includes("denied"));
     assert.deepEqual(lines, ["- .agents/skills/a/SKILL.md: A"]);
   });
 
@@ -81,7 +81,7 @@ describe("skills", () => {
 
 describe("prompt files", () => {
   const expand = async (body, args) =>
-    (await listPromptFiles(nodeFiles([tempFolder({ ".claude/commands/c.md": body })])))[0].expand(args);
+    (await listPromptFiles(nodeHost([tempFolder({ ".claude/commands/c.md": body })])))[0].expand(args);
 
   it("names commands by their path", async () => {
     const folder = tempFolder({
@@ -92,7 +92,7 @@ describe("prompt files", () => {
     });
     symlinkSync(join(folder, ".env"), join(folder, ".claude/commands/leak.md"));
     symlinkSync(join(folder, ".env"), join(folder, ".claude/commands/git/leak.md"));
-    const commands = await listPromptFiles(nodeFiles([folder]));
+    const commands = await listPromptFiles(nodeHost([folder]));
     assert.deepEqual(
       commands.map(({ name, description }) => [name, description]),
       [
