@@ -72,3 +72,9 @@ export async function hashOf(text: string): Promise<string> {
   for await (const piece of inPieces(text)) hash.update(piece);
   return hash.digest().toString("base64url", 0, 12);
 }
+
+export class Missing extends Error {
+  constructor(readonly place: Place) {
+    super(`${place.label} does not exist.`);
+  }
+}

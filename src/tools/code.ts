@@ -2,13 +2,13 @@ import * as z from "zod";
 import { describeFindings } from "../agent/findings";
 import { tool } from "../agent/tool";
 import type { ToolContext } from "../agent/turn";
-import { openDocument } from "../files/document";
+import { Missing, openDocument } from "../files/document";
 import { lineAt, lineStart } from "../files/edits";
 import { exactMatches } from "../files/match";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import type { Language, Lookup, Position } from "../ports/language";
-import { explainMissing, Missing } from "./missing";
+import { explainMissing } from "./missing";
 import { fitting } from "./search";
 
 const MAX_FINDINGS = 300;

@@ -2,13 +2,13 @@ import * as z from "zod";
 import { tool } from "../agent/tool";
 import type { ToolContext } from "../agent/turn";
 import type { Document } from "../files/document";
+import { Missing } from "../files/document";
 import { lineAt, type TextEdit, withNewlines } from "../files/edits";
 import { hasUndecodable, maybeTrailByte } from "../files/encoding";
 import { exactMatches, looseMatch, MAX_MATCHES, nearestLines } from "../files/match";
 import { locate } from "../files/paths";
 import { plural } from "../util";
 import { type Knowledge, notKnown, shownByGrep } from "./knowledge";
-import { Missing } from "./missing";
 import { refusePlaceholder } from "./placeholder";
 import { type EditPlan, propose } from "./propose";
 

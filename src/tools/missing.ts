@@ -1,4 +1,5 @@
 import type { ToolContext } from "../agent/turn";
+import { Missing } from "../files/document";
 import { listFiles } from "../files/listing";
 import { likest, lookalike } from "../files/nearest";
 import { locate, placeBelow } from "../files/paths";
@@ -7,12 +8,6 @@ import { codeOf, logged } from "../util";
 
 const MAX_SHOWN = 5;
 const LISTING_MS = 1000;
-
-export class Missing extends Error {
-  constructor(readonly place: Place) {
-    super(`${place.label} does not exist.`);
-  }
-}
 
 /** Throws the error again. If it is about a path that does not exist, it then names the nearest real ones. */
 export async function explainMissing(context: ToolContext, error: unknown): Promise<never> {

@@ -2,11 +2,12 @@ import { setImmediate } from "node:timers/promises";
 import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import type { ToolContext } from "../agent/turn";
+import { Missing } from "../files/document";
 import { plainName } from "../files/nearest";
 import { locate, rootNamedIn } from "../files/paths";
 import type { Files, Place } from "../ports/files";
 import { isRecord, logged, plural } from "../util";
-import { explainMissing, Missing, nearestPaths } from "./missing";
+import { explainMissing, nearestPaths } from "./missing";
 
 // What Glob and Grep share: where to look, and a model's patterns run so that they cannot hang the editor.
 

@@ -6,13 +6,10 @@ import { type Attachment, textPart } from "../../agent/events";
 import type { ModelInfo } from "../../agent/provider";
 import { outputLimit } from "../../agent/window";
 import type { Chat } from "../../chats/chat";
+import { attachPlace, attachText, requireAttachable } from "../../context/attachments";
 import { checkImage } from "../../files/image";
-import { listFiles } from "../../files/listing";
 import { locate } from "../../files/paths";
-import { decide } from "../../permissions/decide";
-import type { Place } from "../../ports/files";
-import { readPlace } from "../../tools/read";
-import { abortable, clip } from "../../util";
+import { abortable } from "../../util";
 import type { Mention } from "../../view/protocol";
 import type { Services } from "./services";
 import { gitChanges, problems, terminalText } from "./sources";
@@ -45,13 +42,9 @@ export async function attach(
 
 async function read({ mcp }: Services, chat: Chat, mention: Mention, info: ModelInfo): Promise<Attachment> {
   const { kind, label, uri, range } = mention;
-  const limit = outputLimit(info);
-  const text = (heading: string, body: string): Attachment => ({
-    label,
-    content: [textPart(`${heading}\n${clip(body, limit) || "(none)"}`)],
-  });
+  const text = (heading: string, body: string): Attachment => attachText(label, heading, body, info);
   if (kind === "problems") return text("The problems that the editor reports:", await problems(chat));
-  if (kind === "git") return text("The changes since the last commit:", await gitChanges(chat, limit));
+  if (kind === "git") return text("The changes since the last commit:", await gitChanges(chat, outputLimit(info)));
   if (kind === "terminal")
     return text("The last command in the user's terminal:", await terminalText("LastCommandAndLastCommandOutput"));
   if (kind === "resource") {
@@ -60,32 +53,15 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
     return resource.read();
   }
 
-  const { files } = chat.workspace;
-  const found = await locate(files, uri ?? "");
-  const place = kind === "pasted" ? { ...found, label } : allowed(chat, found);
-  if (!range && !(await files.stat(place.uri)) && files.unsaved(place.uri) === undefined) {
-    throw new Error(`${place.label} no longer exists. Remove it from the message.`);
-  }
-  if (kind === "folder") {
-    const paths = await listFiles(chat.workspace, place, AbortSignal.timeout(30_000));
-    return text(`The files in ${place.label || "."}/:`, paths.sort().join("\n"));
-  }
-  if (range) {
-    const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(place.uri));
-    const what = kind === "symbol" ? `${label} is defined` : "The user has selected this";
-    const whole = kind === "symbol" ? new vscode.Range(range[0], 0, range[2] + 1, 0) : new vscode.Range(...range);
-    return text(`${what} in ${place.label}, from line ${range[0] + 1}:`, document.getText(whole));
-  }
-  const { content, seen } = await readPlace(files, place, { vision: info.vision, outputLimit: limit });
-  return { label, content: [textPart(`The user has attached ${place.label}:`), ...content], seen };
-}
-
-/** Naming a file is the user's consent where Read would ask, but a deny rule holds against that too. */
-function allowed(chat: Chat, place: Place): Place {
-  const policy = { mode: "default", rules: chat.settings.permissions, trusted: chat.workspace.trusted() } as const;
-  const decision = decide("Read", [{ kind: "read", place }], policy);
-  if (decision.verdict === "deny") throw new Error(`${place.label} cannot be attached. ${decision.reason}`);
-  return place;
+  const { workspace, settings } = chat;
+  const place = await locate(workspace.files, uri ?? "");
+  if (kind === "pasted") return attachPlace(workspace, label, { ...place, label }, info);
+  requireAttachable(workspace, settings.permissions, place);
+  if (!range) return attachPlace(workspace, label, place, info);
+  const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(place.uri));
+  const what = kind === "symbol" ? `${label} is defined` : "The user has selected this";
+  const whole = kind === "symbol" ? new vscode.Range(range[0], 0, range[2] + 1, 0) : new vscode.Range(...range);
+  return text(`${what} in ${place.label}, from line ${range[0] + 1}:`, document.getText(whole));
 }
 
 /** Keeps what was pasted or dropped as a file, so that the draft holds only its name and outlives a reload. */
