@@ -218,19 +218,27 @@ export class Changes {
    * once the files are written, and gives the head of the conversation that it left. Undefined if cancelled.
    */
   undo(
-    scope: Selection | { since: number } | "last turn",
+    scope: Selection | { since: number } | "last turn" | "all of the last turn",
     confirm: Confirm,
     rewind?: () => number,
   ): Promise<Done | undefined> {
     const plan = (all: boolean): Promise<Plan> =>
-      scope === "last turn" ? this.planLastTurn(all) : makePlan(this.sources, { ...scope, all });
+      typeof scope === "string"
+        ? this.planLastTurn(all, scope !== "last turn")
+        : makePlan(this.sources, { ...scope, all });
     return this.confirmed(plan, confirm, ({ preview, files: [first] }, outcome) => {
       let head: number | undefined;
       try {
         head = rewind?.();
       } finally {
         // The files are written, so Redo needs the record whatever became of the conversation.
-        const event = { since: preview.since, line: first?.line, head, ...outcome };
+        const event = {
+          since: preview.since,
+          line: first?.line,
+          head,
+          spared: preview.uncertain && (true as const),
+          ...outcome,
+        };
         if (first || head !== undefined || preview.uncertain) this.record({ type: "change", action: "undo", ...event });
       }
       if (!first || head !== undefined) return;
@@ -297,10 +305,11 @@ export class Changes {
     return { ...file, before: version, after: version };
   }
 
-  private async planLastTurn(all: boolean): Promise<Plan> {
+  /** With `leftovers` it takes in uncertain changes, also those that an earlier undo of a turn has left. */
+  private async planLastTurn(all: boolean, leftovers: boolean): Promise<Plan> {
     await this.count();
-    for (const since of this.sources.history.turns(this.stands)) {
-      const plan = await makePlan(this.sources, { since, all });
+    for (const since of this.sources.history.turns(this.stands, leftovers)) {
+      const plan = await makePlan(this.sources, { since, all: all || leftovers });
       if (plan.files.length > 0 || plan.skipped) return plan;
     }
     return { files: [], skipped: false, preview: { files: [], uncovered: [] } };
@@ -368,6 +377,6 @@ export class Changes {
   }
 }
 
-function briefly({ uri, label, status, added, removed, whole, command }: FileReview): ChangedFile {
-  return { uri, label, status, added, removed, whole, command };
+function briefly({ uri, label, status, added, removed, whole, command, uncertain }: FileReview): ChangedFile {
+  return { uri, label, status, added, removed, whole, command, uncertain };
 }

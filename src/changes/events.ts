@@ -58,8 +58,9 @@ export type ChangeEvent = {
   /**
    * Takes back all that the agent did after the event `since`, or else what was waiting for review. With `overwrite`
    * the user gave up conflicting edits. `head` is where the conversation stood, if it was rewound as well.
+   * With `spared` it left uncertain changes as they are.
    */
-  | { action: "undo"; since?: number; line?: number; overwrite?: true; head?: number }
+  | { action: "undo"; since?: number; line?: number; overwrite?: true; head?: number; spared?: true }
   | { action: "redo"; undo: number; overwrite?: true }
 );
 

@@ -74,9 +74,11 @@ export class History {
     return this.log.read().flatMap((event) => (event.id > since && isAgent(event) ? [event] : []));
   }
 
-  /** The messages whose turns changed files and have not been undone as a whole, latest first. */
-  turns(stands: Stands): number[] {
-    const undos = this.standingUndos().filter((undo) => undo.files.every(({ uri }) => stands(undo, uri)));
+  /** The messages whose turns changed files and have not been undone as a whole, latest first. `all` counts what was uncertain. */
+  turns(stands: Stands, all = false): number[] {
+    const undos = this.standingUndos().filter(
+      (undo) => !(all && undo.spared) && undo.files.every(({ uri }) => stands(undo, uri)),
+    );
     const turns = new Set<number>();
     let turn = 0;
     for (const event of this.log.read()) {

@@ -38,6 +38,12 @@ export function leftIntent(snapshots: Snapshots): Intent | undefined {
   return { callId: typeof intent.callId === "string" ? intent.callId : undefined, files: intent.files };
 }
 
+/** The start of what was meant, followed by nothing or by the rest of the old bytes. */
+function isHalfWritten(now: Uint8Array, old: Uint8Array | undefined, meant: Uint8Array): boolean {
+  const end = now.findIndex((byte, index) => byte !== meant[index]);
+  return end < 0 || sameBytes(now.subarray(end), old?.subarray(end));
+}
+
 /** What an interrupted write did get to do, with the labels of the files that it left half written. */
 export async function outcomeOf(
   files: Files,
@@ -51,7 +57,8 @@ export async function outcomeOf(
     const hash = now && (await digest(now.bytes));
     if (hash === change.before?.hash) continue;
     const meant = change.after && (await snapshots.get(change.after.hash));
-    if (now && meant && hash !== change.after?.hash && sameBytes(now.bytes, meant.subarray(0, now.bytes.length))) {
+    const old = change.before && (await snapshots.get(change.before.hash));
+    if (now && meant && hash !== change.after?.hash && isHalfWritten(now.bytes, old, meant)) {
       changes.push({ ...change, after: { hash: await snapshots.hold(now.bytes), mode: now.mode } });
       torn.push(change.label);
     } else if (intent.callId !== undefined) {

@@ -1,4 +1,5 @@
 import type { Workspace } from "../workspace/workspace";
+import { UNCERTAINTIES } from "./commands";
 import { isText, joinContent } from "./content";
 import { commandAmong, type FileRecord, type History, isReviewed } from "./history";
 import { after, baselineOf, type Hunk, hunksOf, isPending, timesOf } from "./hunks";
@@ -25,6 +26,8 @@ export interface ChangedFile {
   whole: boolean;
   /** It changed while this command ran. */
   command?: string;
+  /** Why that is undone only by choice, as words that follow "it". */
+  uncertain?: string;
 }
 
 /** One file that waits for review. */
@@ -74,6 +77,8 @@ export async function reviewFile(
   const removed = hunks.flatMap((hunk) => hunk.removed);
   const bytesOf = async (content: Content): Promise<Uint8Array | undefined> =>
     (await joinContent(content, snapshots, current))?.bytes;
+  const times = timesOf(weave, isPending);
+  const uncertain = entries.findLast(({ event, file }) => file.uncertain && times.includes(event.id))?.file.uncertain;
   const review: FileReview = {
     uri,
     label,
@@ -81,7 +86,8 @@ export async function reviewFile(
     added: hunks.reduce((sum, hunk) => sum + hunk.added.length, 0),
     removed: removed.length,
     whole: hunks.length === 0,
-    command: commandAmong(entries, timesOf(weave, isPending)),
+    command: commandAmong(entries, times),
+    uncertain: uncertain && UNCERTAINTIES[uncertain],
     hunks,
     divisible: hunks.length > 0 && !weave.form.some((line) => line.marks.some(isPending)),
     baseline: () => bytesOf(baseline),

@@ -104,6 +104,12 @@ export interface Copy {
   blocked?: true;
 }
 
+export function whereIs({ label, path, blocked }: Copy): string {
+  return blocked
+    ? `${label} could not be restored, because another file is in its way. Its content is in ${path}`
+    : `The version of ${label} that you did not choose is in ${path}`;
+}
+
 export async function carryOut(
   { workspace, snapshots }: Sources,
   plan: Plan,

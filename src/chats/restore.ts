@@ -1,6 +1,6 @@
 import type { Transcript } from "../agent/transcript";
 import type { Changes, Confirm, Done } from "../changes/changes";
-import type { Selection } from "../changes/undo";
+import { type Selection, whereIs } from "../changes/undo";
 import { plural } from "../util";
 
 export type WhatToRestore = "files" | "conversation" | "both";
@@ -22,9 +22,12 @@ export class Restore {
     return this.report(await this.chat.changes.undo(selection, confirm), selection.uri ? undefined : "Undid");
   }
 
-  /** The last turn that changed files. */
-  async lastTurn(confirm: Confirm): Promise<Done | undefined> {
-    return this.report(await this.chat.changes.undo("last turn", this.stopping(confirm)), "Undid");
+  /** The last turn that changed files. `all` takes in its uncertain changes, also after an undo that left them. */
+  async lastTurn(confirm: Confirm, all = false): Promise<Done | undefined> {
+    return this.report(
+      await this.chat.changes.undo(all ? "all of the last turn" : "last turn", this.stopping(confirm)),
+      "Undid",
+    );
   }
 
   /** Goes back to just before one of the user's messages. False if `confirm` has declined. */
@@ -69,16 +72,18 @@ export class Restore {
 
   private report(done: Done | undefined, verb: string | undefined): Done | undefined {
     if (!done) return undefined;
-    const { files } = done.preview;
+    const blocked = new Set(done.copies.flatMap(({ label, blocked }) => (blocked ? label : [])));
+    const files = done.preview.files.filter(({ label }) => !blocked.has(label));
     const conflicts = done.choice === "merge" && files.some(({ conflict }) => conflict);
     const rest = conflicts ? ", except where they conflict with yours" : "";
     const { main } = this.chat.transcript;
     if (verb && files.length > 0) {
       main.append({ type: "notice", text: `${verb} the changes to ${plural(files.length, "file")}${rest}.` });
     }
+    const { uncertain, uncovered } = done.preview;
+    if (uncertain) main.append({ type: "notice", text: uncovered.join("\n") });
     const { copies } = done;
-    const places = copies.map(({ label, path }) => `The version of ${label} that you did not choose is in ${path}`);
-    if (copies.length > 0) main.append({ type: "notice", text: places.join("\n"), copies });
+    if (copies.length > 0) main.append({ type: "notice", text: copies.map(whereIs).join("\n"), copies });
     return done;
   }
 }

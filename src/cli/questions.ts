@@ -47,20 +47,21 @@ export async function confirmRestore(
   screen: Screen,
   ask: Ask | undefined,
   verb: "Undo" | "Redo",
-  { files, uncovered }: Preview,
+  { files, uncovered, uncertain }: Preview,
 ): Promise<Choice | undefined> {
   const lines = files.map(({ label, effect, command, conflict }) => {
     const origin = command === undefined ? "" : ` (changed while ${brief(command, 60)} ran)`;
     return `  ${EFFECTS[effect]} ${label}${origin}${conflict ? ": conflicts with later changes" : ""}`;
   });
-  const head = files.length > 0 ? `${verb}:` : `There is nothing to ${verb.toLowerCase()}.`;
+  const head = files.length > 0 || uncertain ? `${verb}:` : `There is nothing to ${verb.toLowerCase()}.`;
   screen.say([head, ...lines, ...uncovered].join("\n"));
-  if (files.length === 0) return undefined;
+  if (files.length === 0 && !uncertain) return undefined;
   if (!ask) return "merge";
   const conflict = files.some((file) => file.conflict);
   const typed = await ask(
-    `${verb}? ${conflict ? "[y]es but keep the later changes, [o]verwrite them" : "[y]es"}, [N]o: `,
+    `${verb}? ${conflict ? "[y]es but keep the later changes, [o]verwrite them" : "[y]es"}, ${uncertain ? "[u]ncertain too, " : ""}[N]o: `,
   );
+  if (uncertain && /^u(ncertain)?$/i.test(typed)) return "all";
   if (conflict && /^o(verwrite)?$/i.test(typed)) return "overwrite";
   return isYes(typed) ? "merge" : undefined;
 }

@@ -1,7 +1,7 @@
 import type { AgentEvent, Fix, Result } from "../agent/events";
 import { toMessages } from "../agent/messages";
 import type { Message } from "../agent/provider";
-import type { Preview } from "../changes/undo";
+import { type Preview, whereIs } from "../changes/undo";
 import type { Chat } from "../chats/chat";
 import { NodeFront } from "./front";
 import type { AgentOptions } from "./options";
@@ -36,6 +36,8 @@ export interface Restored {
   files: string[];
   /** Those in which some place was changed again later, and stays as it is. */
   conflicts: string[];
+  /** The files that stay as they are, because something else may have changed them. `uncovered` says why. */
+  uncertain: string[];
   /** Sentences on what could not be taken back. */
   uncovered: string[];
 }
@@ -99,14 +101,14 @@ export class Agent {
     return this.front.chat.stop();
   }
 
-  /** Takes back the last turn that changed files. */
-  undo(): Promise<Restored> {
-    return this.restore("lastTurn");
+  /** Takes back the last turn that changed files. Its uncertain changes stay, unless `uncertain` is set. */
+  undo({ uncertain = false }: { uncertain?: boolean } = {}): Promise<Restored> {
+    return awake(this.restore("lastTurn", uncertain));
   }
 
   /** Takes back the last undo. */
   redo(): Promise<Restored> {
-    return this.restore("redo");
+    return awake(this.restore("redo"));
   }
 
   /** Stops the turn and the background commands, and starts a new chat. */
@@ -120,16 +122,18 @@ export class Agent {
     return this.closing;
   }
 
-  private async restore(what: "lastTurn" | "redo"): Promise<Restored> {
+  private async restore(what: "lastTurn" | "redo", all = false): Promise<Restored> {
     if (!this.front.store) throw new Error("Undo needs the option `storage`, a folder for the copies of files.");
     let shown: Preview = { files: [], uncovered: [] };
-    await this.idleChat().restore[what](async (preview) => {
+    const done = await this.idleChat().restore[what](async (preview) => {
       shown = preview;
       return "merge";
-    });
+    }, all);
     const labels = (files: Preview["files"]): string[] => files.map(({ label }) => label);
     const conflicts = shown.files.filter(({ conflict }) => conflict);
-    return { files: labels(shown.files), conflicts: labels(conflicts), uncovered: shown.uncovered };
+    const copies = (done?.copies ?? []).filter(({ blocked }) => blocked);
+    const uncovered = [...shown.uncovered, ...copies.map(whereIs)];
+    return { files: labels(shown.files), conflicts: labels(conflicts), uncertain: shown.uncertain ?? [], uncovered };
   }
 
   private idleChat(): Chat {

@@ -6,6 +6,7 @@ import { type Disk, listOnDisk, readOnDisk, requireFile, statOnDisk, unlessMissi
 import { markedCodec, UTF8 } from "../files/encoding";
 import { diskPath, distinctRoots, fileUri } from "../files/paths";
 import type { Files } from "../ports/files";
+import { replaceFile } from "./replace";
 
 /** Without ripgrep a search reads every file, and the thread pool would make that take twice as long. */
 const DIRECT: Disk = { stat: async (file) => statSync(file), readFile: async (file) => readFileSync(file) };
@@ -29,7 +30,7 @@ export function nodeFiles(folders: string[]): Files {
     async write(uri, bytes) {
       requireFile(await statOnDisk(pathOf(uri)), pathOf(uri));
       await fs.mkdir(dirname(pathOf(uri)), { recursive: true });
-      await fs.writeFile(pathOf(uri), bytes);
+      await replaceFile(pathOf(uri), bytes);
     },
     remove: async (uri) => unlessMissing(fs.unlink(pathOf(uri))),
     decode(_uri, bytes) {

@@ -256,6 +256,24 @@ describe("reviewing and undoing in the editor", () => {
     await until(() => !fs.existsSync(editor.path("old.sh")));
   });
 
+  it("shows what a job changed after its turn as uncertain, and undoes it only by choice", async () => {
+    await newChat("bypassPermissions");
+    const command = "until grep -q go notes.txt; do sleep 0.05; done; echo job > a.txt";
+    const before = editor.read("a.txt");
+    await turn("Start the job", [call("Bash", { command, run_in_background: true })]);
+    await editor.openFile("notes.txt", [0, 0, 0, 0]);
+    await editor.page.keyboard.type("go ");
+    await saveAll();
+    await editor.chat.getByText(/uncertain: changed while a job/).waitFor();
+
+    await editor.runCommand("Ask Agent: Undo Last Turn");
+    await editor.dialog.waitFor();
+    await editor.screenshot("undo-uncertain");
+    assert.match(await editor.answer("Undo Uncertain Too"), /Uncertain: a\.txt stays/);
+    await until(() => editor.read("a.txt") === before);
+    assert.match(editor.read("notes.txt"), /^go /);
+  });
+
   it("stops a running turn to undo it, lets the user settle a conflict and keeps both versions", async () => {
     const held = hold();
     const sent = model.requests.length;

@@ -7,9 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { ChatStore } from "../../src/chats/store";
+import { closeRecords, testRecord } from "../support/changes";
 import { testChat } from "../support/chat";
 import { startEditor } from "../support/editor";
 import { freshEnv } from "../support/env";
+import { killedWrite } from "../support/killed-write";
 import { modelServer } from "../support/model-server";
 import { tempFolder } from "../support/temp";
 
@@ -71,6 +73,41 @@ describe("a killed chat", () => {
       await resumed.chat.close();
     }
     assert.ok(endings.has("tool_use") && endings.has("tool_result"), `The kills came after: ${[...endings]}`);
+  });
+
+  it("has a large file whole, or offers the old bytes, wherever a kill falls in its write or snapshots", async function () {
+    this.timeout(300_000);
+    const [old, text] = ["old line\n".repeat(450_000), "the new line\n".repeat(300_000)];
+    for (const where of ["write", "overwrite", "snapshot"]) {
+      for (const share of [0, 0.001, 0.3, 0.999, 1]) {
+        const [folder, storage] = [tempFolder({ "a.txt": old }), tempFolder()];
+        assert.equal(killedWrite(folder, storage, `${where}:${share}`, text), "SIGKILL");
+        const record = testRecord({}, { folder, storage });
+        await record.undo();
+        assert.ok(record.read("a.txt") === old, `after a kill at ${where}:${share}`);
+        closeRecords();
+      }
+    }
+  });
+
+  it("leaves the old or the new bytes when it has no editor and is killed while it writes", async function () {
+    this.timeout(120_000);
+    const script = `
+      const { replaceFile } = require("./src/node/replace");
+      const versions = ["a", "b"].map((letter) => Buffer.alloc(4e6, letter));
+      (async () => { for (let round = 0; ; round++) { await replaceFile(process.argv[1], versions[round % 2]); console.log(); } })();`;
+    for (let delay = 0; delay < 20; delay++) {
+      const path = join(tempFolder({ "a.txt": "old" }), "a.txt");
+      const options = { cwd: join(__dirname, "../.."), env: freshEnv(), stdio: ["ignore", "pipe", "inherit"] };
+      const child = spawn(process.execPath, ["--import", "tsx", "-e", script, path], options);
+      const exited = once(child, "exit");
+      await once(child.stdout, "data");
+      await sleep(delay);
+      child.kill("SIGKILL");
+      await exited;
+      const bytes = readFileSync(path);
+      assert.ok(bytes.equals(Buffer.alloc(4e6, bytes[0])));
+    }
   });
 
   it("resumes in the editor after the extension host is killed", async function () {

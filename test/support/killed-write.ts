@@ -8,7 +8,8 @@ import { freshEnv } from "./env";
 
 /**
  * Edits a.txt to `text` in a process that is killed at `moment`: "write:0.5" is halfway through a write that empties
- * the file first, as the editor's does, and "snapshot:0.5" halfway through a snapshot. Gives the signal.
+ * the file first, as the editor's does, "overwrite:0.5" through one that does not, and "snapshot:0.5" through a
+ * snapshot. Gives the signal.
  */
 export function killedWrite(folder, storage, moment, text) {
   const options = { cwd: join(__dirname, "../.."), env: freshEnv(), input: text };
@@ -19,7 +20,9 @@ if (require.main === module) {
   const [folder, storage, moment] = process.argv.slice(2);
   const [where, share] = moment.split(":");
   const die = (path, bytes) => {
-    fs.writeFileSync(path, bytes.subarray(0, bytes.length * Number(share)));
+    fs.writeFileSync(path, bytes.subarray(0, bytes.length * Number(share)), {
+      flag: where === "overwrite" ? "r+" : "w",
+    });
     process.kill(process.pid, "SIGKILL");
   };
   if (where === "snapshot") require("node:fs/promises").writeFile = die;

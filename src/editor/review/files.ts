@@ -42,6 +42,9 @@ export function followFiles(chats: OpenChats): vscode.Disposable {
   };
   const written = (...uris: readonly vscode.Uri[]): Promise<unknown> =>
     Promise.all(uris.map(async (uri) => chats.workspace.watcher.notByCommand(await recordedName(uri))));
+  // The save waits for this, or it could be taken for what a command had done before it.
+  const saving = async (uri: vscode.Uri): Promise<void> => chats.workspace.watcher.beforeWrite(await recordedName(uri));
+  const saved = async (uri: vscode.Uri): Promise<void> => chats.workspace.watcher.afterWrite(await recordedName(uri));
   const renamed = ({ files }: Pick<vscode.FileRenameEvent, "files">): Promise<unknown> =>
     written(...files.flatMap(({ oldUri, newUri }) => [oldUri, newUri]));
 
@@ -55,10 +58,10 @@ export function followFiles(chats: OpenChats): vscode.Disposable {
     workspace.onDidChangeTextDocument(({ document }) => document.uri.scheme !== "output" && touched(document.uri)),
     workspace.onDidCloseTextDocument(({ uri }) => touched(uri)),
     // Both ends of a write count, because a command may begin or end between them.
-    workspace.onWillSaveTextDocument(({ document }) => written(document.uri)),
-    workspace.onDidSaveTextDocument(({ uri }) => written(uri)),
-    workspace.onWillSaveNotebookDocument(({ notebook }) => written(notebook.uri)),
-    workspace.onDidSaveNotebookDocument(({ uri }) => written(uri)),
+    workspace.onWillSaveTextDocument((event) => event.waitUntil(saving(event.document.uri))),
+    workspace.onDidSaveTextDocument(({ uri }) => saved(uri)),
+    workspace.onWillSaveNotebookDocument((event) => event.waitUntil(saving(event.notebook.uri))),
+    workspace.onDidSaveNotebookDocument(({ uri }) => saved(uri)),
     ...[
       workspace.onWillCreateFiles,
       workspace.onDidCreateFiles,

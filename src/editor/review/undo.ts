@@ -13,6 +13,7 @@ import { showModal } from "../modal";
 import { editorUri } from "./files";
 
 const DISCARD = "Discard My Edits";
+const ALL = "Undo Uncertain Too";
 const LIST = "List Files";
 const LISTED_FILES = 12;
 
@@ -21,12 +22,13 @@ export async function undoSelection(chat: Chat, selection: Selection): Promise<v
   await chat.restore.selection(selection, async (preview) => {
     // The second click of a double click finds its hunk gone.
     if (selection.hunk && preview.files.length + preview.uncovered.length === 0) return undefined;
-    if (preview.files.length === 0) return tellNothing(preview);
-    const plain = preview.files.every(({ conflict, command }) => !conflict && (selection.hunk || !command));
+    if (countOf(preview) === 0) return tellNothing(preview);
+    const plain =
+      !preview.uncertain && preview.files.every(({ conflict, command }) => !conflict && (selection.hunk || !command));
     if (selection.uri && plain) return "merge";
     return ask(
       "Undo",
-      selection.hunk ? "Undo this change?" : `Undo the changes to ${plural(preview.files.length, "file")}?`,
+      selection.hunk ? "Undo this change?" : `Undo the changes to ${plural(countOf(preview), "file")}?`,
       preview,
     );
   });
@@ -53,7 +55,7 @@ export async function redo(chat: Chat): Promise<void> {
 
 function confirmTurns(chat: Chat, what: WhatToRestore): Confirm {
   return async (preview) => {
-    if (preview.files.length === 0 && what === "files") return tellNothing(preview);
+    if (countOf(preview) === 0 && what === "files") return tellNothing(preview);
     if (preview.files.length + preview.uncovered.length === 0) return "merge";
     const message = chat.transcript.events[(preview.since ?? 0) - 1];
     const since = message?.type === "user" && message.text.trim() ? visible(quoted(message.text)) : "that message";
@@ -68,7 +70,7 @@ function confirmTurns(chat: Chat, what: WhatToRestore): Confirm {
 async function ask(
   verb: "Undo" | "Redo",
   question: string,
-  { files, uncovered }: Preview,
+  { files, uncovered, uncertain = [] }: Preview,
   notes: string[] = [],
 ): Promise<Choice | undefined> {
   const conflict = files.some((file) => file.conflict);
@@ -78,11 +80,18 @@ async function ask(
     uncovered.slice(0, 5).map(visible).join("\n"),
     notes.join(" "),
   ];
-  const actions = [verb, ...(conflict ? [DISCARD] : [])];
+  const actions = [verb, ...(conflict ? [DISCARD] : []), ...(uncertain.length > 0 ? [ALL] : [])];
   const answer = await showModal(question, parts.filter(Boolean).join("\n\n"), { first: LIST, actions });
-  if (answer === LIST)
-    await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content: undoList(files) }));
+  if (answer === LIST) {
+    const content = [undoList(files), ...uncertain.map((label) => `Uncertain: ${visible(label)}`)].join("\n").trim();
+    await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content }));
+  }
+  if (answer === ALL) return "all";
   return answer === verb ? "merge" : answer === DISCARD ? "overwrite" : undefined;
+}
+
+function countOf({ files, uncertain = [] }: Preview): number {
+  return new Set([...files.map(({ label }) => label), ...uncertain]).size;
 }
 
 function tellNothing({ uncovered }: Preview): undefined {

@@ -151,9 +151,9 @@ function Changes(): VNode | null {
 }
 
 function ChangedRow({ file }: { file: ChangedFile }): VNode {
-  const { uri, label, status, command } = file;
+  const { uri, label, status, command, uncertain } = file;
   const slash = label.lastIndexOf("/");
-  const cause = command && `changed while “${command}” ran`;
+  const cause = uncertain ? `uncertain: ${uncertain}` : command && `changed while “${command}” ran`;
   return (
     <li class={`fold-head ${status}`}>
       <button

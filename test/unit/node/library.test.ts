@@ -312,6 +312,26 @@ describe("the library", () => {
       assert.deepEqual([made(), read("README.md")], [false, "A stork counter.\n"]);
     });
 
+    it("leaves what changed during another agent's command and says so, until it is asked for", async () => {
+      const [first, second] = [0, 1].map(() => make({ storage: tempFolder(), permissionMode: "bypassPermissions" }));
+      const signals = tempFolder();
+      const waitFor = (name) => `until [ -e '${signals}/${name}' ]; do sleep 0.01; done`;
+      const commands = {
+        Write: `${waitFor("begun")}; echo made > new.txt; touch '${signals}/written'`,
+        Wait: `touch '${signals}/begun'; ${waitFor("written")}`,
+      };
+      model.always(({ messages }) =>
+        messages.length > 1 ? "Done" : call("Bash", { command: commands[/Write|Wait/.exec(messages[0].text)[0]] }),
+      );
+      await Promise.all([first.prompt("Write"), second.prompt("Wait")]);
+      for (const agent of [second, first]) {
+        const { files, uncertain, uncovered } = await agent.undo();
+        assert.deepEqual([files, uncertain, made()], [[], ["new.txt"], true]);
+        assert.match(uncovered[0], /new\.txt stays .* two chats/);
+      }
+      assert.deepEqual([(await first.undo({ uncertain: true })).files, made()], [["new.txt"], false]);
+    });
+
     it("gives a new id on reset, and keeps the old chat", async () => {
       const storage = join(tempFolder(), "not/yet/there");
       const agent = make({ storage });
