@@ -7,7 +7,7 @@ import {
   moveCursor,
 } from "node:readline";
 import { PassThrough } from "node:stream";
-import { abortable, Emitter } from "../util";
+import { Emitter } from "../util";
 import { type Footer, harmless, type Screen } from "./screen";
 
 /** The user's lines: edited at a terminal, or piped in. */
@@ -47,10 +47,12 @@ export class Keyboard implements Footer {
         this.redraw(this.unfinished);
       })
       .on("close", () => {
+        this.label = "";
+        if (editing) this.redraw("");
         this.open = false;
         screen.footer = undefined;
         if (editing) this.takeKeys(false);
-        if (this.attended) screen.say("");
+        else if (this.attended) screen.say("");
         this.closed.fire();
       });
     if (!editing) return;
@@ -67,21 +69,27 @@ export class Keyboard implements Footer {
   }
 
   /** What was typed before the question showed is no answer to it, and is back afterwards. */
-  async question(label: string, signal: AbortSignal, secret = false): Promise<string> {
-    signal.throwIfAborted();
-    const draft = this.takeDraft();
-    const answer = new Promise<string>((resolve) => {
-      this.asked = { label, secret: secret ? "" : undefined, answer: resolve };
+  question(label: string, signal: AbortSignal, secret = false): Promise<string> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const draft = this.takeDraft();
+      // At once, since the next key may have come with the last.
+      const end = (typed: string | undefined): void => {
+        signal.removeEventListener("abort", cancel);
+        this.asked = undefined;
+        this.takeDraft();
+        if (this.editing && this.open) {
+          this.editor.write(draft);
+          this.draw();
+        }
+        if (typed === undefined) reject(signal.reason);
+        else resolve(typed.trim());
+      };
+      const cancel = (): void => end(undefined);
+      signal.addEventListener("abort", cancel);
+      this.asked = { label, secret: secret ? "" : undefined, answer: end };
+      this.draw();
     });
-    this.draw();
-    try {
-      return (await abortable(answer, signal)).trim();
-    } finally {
-      this.asked = undefined;
-      this.takeDraft();
-      if (this.editing && this.open) this.editor.write(draft);
-      if (this.editing) this.draw();
-    }
   }
 
   /** Empties the line, and gives what it held. */
@@ -149,7 +157,6 @@ export class Keyboard implements Footer {
   private entered(line: string): void {
     const text = line.replace(/\[paste \d+: .*?…\]/g, (words) => this.pastes.get(words) ?? words);
     const { asked } = this;
-    this.asked = undefined;
     if (this.editing) this.draw();
     if (text !== line) this.screen.say(text.trimEnd(), "dim");
     if (asked) asked.answer(asked.secret || text);

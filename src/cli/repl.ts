@@ -20,8 +20,9 @@ export function listen(session: Session, keyboard: Keyboard, screen: Screen, fir
     wake();
   });
   const interrupt = (): void => {
-    lines.length = 0;
+    const waited = lines.splice(0).length > 0;
     if (session.busy) session.stop();
+    else if (waited) screen.say("Stopped.", "yellow");
     else if (!keyboard.takeDraft()) keyboard.close();
   };
   keyboard.interrupted.on(interrupt);

@@ -186,6 +186,8 @@ describe("the terminal front", () => {
       const typed = hold();
       model.script({ before: typed, ...write("a.txt") }, write("b.txt"), write("c.txt"), { text: ["Half", hold()] });
 
+      await once("> ", "Not this\r\u0003");
+      await once("Stopped.");
       await once("> ", "Go\r");
       await model.request(0);
       child.stdin.write("typed early");
@@ -196,7 +198,7 @@ describe("the terminal front", () => {
       await once("b.txt");
       await once("Allow?", "Wrong name\r");
       await once("c.txt");
-      await once("Allow?", "\u0003");
+      await once("Allow?", "\u0003 and at once");
       await once("Stopped.");
       await once("> ", "\r");
       await once("Half", "\u0003");
@@ -205,7 +207,7 @@ describe("the terminal front", () => {
       assert.equal((await ended).code, 0);
       assert.deepEqual([read("a.txt"), exists("b.txt"), exists("c.txt")], ["made\n", false, false]);
       assert.match(model.requests[2].results[0].text, /Reason: Wrong name/);
-      assert.match(model.last.text, /typed early/);
+      assert.match(model.last.text, /typed early and at once/);
     });
 
     it("takes a paste as one draft, shows output as it comes, renders Markdown, and asks about a conflict", async () => {
