@@ -141,7 +141,7 @@ function pastTheWindow({ turn, info }: Run): boolean {
 }
 
 /** Takes out the message that makes up most of a refused request. Throws unless something is left to answer. */
-function withdrawLongMessage(thread: Thread, refusal: ProviderError): void {
+export function withdrawLongMessage(thread: Thread, refusal: ProviderError): void {
   const message = largestUnanswered(thread.events);
   if (!message || message.tokens < contextSize(thread.events) / 2) throw refusal;
   thread.append({ type: "withdrawal", event: message.id });

@@ -307,6 +307,17 @@ describe("the real Claude Code as a back end", () => {
     assert.ok(!existsSync(test.path("committed")));
   });
 
+  it("goes on without a message that is too long", async () => {
+    const test = start();
+    model.contextLimit = 100_000;
+    model.always("Hello.");
+    await test.chat.send("Hi.");
+    assert.equal((await test.chat.send("paste line\n".repeat(500_000))).reason, "error");
+    assert.equal((await test.chat.send("Never mind.")).text, "Hello.");
+    assert.match(sent(), /Hi\..*Never mind/);
+    assert.doesNotMatch(sent(), /paste line/);
+  });
+
   it("shows its retries, and its errors as errors", async () => {
     const test = start();
     model.script({ error: { status: 529 } }, "Made it.");

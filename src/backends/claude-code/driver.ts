@@ -1,7 +1,7 @@
 import { spendsIn, total } from "../../agent/cost";
 import type { EndReason } from "../../agent/events";
 import { checkLimits, isSuperseded } from "../../agent/limits";
-import { catchUp, hasMoreToDo } from "../../agent/loop";
+import { catchUp, hasMoreToDo, withdrawLongMessage } from "../../agent/loop";
 import { ProviderError } from "../../agent/provider";
 import { Repeats } from "../../agent/repeats";
 import { specOf } from "../../agent/tool";
@@ -21,6 +21,7 @@ export interface ClaudeCodeOptions {
 
 const OUR_TOOLS = `You run inside Ask Agent, which shows your work to the user and asks for their approval. Your built-in tools are off. Use the tools whose names begin with ${TOOL_PREFIX}: where any text names a tool such as Read, it means ${TOOL_PREFIX}Read. Change files with Edit and Write, not with commands, so that the user can review each change.`;
 
+const TOO_LONG = /^(prompt is too long|request too large)/i;
 const LIMITS: Record<string, EndReason> = {
   error_max_turns: "max_turns",
   error_max_budget_usd: "max_cost",
@@ -60,6 +61,12 @@ export class ClaudeDriver {
         continue;
       }
       if (exchange.refused) return "refusal";
+      if (result.isError && TOO_LONG.test(result.errors[0] ?? "")) {
+        // Its own copy would keep the message that was refused.
+        startAfresh(thread);
+        withdrawLongMessage(thread, new ProviderError("overflow", `Claude Code: ${result.errors.join(" ")}`));
+        continue;
+      }
       if (result.isError) return LIMITS[result.failure ?? ""] ?? LIMITS[result.subtype] ?? fail(result);
       if (exchange.unheard) continue;
       if (!(await hasMoreToDo(run, sentBack))) return "done";
