@@ -52,6 +52,7 @@ describe("a chat in a tab beside one in the sidebar", () => {
     await fromPalette(sidebar, "Rename Chat");
     assert.equal(await titleOffered(), "In the sidebar");
     await editor.page.getByRole("tab", { name: "In the tab" }).click();
+    await until(() => composer(tab).evaluate(() => document.hasFocus()));
     await editor.runCommand("Ask Agent: Rename Chat");
     assert.equal(await titleOffered(), "In the tab");
   });
