@@ -2,14 +2,13 @@ import { createPatch } from "diff";
 import type { Choice, Preview } from "../changes/undo";
 import { visible } from "../permissions/visible";
 import type { Answer, Proposal, Request } from "../ports/user";
-import { brief } from "../util";
 import { actionOf, whatIsAsked } from "../view/approvals";
+import { undoList } from "../view/undo-list";
 import { paint, type Screen, type Style } from "./screen";
 
 const ALWAYS = /^a(lways)?$/i;
 const DIFF_MS = 1000;
 const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
-const EFFECTS = { created: "Restore", changed: "Revert", deleted: "Delete" };
 
 /** Asks whoever is at the terminal. It rejects if they press Ctrl+C. */
 export type Ask = (label: string, secret?: boolean) => Promise<string>;
@@ -49,17 +48,13 @@ export async function confirmRestore(
   verb: "Undo" | "Redo",
   { files, uncovered, uncertain }: Preview,
 ): Promise<Choice | undefined> {
-  const lines = files.map(({ label, effect, command, conflict }) => {
-    const origin = command === undefined ? "" : ` (changed while ${brief(command, 60)} ran)`;
-    return `  ${EFFECTS[effect]} ${label}${origin}${conflict ? ": conflicts with later changes" : ""}`;
-  });
   const head = files.length > 0 || uncertain ? `${verb}:` : `There is nothing to ${verb.toLowerCase()}.`;
-  screen.say([head, ...lines, ...uncovered].join("\n"));
+  screen.say([head, undoList(files), ...uncovered].filter(Boolean).join("\n"));
   if (files.length === 0 && !uncertain) return undefined;
   if (!ask) return "merge";
   const conflict = files.some((file) => file.conflict);
   const typed = await ask(
-    `${verb}? ${conflict ? "[y]es but keep the later changes, [o]verwrite them" : "[y]es"}, ${uncertain ? "[u]ncertain too, " : ""}[N]o: `,
+    `${verb}? ${conflict ? "[y]es but keep your edits, [o]verwrite them" : "[y]es"}, ${uncertain ? "[u]ncertain too, " : ""}[N]o: `,
   );
   if (uncertain && /^u(ncertain)?$/i.test(typed)) return "all";
   if (conflict && /^o(verwrite)?$/i.test(typed)) return "overwrite";

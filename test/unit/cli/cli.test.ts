@@ -138,6 +138,25 @@ describe("the terminal front", () => {
     assert.deepEqual([(await print("-c", "Write")).stdout, exists("a.txt")], ["Two\n", false]);
   });
 
+  it("does not undo what a command of another terminal did meanwhile", async () => {
+    const waitFor = (name) => `until [ -e ../${name} ]; do sleep 0.02; done`;
+    cwd = join(tempFolder({ "project/keep.txt": "" }), "project");
+    const commands = {
+      Watch: `touch ../watching; ${waitFor("made")}`,
+      Make: `${waitFor("watching")}; echo x > a.txt; touch ../made; ${waitFor("end")}`,
+    };
+    model.always(({ results, text }) =>
+      results.length > 0 ? "Done" : call("Bash", { command: commands[/Watch|Make/.exec(text)[0]] }),
+    );
+    const making = print("Make", "--permission-mode=bypassPermissions");
+    const watched = await print("Watch", "--permission-mode=bypassPermissions");
+    writeFiles(dirname(cwd), { end: "" });
+    await making;
+    const { stderr } = await print("/undo", "--resume", /--resume (\S+)/.exec(watched.stderr)[1]);
+    assert.ok(exists("a.txt"), stderr);
+    assert.match(stderr, /a\.txt stays/);
+  });
+
   it("answers where nothing can be stored", async () => {
     model.script("Fine");
     state = join(tempFolder({ file: "" }), "file");
