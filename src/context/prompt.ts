@@ -39,7 +39,7 @@ export async function describeWorkplace(turn: Turn, compact: boolean): Promise<s
   const trusted = workspace.trusted();
   const [shell, skills] = await Promise.all([
     trusted ? workspace.describeShell() : undefined,
-    compact || !turn.tools.some(({ name }) => name === "Read")
+    compact || !trusted || !turn.tools.some(({ name }) => name === "Read")
       ? ""
       : listSkills(workspace, (place) => mayRead(turn, place)),
   ]);

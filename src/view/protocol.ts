@@ -134,6 +134,7 @@ export interface State {
   turnSpend: Spend | null;
   chatSpend: Spend | null;
   context: { used: number; window: number } | null;
+  trusted: boolean;
   canRewind: boolean;
   canCompact: boolean;
   /** How many files wait for review in other chats. */
@@ -151,7 +152,15 @@ export type ToPanel =
   | { type: "reply"; id: number; value: unknown };
 
 export type Button =
-  Exclude<Fix, "retry"> | "select_effort" | "show_log" | "show_servers" | "review" | "keep" | "undo" | "redo";
+  | Exclude<Fix, "retry">
+  | "select_effort"
+  | "show_log"
+  | "show_servers"
+  | "manage_trust"
+  | "review"
+  | "keep"
+  | "undo"
+  | "redo";
 
 /** What the panel may ask of the host. One that fails is reported to the user, and answers undefined. */
 export interface Actions {

@@ -32,6 +32,7 @@ export function stateOf(
     context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
     canRewind: chat.canRewind,
     canCompact: chat.canRewind,
+    trusted: chat.workspace.trusted(),
     saveError: chat.saveError ?? null,
   };
 }

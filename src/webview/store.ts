@@ -21,6 +21,7 @@ export const state: { [Key in keyof State]: Signal<State[Key]> } = {
   canCompact: signal(false),
   otherChanges: signal(0),
   failedServers: signal([]),
+  trusted: signal(true),
   saveError: signal(null),
   active: signal(null),
 };

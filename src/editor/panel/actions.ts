@@ -16,7 +16,7 @@ import type { Services } from "./services";
 const DETAIL_CHARACTERS = 200_000;
 const RECALLED_MESSAGES = 50;
 
-const BUTTONS: Record<Exclude<Button, "open_settings">, string> = {
+const BUTTONS: Record<Exclude<Button, "open_settings" | "manage_trust">, string> = {
   set_key: "setApiKey",
   select_model: "selectModel",
   select_effort: "selectEffort",
@@ -65,7 +65,10 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
       if (mode !== "bypassPermissions" || (await confirmBypass())) chat.setMode(mode);
       return chat.mode;
     },
-    press: (button, uri) => (button === "open_settings" ? openSettings() : run(BUTTONS[button], { uri })),
+    press(button, uri) {
+      if (button === "manage_trust") return vscode.commands.executeCommand("workbench.trust.manage");
+      return button === "open_settings" ? openSettings() : run(BUTTONS[button], { uri });
+    },
     compare: (eventId) => run("compare", { eventId }),
     stopJob: (id) => view.chat.jobs.stop(id),
     async restore(eventId) {

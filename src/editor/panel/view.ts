@@ -54,6 +54,7 @@ export class ChatView {
       services.chats.reviewChanged.on(() => this.schedule(STEP_MS)),
       mcp.changed.on(() => this.schedule(STEP_MS)),
       active.changed.on(() => this.schedule(STEP_MS)),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.schedule(STEP_MS)),
       vscode.workspace.onDidChangeConfiguration(() => this.schedule(STEP_MS)),
     );
     frame.onDidDispose(() => {

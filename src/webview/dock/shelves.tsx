@@ -37,6 +37,14 @@ function Warnings(): VNode {
           <Icon name="error" /> <span>{state.saveError.value}</span>
         </p>
       )}
+      {!state.trusted.value && (
+        <p class="line notice">
+          <Icon name="shield" /> <span>This folder is not trusted, so the agent can only read.</span>
+          <Button look="link" onClick={() => tell("press", "manage_trust")}>
+            Manage Trust
+          </Button>
+        </p>
+      )}
       {failed.length > 0 && (
         <p class="line">
           <Icon name="warning" /> <span class="subject">MCP failed: {failed.join(", ")}</span>
