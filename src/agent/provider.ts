@@ -21,6 +21,17 @@ export interface ModelRequest {
   tools: ToolSpec[];
   messages: Message[];
   signal: AbortSignal;
+  shape?: Shape;
+}
+
+/** Asks for a short reply with no thinking. Ollama's format and Chat Completions carry it. */
+export interface Shape {
+  maxTokens: number;
+  /** A JSON schema that the server holds the reply to. */
+  schema?: Record<string, unknown>;
+  stop?: string;
+  /** 0 by default. */
+  temperature?: number;
 }
 
 export interface Reply {

@@ -6,27 +6,28 @@ import type { Run } from "../agent/turn";
 import { systemPrompt } from "../context/prompt";
 import type { ModelProvider } from "../providers";
 import { nameOf } from "../providers/errors";
+import { type Profile, profileOf } from "../providers/profiles";
 import { abortable } from "../util";
 import type { Backend } from "./backend";
-
-/** Up to this window, in tokens, a model counts as small. */
-const SMALL_WINDOW = 16_384;
+import { runGuided } from "./guided";
 
 /** Our own loop, on any provider. */
 export function nativeBackend(provider: ModelProvider): Backend {
   const { config, model: id } = provider;
+  const profile = async (signal: AbortSignal): Promise<Profile> =>
+    profileOf(config.modelProfile, await provider.info(signal));
   return {
     label: { provider: nameOf(config), model: id, why: config.why },
     can: { subAgents: true },
     provider,
     async model(signal) {
       const { contextWindow, vision } = await provider.info(signal);
-      return { id, contextWindow, vision, small: contextWindow <= SMALL_WINDOW };
+      return { id, contextWindow, vision, small: (await profile(signal)) !== "full" };
     },
     open: () => ({
       async run(run, model) {
         await begin(run, model, provider);
-        return runLoop(run, provider);
+        return (await profile(run.signal)) === "guided" ? runGuided(run, provider) : runLoop(run, provider);
       },
       async compact(run, model) {
         await begin(run, model, provider);

@@ -1,5 +1,6 @@
 import { ProviderError } from "../agent/provider";
 import { type Format, PRESETS, PROVIDER_IDS, type ProviderId } from "./presets";
+import type { Profile } from "./profiles";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = (typeof EFFORTS)[number];
@@ -22,6 +23,7 @@ export interface ProviderOptions {
   /** Merged into every request. `null` removes a field. */
   extraBody?: Record<string, unknown>;
   contextWindow?: number;
+  modelProfile?: Profile | "auto";
   thinking?: "auto" | "on" | "off";
   effort?: Effort | "auto";
   /** By model id. */

@@ -12,6 +12,8 @@ export interface Facts extends ModelInfo {
   /** The ways of thinking that may be asked for, in the wire format's own words. */
   thinking: string[];
   maxOutput?: number;
+  /** The model's size, where a server that can hold a reply to a schema gives it. */
+  parameters?: number;
   /** A window that outranks the setting, since the server would give no other. */
   fixedWindow?: number;
   /** The server drops what does not fit, and does not say so. */

@@ -41,7 +41,7 @@ export interface Found {
 
 /** One search of one area. A file that is withheld leaves no trace in it, not even in a count. */
 interface Scan {
-  context: ToolContext;
+  context: Pick<ToolContext, "turn" | "signal" | "mayRead">;
   query: Query;
   signal: AbortSignal;
   /** Of these paths below the area, those that the glob names and that may be shown. */
@@ -51,7 +51,7 @@ interface Scan {
   add(place: Place, hits: Hit[]): boolean;
 }
 
-export async function scan(context: ToolContext, area: ExistingArea, query: Query): Promise<Found> {
+export async function scan(context: Scan["context"], area: ExistingArea, query: Query): Promise<Found> {
   const { workspace } = context.turn;
   const { place, isFile } = area;
   const found: Found = { files: new Map() };

@@ -1,6 +1,6 @@
 import type OpenAI from "openai";
 import { type Block, callsOf, textOf } from "../../agent/events";
-import type { Message, ModelRequest } from "../../agent/provider";
+import type { Message, ModelRequest, Shape } from "../../agent/provider";
 import { isRecord } from "../../util";
 import type { ProviderConfig } from "../config";
 import { lookUp } from "../http";
@@ -44,7 +44,7 @@ export function connect(config: ProviderConfig): Wire {
       if (config.provider === "lmstudio") return describeLmStudio(config, signal);
       if (config.provider !== "openai-compatible") return {};
       const said = await Promise.all([describeLlamaCpp(config, signal), describeIfOllama(config, signal)]);
-      return { ...said[0], ...said[1] };
+      return { parameters: model?.meta?.n_params, ...said[0], ...said[1] };
     },
 
     async *stream(request, facts) {
@@ -85,7 +85,7 @@ function paramsOf(
   config: ProviderConfig,
   facts: Facts,
 ): OpenAI.ChatCompletionCreateParamsStreaming {
-  const { system, tools, messages } = request;
+  const { system, tools, messages, shape } = request;
   const { body, thinking } = PRESETS[config.provider];
   const functions = tools.map(({ name, description, schema }): OpenAI.ChatCompletionTool => {
     return { type: "function", function: { name, description, parameters: schema } };
@@ -97,9 +97,20 @@ function paramsOf(
     reasoning_effort: effortOf(config, facts),
     ...body,
     ...((config.thinking ?? "auto") !== "auto" && thinking?.(config.thinking === "on")),
+    ...(shape && { ...thinking?.(false), ...shaped(shape) }),
     tools: functions.length > 0 ? functions : undefined,
     messages: [...(system ? [{ role: "system" as const, content: system }] : []), ...messages.flatMap(messagesOf)],
   };
+}
+
+function shaped({
+  maxTokens,
+  schema,
+  stop,
+  temperature = 0,
+}: Shape): Partial<OpenAI.ChatCompletionCreateParamsStreaming> {
+  const response_format = schema && { type: "json_schema" as const, json_schema: { name: "answer", schema } };
+  return { max_tokens: maxTokens, temperature, stop: stop && [stop], response_format };
 }
 
 function messagesOf(message: Message): OpenAI.ChatCompletionMessageParam[] {

@@ -1,5 +1,5 @@
 import { callsOf, textOf } from "../../agent/events";
-import type { Message, ModelRequest } from "../../agent/provider";
+import type { Message, ModelRequest, Shape } from "../../agent/provider";
 import { isRecord } from "../../util";
 import type { ProviderConfig } from "../config";
 import { explain, HttpError } from "../errors";
@@ -75,6 +75,7 @@ async function show(
     facts: {
       vision: capabilities.includes("vision"),
       tools: capabilities.includes("tools"),
+      parameters: Number(info["general.parameter_count"]) || undefined,
       thinking: thinks ? ["enabled", "disabled"] : [],
       efforts: thinks ? ["low", "medium", "high"] : [],
     },
@@ -125,8 +126,8 @@ async function* objectsOf<T>(response: Response): AsyncGenerator<T> {
   }
 }
 
-function bodyOf({ system, tools, messages }: ModelRequest, config: ProviderConfig, facts: Facts): object {
-  const think = config.thinking === "off" ? false : (effortOf(config, facts) ?? true);
+function bodyOf({ system, tools, messages, shape }: ModelRequest, config: ProviderConfig, facts: Facts): object {
+  const think = shape || config.thinking === "off" ? false : (effortOf(config, facts) ?? true);
   return {
     model: config.model,
     stream: true,
@@ -134,12 +135,18 @@ function bodyOf({ system, tools, messages }: ModelRequest, config: ProviderConfi
     // By default Ollama drops what does not fit, and a changed window makes it load the model again.
     truncate: false,
     shift: false,
-    options: { num_ctx: facts.contextWindow },
+    format: shape?.schema,
+    options: { num_ctx: facts.contextWindow, ...(shape && optionsOf(shape)) },
     tools: tools.map(({ name, description, schema }) => {
       return { type: "function", function: { name, description, parameters: schema } };
     }),
     messages: [...(system ? [{ role: "system", content: system }] : []), ...messages.flatMap(messagesOf)],
   };
+}
+
+function optionsOf({ maxTokens, stop, temperature = 0 }: Shape): object {
+  // Code repeats itself, and Ollama's default penalty for that makes a copy differ from its original.
+  return { num_predict: maxTokens, temperature, stop: stop && [stop], repeat_penalty: 1 };
 }
 
 function messagesOf(message: Message): object[] {

@@ -10,6 +10,8 @@ export interface Listed {
   context_length?: number;
   context_window?: number;
   max_model_len?: number;
+  /** llama.cpp's. */
+  meta?: { n_params?: number };
   architecture?: { input_modalities?: string[] };
 }
 

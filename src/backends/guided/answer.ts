@@ -1,0 +1,69 @@
+// Requests that end in the model's own words: a question, a command to run, a tool to use.
+import * as z from "zod";
+import { type EndReason, textOf } from "../../agent/events";
+import type { Tool } from "../../agent/turn";
+import { outputLimit } from "../../agent/window";
+import { isBuiltIn } from "../../tools";
+import { brief, clip, isRecord } from "../../util";
+import type { Desk } from "./desk";
+import { importedBy, likeliest, listing } from "./find";
+import { termsOf } from "./relevance";
+
+const CLAIM =
+  /```|\b(I|I've|have|been|was|now) (changed|updated|fixed|added|created|renamed|removed|edited|modified)\b/i;
+
+/** Shows the files that a question is about, and the one from which their best lines take a name. */
+export async function study(desk: Desk): Promise<void> {
+  const command = /`([^`\n]+ [^`\n]+)`/.exec(desk.message.text)?.[1];
+  if (command && desk.has("Bash")) {
+    const question = `Does the request ask what the shell command \`${command}\` prints or gives?`;
+    if (await desk.confirm(question)) return void (await desk.execute(command));
+  }
+  await desk.showRelevant();
+  if (desk.files.size === 0) desk.steps.push(listing(desk.paths));
+  const lines = desk.views().flatMap((view) => view.lines);
+  const fitting = lines.filter((line) => [...desk.terms.keys()].some((term) => line.toLowerCase().includes(term)));
+  const constants = termsOf(
+    fitting
+      .join("\n")
+      .match(/\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/g)
+      ?.join(" ") ?? "",
+  );
+  const imported = [...desk.files.values()].flatMap((text) => importedBy(text, desk.paths));
+  if (constants.size === 0 || imported.length === 0) return;
+  desk.attendTo(constants);
+  await desk.show((await likeliest(desk.run, imported, constants)).slice(0, 1));
+}
+
+export async function runCommand(desk: Desk): Promise<void> {
+  if (!desk.has("Bash")) return study(desk);
+  const python = process.platform === "win32" ? "python" : "python3";
+  const question = `${listing(desk.paths)}\nWhich shell command does that? Use ${python} for Python and node for JavaScript.`;
+  await desk.execute((await desk.choose(question, { command: z.string().min(1) })).command);
+}
+
+/** The caller's own tools, and those of MCP servers. */
+export function addedTools(desk: Desk): Tool[] {
+  return desk.run.turn.tools.filter(({ name }) => !isBuiltIn(name));
+}
+
+export async function useTool(desk: Desk): Promise<void> {
+  const tools = addedTools(desk);
+  const list = tools.map(({ name, description }) => `- ${name}: ${brief(description, 100)}`).join("\n");
+  const { tool } = await desk.choose(`Which tool is needed?\n${list}`, { tool: z.enum(tools.map(({ name }) => name)) });
+  const schema = tools.find(({ name }) => name === tool)?.schema ?? {};
+  const input = await desk.fill(
+    `Give the arguments for ${tool}, in JSON of this schema: ${JSON.stringify(schema)}`,
+    schema,
+  );
+  const [result] = await desk.call([{ name: tool, input: isRecord(input) ? input : {} }]);
+  desk.steps.push(`${tool} gave:\n${clip(textOf(result?.content ?? []), outputLimit(desk.run.info))}`);
+}
+
+export async function answer(desk: Desk): Promise<EndReason> {
+  const { thread } = desk.run.turn;
+  const reply = await desk.ask("Answer the request briefly, from what is shown above.", { maxTokens: 1000 }, true);
+  const onlyRead = desk.results().every(({ name }) => name === "Read");
+  if (onlyRead && CLAIM.test(textOf(reply.content))) thread.append({ type: "notice", text: "No file was changed." });
+  return reply.stop === "done" ? "done" : "max_tokens";
+}
