@@ -17,7 +17,7 @@ import type { RuleCache } from "../permissions/rules";
 import type { Place } from "../ports/files";
 import type { Answer } from "../ports/user";
 import { chooseTools } from "../tools";
-import { abortable, Emitter, messageOf } from "../util";
+import { abortable, Emitter, logged, messageOf } from "../util";
 import { Jobs } from "../workspace/jobs";
 import type { Workspace } from "../workspace/workspace";
 import { Inbox } from "./inbox";
@@ -281,11 +281,21 @@ export class Chat {
       backend: () => abortable(setup.backend(), signal),
       policy: () => this.policy(),
       ask: (request, signal) => abortable(setup.ask?.(request, signal) ?? this.waiting.ask(request, signal), signal),
-      remember: async (always) => (always === "edits" ? this.setMode("acceptEdits") : setup.remember(always)),
+      remember: async (always) => {
+        if (always === "edits") return this.setMode("acceptEdits");
+        await setup.remember(always);
+        this.settleRequests();
+      },
       visit: (place) => briefing.visit(place),
       brief: (run) => abortable(briefing.tell(run), signal),
       takeMessages: async () => void (await this.inbox.deliver(hooks, signal)),
     };
+  }
+
+  private settleRequests(): void {
+    for (const { id } of this.waiting.settled()) {
+      this.answer(id, { choice: "allow" }).catch(logged(this.workspace.log, "Settling a request"));
+    }
   }
 
   private policy(): Policy {
@@ -317,7 +327,10 @@ export class Chat {
     } catch (error) {
       this.saveError = `This chat could not be saved: ${messageOf(error)}`;
     }
-    if (event.type === "mode") this.chosenMode = event.mode;
+    if (event.type === "mode") {
+      this.chosenMode = event.mode;
+      this.settleRequests();
+    }
     if (event.type === "mode" || failed !== this.saveError) this.changed.fire();
   }
 }

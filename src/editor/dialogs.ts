@@ -88,12 +88,11 @@ export function registerDialogs(
     const opened = Date.now();
     const pressed = await showModal(message, detail, { first: REVIEW, actions, last: IN_CHAT, close: "Deny" });
     const hasty = Date.now() - opened < MOMENT_MS;
+    const choice = CHOICES[pressed ?? "Deny"];
+    if (hasty && choice && choice !== "deny" && find(request.id)) return askInDialog({ chat, request });
+    if (choice) await chat.answer(request.id, { choice });
     // The editor does not always give the focus back to a webview.
     if (chats.all().includes(chat)) await panel.reveal(chat, { focus: true });
-    const choice = CHOICES[pressed ?? "Deny"];
-    if (!choice || !find(request.id)) return;
-    if (choice !== "deny" && hasty) await askInDialog({ chat, request });
-    else await chat.answer(request.id, { choice });
   }
 
   async function present(item: Waiting): Promise<void> {

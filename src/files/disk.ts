@@ -56,11 +56,21 @@ export function requireFile(stat: FileStat | undefined, name: string): void {
 
 /** Where a write to `file` would land: links are resolved even if the file, or a link's target, does not exist yet. */
 export async function realPath(file: string): Promise<string> {
-  const real = await unlessMissing(fs.realpath(file));
-  if (real !== undefined || path.dirname(file) === file) return real ?? file;
-  const parent = await realPath(path.dirname(file));
-  const target = await fs.readlink(file).catch(() => undefined);
-  if (target === undefined) return path.join(parent, path.basename(file));
-  // Joining would fold a ".." in the target before the links that precede it are followed.
-  return realPath(path.isAbsolute(target) ? target : parent + path.sep + target);
+  const whole = await unlessMissing(fs.realpath(file));
+  if (whole !== undefined) return whole;
+  // From the top down, so that the search ends at the first name that is missing, however many follow.
+  let real = path.parse(file).root;
+  const names = file.slice(real.length).split(path.sep === "/" ? "/" : /[\\/]/);
+  for (const [index, name] of names.entries()) {
+    const next = path.join(real, name);
+    const stats = await unlessMissing(fs.lstat(next));
+    if (!stats) return path.join(next, ...names.slice(index + 1));
+    if (!stats.isSymbolicLink()) real = next;
+    else {
+      // Joining would fold a ".." in the target before the links that precede it are followed.
+      const target = await fs.readlink(next);
+      real = await realPath(path.isAbsolute(target) ? target : real + path.sep + target);
+    }
+  }
+  return real;
 }

@@ -1,22 +1,12 @@
+import { brief } from "../util";
 import { spellings } from "./command-pattern";
-import { type Case, fileRestriction, judgeFile, restriction } from "./files";
-import type { Mention } from "./mentions";
-import { isProtected, isSecret } from "./paths";
-import { ALLOW, type Decision, type RunEffect, strictest } from "./policy";
-import {
-  INTERPRETERS,
-  isHarmless,
-  programOf,
-  SAFE_WITH_ANY_ARGUMENTS,
-  SHELLS,
-  UNKNOWN,
-  wordsToSpell,
-} from "./programs";
+import { type Case, fileRestriction, restriction } from "./files";
+import { concernInHistory, placesOf } from "./operands";
+import { permission } from "./permission";
+import { type Confinement, type Decision, type RunEffect, strictest } from "./policy";
+import { UNKNOWN } from "./programs";
 import type { Rule } from "./rules";
-import { MAX_SIZE, mentionsIn, readScript, type Script, type Step } from "./script";
-
-const NOT_ALLOWED = "No rule allows this command.";
-const MAX_RULE_LENGTH = 200;
+import { MAX_SIZE, mentionsIn, readScript, type Script } from "./script";
 
 export function judgeCommand(run: RunEffect, judged: Case): Decision {
   const script = readScript(run);
@@ -24,25 +14,61 @@ export function judgeCommand(run: RunEffect, judged: Case): Decision {
     return { verdict: "deny", reason: "This command has too many parts to check. Put it in a file and run that." };
   }
   const restricted = strictest(restrictions(run, script, judged));
-  if (restricted.verdict === "deny") return restricted;
-  if (judged.mode === "bypassPermissions") return { ...restricted, confinement: "none" };
-  const confinable = run.sandbox && !run.interactive && !run.unconfined;
-  if (confinable && judged.mode === "auto") return { ...restricted, confinement: "workspace" };
-  if (run.sandbox && run.unconfined && judged.mode !== "plan") {
-    return { verdict: "ask", reason: "It would run outside the sandbox, with all your rights.", confinement: "none" };
+  return restricted.verdict === "deny" ? restricted : strictest([restricted, confine(run, script, judged)]);
+}
+
+/** The tightest confinement in which the command may run unasked, or else the one that it gets when the user agrees. */
+function confine(run: RunEffect, script: Script, judged: Case): Decision {
+  const { mode } = judged;
+  if (mode === "bypassPermissions") return { verdict: "allow", confinement: "none" };
+  const sandbox = Boolean(run.sandbox) && !run.interactive;
+  if (sandbox && run.unconfined) {
+    const reason = "It would run outside the sandbox, with all your rights.";
+    return mode === "plan" ? deniedInPlan(reason) : { verdict: "ask", reason, confinement: "none" };
   }
+  // What zsh evaluates beyond bash is no danger in the sandbox.
+  const confined = sandbox && run.dialect === "zsh" ? readScript({ ...run, dialect: "bash" }) : script;
+  const under = (confinement: Confinement, tools: string[]): Decision => {
+    const rules = judged.rules.allow.filter(({ tool }) => tools.includes(tool));
+    const decision = permission({
+      run,
+      script: confinement === "none" ? script : confined,
+      judged,
+      rules,
+      confinement,
+    });
+    return decision.verdict === "deny" ? decision : { ...decision, confinement };
+  };
+
   // Plan mode takes nobody's word that a command changes nothing.
-  const allow = judged.mode === "plan" ? [] : judged.rules.allow;
-  const permitted = permission(run, script, { ...judged, rules: { ...judged.rules, allow } });
-  if (judged.mode === "plan" && permitted.verdict !== "allow") {
-    return {
-      verdict: "deny",
-      reason: "Plan mode runs only ls, pwd and git status. Look with Read, Glob and Grep, then call ExitPlanMode.",
-    };
+  if (mode === "plan") {
+    const reading = under(sandbox ? "read-only" : "none", []);
+    return reading.verdict === "ask" ? deniedInPlan(reading.reason) : reading;
   }
-  if (permitted.verdict === "deny") return permitted;
-  const confinement = confinable && permitted.verdict === "ask" ? "workspace" : "none";
-  return strictest([restricted, { ...permitted, confinement }]);
+  if (!sandbox) return under("none", ["Bash"]);
+  if (mode !== "auto") {
+    const reading = under("read-only", []);
+    if (reading.verdict === "allow") return reading;
+    // A Bash rule gives a command all the user's rights, which one for git push or docker needs.
+    const trusted = under("none", ["Bash"]);
+    if (trusted.verdict === "allow") return trusted;
+  }
+  if (mode === "auto" || judged.rules.allow.some(({ tool, bare }) => tool === "Sandbox" && bare)) {
+    const reason = concernInHistory(run, script, judged);
+    return reason
+      ? { verdict: "ask", reason, confinement: "workspace" }
+      : { verdict: "allow", confinement: "workspace" };
+  }
+  const decision = under("workspace", ["Bash", "Sandbox"]);
+  if (decision.verdict !== "ask" || concernInHistory(run, script, judged)) return decision;
+  return { ...decision, reason: `${decision.reason} It would run in the sandbox.`, always: ["Sandbox"] };
+}
+
+function deniedInPlan(cause: string): Decision {
+  return {
+    verdict: "deny",
+    reason: `Plan mode runs only commands that read in the workspace, such as ls, cat, grep and git log. ${cause}`,
+  };
 }
 
 /** What ask and deny rules say about anything that the command might run or names. */
@@ -50,10 +76,11 @@ function restrictions(run: RunEffect, script: Script, judged: Case): Decision[] 
   const { rules, mode } = judged;
   const guards = [...rules.deny, ...rules.ask].filter((rule) => rule.command);
   const lines = guards.length === 0 ? [] : [...new Set(script.suspects.flatMap(spellings))];
-  const written = [run.command.trim(), ...script.steps.map((step) => step.source.join(" "))];
-  const matches = ({ command }: Rule): unknown =>
-    command && (lines.some(command.catches) || written.some(command.matches));
-  const decisions = [restriction(rules, "this command", matches)];
+  const written = [...script.steps.map((step) => step.source.join(" ")), run.command.trim()];
+  const caught = ({ command }: Rule): string | undefined =>
+    command && (written.find(command.matches) ?? lines.find(command.catches));
+  const part = guards.map(caught).find(Boolean) ?? "";
+  const decisions = [restriction(rules, `\`${brief(part.replaceAll(UNKNOWN, "…"), 80)}\``, caught)];
 
   const doubtful = guards.find(({ command }) => command && lines.some(command.mightCatch));
   if (doubtful) {
@@ -64,86 +91,9 @@ function restrictions(run: RunEffect, script: Script, judged: Case): Decision[] 
     );
   }
   for (const { path, access } of mentionsIn(script)) {
-    const place = run.places?.get(path);
-    if (place) decisions.push(fileRestriction(access === "write" ? "write" : "read", place, judged));
+    for (const place of placesOf(run, path)) {
+      decisions.push(fileRestriction(access === "write" ? "write" : "read", place, judged));
+    }
   }
   return decisions.filter((decision) => decision !== undefined);
-}
-
-/** Whether every part is allowed, with all that it reads and writes. */
-function permission(run: RunEffect, script: Script, judged: Case): Decision {
-  const rules = judged.rules.allow.filter((rule) => rule.tool === "Bash");
-  if (rules.some((rule) => rule.bare)) return ALLOW;
-  const folder = run.places?.get(".");
-  if (folder && folder.relative === undefined) return { verdict: "ask", reason: "It runs outside the workspace." };
-  // What a wrapper is given counts against a command, but it is the wrapper that a rule must allow.
-  const steps = script.steps.filter((step) => step.scope.inner === 0);
-  // Always Allow stores only single steps, so a rule for a whole line of another kind is the user's own word.
-  const single = steps.length === 1 && script.redirects.length === 0 && !script.unclear;
-  if (!single && !run.interactive && rules.some((rule) => isExactly(rule, run.command.trim()))) return ALLOW;
-  if (script.unclear) return { verdict: "ask", reason: `This command cannot be checked: ${script.unclear}.` };
-  return strictest([
-    ...steps.map((step) => judgeStep(step, run, rules, judged)),
-    ...script.redirects.map((redirect) => judgeRedirect(redirect, run, judged)),
-  ]);
-}
-
-function judgeStep(step: Step, run: RunEffect, rules: Rule[], judged: Case): Decision {
-  const line = step.source.join(" ");
-  const exact = rules.some((rule) => isExactly(rule, line));
-  const concern = step.operands.map((operand) => concernWith(operand, exact, run, judged)).find(Boolean);
-  if (concern) return { verdict: "ask", reason: concern };
-  const variables = step.source.length - step.words.length;
-  const { fed, piped = false } = step.scope;
-  if (variables === 0 && !fed && !run.workspaceSetsEnv && isHarmless(step.words, piped)) return ALLOW;
-
-  const spelled = wordsToSpell(step.words);
-  const least = spelled === 0 ? 0 : step.source.slice(0, variables + spelled).join(" ").length;
-  if (rules.some(({ command }) => command?.matches(line) && command.spelled >= least)) return ALLOW;
-  const rule = ruleFor(step, line, spelled);
-  return {
-    verdict: "ask",
-    reason: NOT_ALLOWED,
-    always: rule ? [`Bash(${rule})`] : undefined,
-    prefixes: [`${step.source[0]} *`],
-  };
-}
-
-/** A rule for a program does not extend to secrets, protected files or other folders, unless it names the very file. */
-function concernWith(
-  { path, access, sure }: Mention,
-  exact: boolean,
-  run: RunEffect,
-  judged: Case,
-): string | undefined {
-  const place = run.places?.get(path);
-  if (access !== "other" && (!place || !sure)) return "Which files this command uses is known only when it runs.";
-  if (!place || (exact && [place.real, `./${place.relative}`].includes(path))) return undefined;
-  const outside = access !== "other" && place.relative === undefined;
-  if (!outside && !isSecret(place) && !(access === "write" && isProtected(place))) return undefined;
-  const decision = judgeFile(access === "write" ? "write" : "read", place, judged);
-  return decision.verdict === "allow" ? undefined : decision.reason;
-}
-
-function judgeRedirect({ path, access }: Mention, run: RunEffect, judged: Case): Decision {
-  const place = run.places?.get(path);
-  if (!place) return { verdict: "ask", reason: `It redirects to ${path}, which could not be found.` };
-  const decision = judgeFile(access === "read" ? "read" : "write", place, judged);
-  if (decision.verdict !== "ask") return decision;
-  return { verdict: "ask", reason: decision.always === "edits" ? `It writes to ${place.label}.` : decision.reason };
-}
-
-function isExactly({ command }: Rule, line: string): boolean {
-  return command?.spelled === Number.POSITIVE_INFINITY && command.matches(line);
-}
-
-/** What Always Allow offers. Most programs have an option that runs code, so it is nearly always the very command. */
-function ruleFor({ words }: Step, line: string, spelled: number): string | undefined {
-  const family = SAFE_WITH_ANY_ARGUMENTS.exec(line)?.[0];
-  if (family && spelled === 0) return `${family} *`;
-  const program = programOf(words[0]);
-  const takesCode = SHELLS.has(program) || INTERPRETERS.test(program);
-  const open = words.some((word) => word.includes(UNKNOWN) || programOf(word) === "xargs" || word === "parallel");
-  if (open || (takesCode && words.slice(1).every((word) => word.startsWith("-")))) return undefined;
-  return line.length > MAX_RULE_LENGTH || line.includes("\n") ? undefined : line.replaceAll("*", "\\*");
 }

@@ -9,11 +9,15 @@ export interface Mention {
   access: "read" | "write" | "other";
   /** False where the shell or the system may take it to another place than `path` resolves to. */
   sure: boolean;
+  /** It names what git has stored of the file, as `HEAD:path` does. */
+  stored?: true;
 }
 
 const STREAMS = /^\/dev\/(null|stdin|stdout|stderr)$/;
 /** What comes before the path in `--file=name` and `-f/name`, or the whole of an option without one. */
 const OPTION = /^(-[\w-]+=|-[a-zA-Z]+(?=[/.~])|-[\w-]*$)/;
+/** Options of the programs that search, after which the next word is not the pattern. */
+const TAKES_VALUE = /^-[ABCm]$/;
 /** A pattern such as src/*.ts stays in its folder and keeps its ending, so it can be judged like one file. */
 const TAME_PATTERN = /^([\w./-]*\/)?(\w[\w.-]*)?\*[\w.-]*\.\w+$/;
 /** After a link, ".." leads to the parent of its target. /proc and /dev differ from one process to the next. */
@@ -52,7 +56,9 @@ export function operandsOf(name: string, args: Word[], folders: string[]): Menti
   const sources = program === "cp" && !has(/^-[-a-zA-Z]*t/) ? args.length - 1 : 0;
   const reads = READERS.has(program) || (program === "git" && values[0] === "status");
   const takesPattern = /^([ef]?grep|rg|sed|awk|jq)$/.test(name) && !has(/^(-[a-zA-Z]*[ef]|--(file|reg|exp|from))/);
-  const pattern = takesPattern ? values.findIndex((value) => !value.startsWith("-")) : -1;
+  const isValue = (index: number): boolean => /grep|rg/.test(name) && TAKES_VALUE.test(values[index - 1] ?? "");
+  const pattern = takesPattern ? values.findIndex((value, index) => !value.startsWith("-") && !isValue(index)) : -1;
+  const isDelimiter = (index: number): boolean => /^(cut -d|awk -F|sort -t).$/.test(`${name} ${values[index]}`);
 
   const lastOption = (reads || writes) && values.includes("--") ? values.indexOf("--") : values.length;
 
@@ -60,10 +66,14 @@ export function operandsOf(name: string, args: Word[], folders: string[]): Menti
     const option = program === "dd" ? /^[io]f=/ : OPTION;
     const skip = index > lastOption ? 0 : (option.exec(values[index] ?? "")?.[0].length ?? 0);
     const value = values[index]?.slice(skip) ?? "";
-    if (value === "" || (index === pattern && !value.includes(UNKNOWN))) return [];
+    if (value === "" || isDelimiter(index) || (index === pattern && !value.includes(UNKNOWN))) return [];
     if (writes && index >= sources) return mentionsOf(word, "write", folders, skip);
+    const colon = program === "git" && !/\s|:\/\//.test(value) ? value.lastIndexOf(":") : -1;
+    if (colon >= 0 && colon < value.length - 1) {
+      return mentionsOf(word, "other", folders, skip + colon + 1).map((mention) => ({ ...mention, stored: true }));
+    }
     // git diff and git commit -F read any file that they are given.
-    const afar = program === "git" && /^[/~]|(^|\/)\.\.\//.test(value);
+    const afar = program === "git" && /^[/~]|(^|\/)\.\.(\/|$)/.test(value);
     if (writes || reads || afar) return mentionsOf(word, "read", folders, skip);
     return /[./]/.test(value) && !/\s|:\/\//.test(value) ? mentionsOf(word, "other", folders, skip) : [];
   });

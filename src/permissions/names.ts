@@ -53,6 +53,8 @@ export const PROTECTED_FILES = [
 export const PROTECTED_FOLDERS = [
   ...[".git", ".husky", ".githooks"],
   ...[".vscode", ".vscode-*", ".devcontainer", ".claude", ".agents"],
+  // The terminal program keeps its rules here.
+  ...[".local/state/ask-agent", "AppData/Local/ask-agent"],
 ];
 
 function anyOf(globs: string[]): string {

@@ -25,8 +25,12 @@ export interface RunEffect {
   command: string;
   /** Bash, unless it says otherwise. */
   dialect?: ShellProgram["dialect"];
-  /** Where each of `pathsIn(command)` leads. "." is the folder that the command runs in. */
+  /** Where each path that it names leads. "." is the folder that the command runs in. */
   places?: ReadonlyMap<string, Place>;
+  /** The files that each pattern among those paths matches. */
+  matches?: ReadonlyMap<string, Place[]>;
+  /** A folder among the project's files that its git commands would take for a repository. */
+  strayRepository?: string;
   /** It runs in the user's own shell, where an alias can give any word another meaning. */
   interactive?: boolean;
   workspaceSetsEnv?: boolean;

@@ -3,7 +3,7 @@
 /** Stands in a word for whatever the shell works out only when the command runs. */
 export const UNKNOWN = "\0";
 
-function names(list: string): Set<string> {
+export function names(list: string): Set<string> {
   return new Set(list.split(/\s+/));
 }
 
@@ -19,7 +19,7 @@ const LAUNCHERS = /^(npx|bunx|uvx|ssh|wsl|(npm|pnpm|yarn|bundle|uv|poetry|pipenv
 
 /** They take a program on their input. */
 export const INTERPRETERS =
-  /^(node(js)?|deno|bun|tsx|python[\d.]*|py|ruby|perl|php|lua|osascript|sqlite3|psql|mysql|ed|ex)$/;
+  /^(node(js)?|deno|bun|tsx|python[\d.]*|py|ruby|perl|php|lua|osascript|sqlite3|psql|mysql|ed|ex|patch|ssh|sftp)$/;
 
 /** They change what later words mean, or evaluate an argument as code. */
 export const SHELL_STATE = names(`. source eval exec trap alias unalias hash enable export declare typeset local
@@ -41,7 +41,7 @@ const RISKY_OPTIONS: [RegExp, RegExp][] = [
   [/^git (diff|log|show) /, /^--(outp|ext|no-i)/],
   [/^git (fetch|pull|push|clone|ls-remote|archive) /, /^--(upl|rece|exe|conf|templ)/],
   [/^git (clone|rebase|grep|difftool) /, /^(--(exe|open|ext)|-[a-zA-Z]*[ucxO])/],
-  [/^git -/, /^(-c|--config-env|--exec-path|--output|--upl|--exe)/],
+  [/^git -/, /^(-c|--config-env|--exec-path|--git-dir|--work-tree|--output|--upl|--exe)/],
   [/^(npm|pnpm|yarn) /, /^--(script-sh|node-op|userc|globalc)/],
 ];
 
@@ -79,28 +79,22 @@ export function wordsToSpell(words: string[]): number {
   return inner < 0 ? words.length : inner + wordsToSpell(words.slice(inner, inner + 32)) + 1;
 }
 
-const FILTER = /^(-[nc]|-[nc]?\d+|\+?\d+|-[lwm])$/;
-const HARMLESS: Record<string, RegExp> = {
-  pwd: /^-[LP]$/,
-  cd: /^[^-+]/,
-  ls: /^([^-]|-[1aAdFghilnoprRsStU]+$|--(all|color(=\w+)?)?$)/,
-  "git status": /^([^-:]|-[sb]+$|-u(no|all)?$|--(short|branch|porcelain(=v[12])?|ignored)?$)/,
-  "git branch": /^(-[arv]+|--(show-current|all))$/,
-};
+/** Variables that change how a program reports, and not what it runs. */
+const HARMLESS_VARIABLE =
+  /^((CI|NO_COLOR|FORCE_COLOR|TERM|COLUMNS|LANG|LC_ALL|TZ|DEBUG|NODE_ENV|RUST_(BACKTRACE|LOG)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE))=[\w.,:*-]*|(GIT_)?PAGER=cat)$/;
 
-/** Whether it only looks, and prints no file's contents. Where its operands lead is judged separately. */
-export function isHarmless(words: string[], piped: boolean): boolean {
-  if (words.some((word) => word.includes(UNKNOWN))) return false;
-  const [program = "", ...args] = words;
-  if (["head", "tail", "wc"].includes(program)) {
-    // A number is a count after -n or -c, and a file's name anywhere else.
-    const count = (index: number): boolean => program !== "wc" && /^-[nc]$/.test(args[index - 1] ?? "");
-    return piped && args.every((arg, index) => FILTER.test(arg) && (arg.startsWith("-") || count(index)));
+/** A command without what leaves it the same command: `timeout 60`, `CI=1`, and `--no-pager` after `git`. */
+export function withoutPreamble(words: string[]): string[] {
+  let start = 0;
+  for (;;) {
+    const [word = "", next = ""] = words.slice(start, start + 2);
+    if (HARMLESS_VARIABLE.test(word) || (word === "env" && HARMLESS_VARIABLE.test(next))) start += 1;
+    else if (word === "timeout" && /^[\d.]+[smh]?$/.test(next)) start += 2;
+    else if (word === "git" && next === "--no-pager") return [word, ...words.slice(start + 2)];
+    else return start < words.length ? words.slice(start) : words;
   }
-  const name = program === "git" ? `git ${args.shift()}` : program;
-  const allowed = Object.hasOwn(HARMLESS, name) && !program.includes(" ") ? HARMLESS[name] : undefined;
-  return allowed !== undefined && args.every((arg) => allowed.test(arg));
 }
 
-/** With any arguments that a wildcard covers, these run nothing that the repository has not set up already. */
-export const SAFE_WITH_ANY_ARGUMENTS = /^(git (add|commit|diff|log|show)|mkdir)(?= |$)/;
+export function isActivation(words: string[]): boolean {
+  return /^(source|\.) (\.\/)?\.?v?env\/(bin|Scripts)\/activate$/.test(words.join(" "));
+}

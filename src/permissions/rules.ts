@@ -44,8 +44,9 @@ export function parseRules(
   };
 }
 
-export function parseAll({ allow, ask, deny }: Record<Verdict, string[]>): ParsedRules {
-  return { allow: parseRules(allow).rules, ask: parseRules(ask).rules, deny: parseRules(deny).rules };
+export function parseAll({ allow, ask, deny }: Record<Verdict, string[]>, cache?: RuleCache): ParsedRules {
+  const parse = (texts: string[]): Rule[] => parseRules(texts, cache).rules;
+  return { allow: parse(allow), ask: parse(ask), deny: parse(deny) };
 }
 
 function parseRule(input: string): Rule {

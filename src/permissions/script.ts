@@ -1,14 +1,29 @@
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
 import { type Mention, mentionsOf, operandsOf, wordValue } from "./mentions";
 import type { RunEffect } from "./policy";
-import { INTERPRETERS, programOf, SHELL_STATE, SHELLS, scriptIndex, UNKNOWN, WRAPPERS, wrappedBy } from "./programs";
+import {
+  INTERPRETERS,
+  isActivation,
+  programOf,
+  SHELL_STATE,
+  SHELLS,
+  scriptIndex,
+  UNKNOWN,
+  WRAPPERS,
+  withoutPreamble,
+  wrappedBy,
+} from "./programs";
 
 /** One program with its arguments. */
 export interface Step {
   /** The words as they are written, led by any variables that are set for it. */
   source: string[];
-  /** The words as the program receives them. */
+  /** `source` without a preamble such as `timeout 60` or `CI=1`. */
+  plain: string[];
+  /** `plain` without its variables, as the program receives it. */
   words: string[];
+  /** Likewise for `source`. */
+  wrapped: string[];
   operands: Mention[];
   scope: ShellState;
 }
@@ -27,6 +42,7 @@ interface ShellState {
 export interface Script {
   steps: Step[];
   redirects: Mention[];
+  gitFolders: string[];
   /** Every command that might run, wrapped ones included, for ask and deny rules to match. */
   suspects: string[][];
   /** Why the above is not the whole story, if it is not. */
@@ -69,17 +85,12 @@ export function readScript({ command, dialect, interactive }: Omit<RunEffect, "k
   return script;
 }
 
-/** The paths that must be resolved before the gate can judge a command. */
-export function pathsIn(run: Omit<RunEffect, "kind">): string[] {
-  return [...new Set(mentionsIn(readScript(run)).map(({ path }) => path))];
-}
-
 export function mentionsIn({ steps, redirects }: Script): Mention[] {
   return [...redirects, ...steps.flatMap((step) => step.operands)];
 }
 
 class Reader {
-  readonly script: Script = { steps: [], redirects: [], suspects: [], size: 0 };
+  readonly script: Script = { steps: [], redirects: [], gitFolders: [], suspects: [], size: 0 };
   /** Where the shell may be by now. A `cd` can fail or be skipped, so earlier folders stay. */
   private folders = ["."];
 
@@ -127,7 +138,14 @@ class Reader {
     const scope = { ...outer, fed: outer.fed || node.redirects.some(isInput) };
     const args = node.args.filter((word) => word.type === "Word");
     const source = [...variables, ...written].map((word) => word.text);
-    this.script.steps.push({ source, words, operands: operandsOf(program, args, this.folders), scope });
+    const plain = withoutPreamble(source);
+    const variablesLeft = Math.max(0, variables.length - (source.length - plain.length));
+    const own = plain.length === source.length || variablesLeft > 0 ? words : withoutPreamble(words);
+    const inner = programOf(own[0]);
+    const folders = inner === "git" ? this.enterWithGit(own) : this.folders;
+    // What is left of the words still ends with the last argument.
+    const operands = operandsOf(inner, args.slice(Math.max(0, args.length - own.length + 1)), folders);
+    this.script.steps.push({ source, plain, words: own, wrapped: words, operands, scope });
     this.script.suspects.push(words);
 
     if (words[0]?.includes(UNKNOWN)) {
@@ -135,11 +153,24 @@ class Reader {
       this.script.suspects.push([UNKNOWN]);
     }
     const builtin = /^(command|builtin)$/.test(program) ? words.slice(1).find((word) => word[0] !== "-") : undefined;
-    if (builtin === "cd" || SHELL_STATE.has(builtin ?? program)) {
+    if (builtin === "cd" || (SHELL_STATE.has(builtin ?? program) && !isActivation(words))) {
       this.doubt(`${builtin ?? program} changes what later commands mean`);
     }
     if (program === "cd") this.changeFolder(node, scope);
     this.lookInside(words, node, scope);
+  }
+
+  /** Notes the folders that git may work in, and gives them. */
+  private enterWithGit(words: string[]): string[] {
+    let folders = this.folders;
+    for (let at = 1; words[at]?.startsWith("-"); at++) {
+      if (words[at] !== "-C") continue;
+      const target = words[++at] ?? "";
+      if (target.includes(UNKNOWN)) this.doubt("the folder that it changes to is not certain");
+      folders = /^([a-z]:)?[/~]/i.test(target) ? [target] : folders.map((folder) => `${folder}/${target}`);
+    }
+    this.script.gitFolders.push(...folders);
+    return folders;
   }
 
   /** Finds what a program would run in its turn. */
@@ -170,8 +201,9 @@ class Reader {
     }
 
     const hasInput = scope.fed || scope.piped;
-    if (hasInput && (shell >= 0 || programs.some((name) => INTERPRETERS.test(name)))) {
-      this.doubt("a program in it may run its input as code");
+    const applies = programs.includes("git") && words.some((word) => word === "apply" || word === "am");
+    if (hasInput && (shell >= 0 || applies || programs.some((name) => INTERPRETERS.test(name)))) {
+      this.doubt("a program in it does whatever its input says");
     }
     const sources = programs[0] === "source" || programs[0] === ".";
     if ((sources || (shell >= 0 && !inline)) && (hasInput || appends || words.includes(UNKNOWN))) {

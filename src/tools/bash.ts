@@ -5,7 +5,6 @@ import type { ToolContext, ToolOutput } from "../agent/turn";
 import { unsavedNote } from "../context/briefing";
 import { diskPath, fileUri, locate } from "../files/paths";
 import type { RunEffect } from "../permissions/policy";
-import { pathsIn } from "../permissions/script";
 import type { Files, Place } from "../ports/files";
 import type { Command } from "../ports/shell";
 import { abortable, within } from "../util";
@@ -13,6 +12,7 @@ import type { Job } from "../workspace/job";
 import { MEMORY_BYTES } from "../workspace/output";
 import { isWindowsPowerShell } from "../workspace/program";
 import { headline, unreadOutput } from "./jobs";
+import { surveyCommand } from "./survey";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 600_000;
@@ -20,8 +20,6 @@ const MAX_TIMEOUT_MS = 600_000;
 const STARTUP_MS = 250;
 /** Linux takes no argument of over 128 KB. */
 const MAX_COMMAND_BYTES = 100_000;
-const MAX_PATHS = 1000;
-const MAX_PATH_LENGTH = 4096;
 
 const input = z.object({
   command: z
@@ -55,7 +53,7 @@ export const bashTool = tool({
       dialect: shell.program().dialect,
       workspaceSetsEnv: shell.workspaceSetsEnv?.(),
     };
-    const effect: RunEffect = { kind: "run", ...run, places: await locateAll(files, pathsIn(run), folder) };
+    const effect: RunEffect = { kind: "run", ...run, ...(await surveyCommand(files, run, folder)) };
     const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
     const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
     return {
@@ -75,15 +73,6 @@ async function workingFolder(files: Files, cwd: string | undefined): Promise<Pla
     throw new Error(`There is no folder ${place.label} to run the command in.`);
   }
   return { ...place, uri: fileUri(place.real) };
-}
-
-/** A path that is left out counts as unknown to the gate. */
-async function locateAll(files: Files, paths: string[], folder: Place): Promise<Map<string, Place>> {
-  if (paths.length > MAX_PATHS) throw new Error(`The command names over ${MAX_PATHS} paths. Split it up.`);
-  const places = new Map([[".", folder]]);
-  const possible = paths.filter((path) => path.length <= MAX_PATH_LENGTH);
-  await Promise.allSettled(possible.map(async (path) => places.set(path, await locate(files, path, folder))));
-  return places;
 }
 
 async function execute(

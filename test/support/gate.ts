@@ -9,10 +9,13 @@ export function policyOf({ mode = "default", trusted = true, allow = [], ask = [
 /** Gives a function that prepares a command in `folder` and asks the gate about it. The command is never run. */
 export function judgeOn(folder) {
   const { files, shell } = nodeHost([folder]);
-  return async (command, { cwd, interactive, dialect = "bash", workspaceSetsEnv = false, ...policy } = {}) => {
+  return async (
+    command,
+    { cwd, interactive, dialect = "bash", workspaceSetsEnv = false, sandbox, unconfined, ...policy } = {},
+  ) => {
     const program = () => ({ path: dialect, dialect });
     const workspace = { files, shell: { ...shell, program, workspaceSetsEnv: () => workspaceSetsEnv, interact: true } };
     const { effects } = await bashTool.prepare({ command, cwd, interactive }, { turn: { workspace } });
-    return decide("Bash", effects, policyOf(policy));
+    return decide("Bash", [{ ...effects[0], sandbox, unconfined }], policyOf(policy));
   };
 }

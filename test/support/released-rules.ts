@@ -22,11 +22,11 @@ export function placed(fixture) {
  * Gives a function for the gate's verdict on a call. Commands and fetches are only judged. Other calls go through a
  * chat, whose user turns down every question.
  */
-export function verdictsOn(folder, { mode, ...rules }) {
+export function verdictsOn(folder, { mode, ...rules }, run = {}) {
   const options = { folder, mode, rules, answer: { choice: "deny" } };
   let t;
   return async (tool, input) => {
-    if (tool === "Bash") return (await judgeOn(folder)(input.command, { mode, ...rules })).verdict;
+    if (tool === "Bash") return (await judgeOn(folder)(input.command, { mode, ...rules, ...run })).verdict;
     if (tool === "WebFetch") {
       const { effects } = await webFetchTool.prepare(input, {});
       return decide(tool, effects, policyOf({ mode, ...rules })).verdict;

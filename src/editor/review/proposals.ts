@@ -11,8 +11,6 @@ import { closeTabs, followActiveTab, isChangesTab } from "./tabs";
 const CURRENT = "ask-agent-current";
 const PROPOSED = "ask-agent-proposal";
 const TITLE = "Proposed Changes";
-/** For this long after a key or click in an editor, the user counts as working there. */
-const BUSY_MS = 10_000;
 
 export interface Proposals {
   /** Shows the diff and leaves the focus where it is. Calling it again brings the diff back, with the user's changes. */
@@ -40,12 +38,7 @@ interface Shown {
 export function registerProposals(context: vscode.ExtensionContext): Proposals {
   const files = new MemoryFiles();
   const shown = new Map<string, Shown>();
-  let lastInEditor = 0;
   context.subscriptions.push(
-    vscode.window.onDidChangeTextEditorSelection(({ kind, textEditor }) => {
-      const byHand = kind !== undefined && kind !== vscode.TextEditorSelectionChangeKind.Command;
-      if (byHand && ![CURRENT, PROPOSED].includes(textEditor.document.uri.scheme)) lastInEditor = Date.now();
-    }),
     vscode.workspace.registerFileSystemProvider(CURRENT, files, { isCaseSensitive: true, isReadonly: true }),
     vscode.workspace.registerFileSystemProvider(PROPOSED, files, { isCaseSensitive: true }),
     followActiveTab("askAgent.proposalsActive", (tab) => isChangesTab(tab, TITLE)),
@@ -79,7 +72,7 @@ export function registerProposals(context: vscode.ExtensionContext): Proposals {
       const request = shown.get(requestId) ?? create(requestId, proposals);
       shown.set(requestId, request);
       const open = allTabs().find((tab) => requestIn(tab) === requestId);
-      request.opening = show(request, open, Date.now() < lastInEditor + BUSY_MS);
+      request.opening = show(request, open);
       await request.opening;
     },
 
@@ -133,13 +126,15 @@ function proposalIn(tab: vscode.Tab | undefined): vscode.Uri | undefined {
   return uri?.scheme === PROPOSED ? uri : undefined;
 }
 
-async function show({ sides, title }: Shown, open: vscode.Tab | undefined, busy: boolean): Promise<void> {
+async function show({ sides, title }: Shown, open: vscode.Tab | undefined): Promise<void> {
   const { executeCommand } = vscode.commands;
   const [first] = sides;
   if (first && sides.length === 1) {
-    // It must not cover what the user is working in. Otherwise it is better off wide, with its buttons showing.
-    const free = busy ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
-    const options = { viewColumn: open?.group.viewColumn ?? free, preserveFocus: true, preview: false };
+    const options = {
+      viewColumn: open?.group.viewColumn ?? vscode.ViewColumn.Active,
+      preserveFocus: true,
+      preview: false,
+    };
     await executeCommand(
       "vscode.diff",
       first.left,

@@ -89,6 +89,11 @@ describe("the gate on commands", () => {
 
   it("runs a few commands that only look without any rule", async () => {
     await all("allow", {}, ["ls", "ls -la pkg", "pwd", "git status -sb", "cd pkg && ls | head -n 5", "ls 2>/dev/null"]);
+    await all("allow", { mode: "plan" }, [
+      "git log --oneline -5",
+      "git diff HEAD~1 -- pkg",
+      "cat pkg/a.ts | grep -n a",
+    ]);
     await all("ask", {}, [
       "ls ..",
       "ls /",
@@ -104,10 +109,12 @@ describe("the gate on commands", () => {
       "cd; ls",
       "cd - && ls",
       "ls > list",
-      "ls | head pkg/a.ts",
-      "ls | wc 5",
-      "head < pkg/a.ts",
-      "cat pkg/a.ts",
+      "ls | head ../x",
+      "head < .env",
+      "grep -r a .",
+      "sort -o a",
+      "git log --format=%G?",
+      "git diff --ext-diff",
       "git status -v",
       "git -c core.fsmonitor=x status",
       "git branch new",
@@ -248,7 +255,7 @@ describe("the gate on commands", () => {
   it("offers the narrowest rules that would let the command through", async () => {
     const offers = {
       "npm test": ["Bash(npm test)"],
-      "cd pkg && CI=1 npm test 2>&1 | grep -v ok": ["Bash(CI=1 npm test)", "Bash(grep -v ok)"],
+      "cd pkg && CI=1 npm test 2>&1 | grep -v ok": ["Bash(cd pkg && npm test)"],
       "git add a && git commit -m 'One'": ["Bash(git add *)", "Bash(git commit *)"],
       "node check.js": ["Bash(node check.js)"],
       "find . -name '*.ts'": ["Bash(find . -name '\\*.ts')"],
