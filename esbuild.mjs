@@ -8,6 +8,7 @@ import { notices } from "./scripts/notices.mjs";
 /** Big packages. Each gets one file in dist/vendor/, which is not even parsed until the code that needs it loads. */
 const VENDORS = {
   "@anthropic-ai/sdk": "anthropic",
+  "@anthropic-ai/sandbox-runtime": "sandbox-runtime",
   openai: "openai",
   "@modelcontextprotocol/client": "mcp-client",
   "@modelcontextprotocol/server": "mcp-server",

@@ -4,6 +4,7 @@ import type { Confinement, Effect, Policy } from "../permissions/policy";
 import type { Place } from "../ports/files";
 import type { Answer, CallKind, Proposal, Request } from "../ports/user";
 import type { Jobs } from "../workspace/jobs";
+import type { SandboxSettings } from "../workspace/sandbox/policy";
 import type { Workspace } from "../workspace/workspace";
 import type { CallSite, Part, Seen, Sight, ToolSpec } from "./events";
 import type { ModelInfo, Provider } from "./provider";
@@ -17,6 +18,7 @@ export interface RunSettings {
   maxCostUsd: number;
   allowedTools: string[];
   disallowedTools: string[];
+  sandbox: SandboxSettings;
 }
 
 /** What one agent works with from a user's message to its result. A sub-agent has a copy with its own thread. */

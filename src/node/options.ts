@@ -19,7 +19,7 @@ interface HookGroup {
 
 type Maybe<T> = T | Promise<T>;
 
-export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial<RunSettings> {
+export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial<Omit<RunSettings, "sandbox">> {
   /** By default it is detected from the environment. `claude-code` never is. */
   provider?: Exclude<Settings["provider"], "vscode">;
   /** The variables from which the provider is detected, in place of `process.env`. No child process gets them. */
@@ -30,6 +30,7 @@ export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial
   cwd?: string;
   permissionMode?: Mode;
   permissions?: Partial<Rules>;
+  sandbox?: Partial<RunSettings["sandbox"]>;
   /** Decides on calls that need approval. Without it they are denied. */
   approve?(approval: Approval, signal: AbortSignal): Maybe<boolean | Answer>;
   /** Answers the model's questions and reviews its plans. A string answers a question, or turns a plan down. */

@@ -37,6 +37,15 @@ export const settingsSchema = z.strictObject({
   permissionMode: z.enum(MODES).default("default"),
   approvals: z.enum(["dialog", "chat"]).default("dialog"),
   permissions: z.strictObject({ allow: names, ask: names, deny: names }).prefault({}),
+  sandbox: z
+    .strictObject({
+      enabled: z.boolean().default(true),
+      hosts: names,
+      readable: names,
+      writable: names,
+      variables: names,
+    })
+    .prefault({}),
   allowedTools: names,
   disallowedTools: names,
   /** The entries of these two are checked when they are used, so that one mistake does not stop the others. */

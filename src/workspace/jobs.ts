@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import type { Command, Running } from "../ports/shell";
 import { Emitter } from "../util";
 import { Job } from "./job";
-import { runCommand } from "./run";
+import { type Confine, runCommand } from "./run";
+import { Sandbox } from "./sandbox/sandbox";
 import type { Workspace } from "./workspace";
 
 const MAX_RUNNING = 32;
@@ -25,15 +27,21 @@ export interface JobInfo {
 export class Jobs {
   /** Fires when `list()` would give something else. */
   readonly changed = new Emitter();
+  readonly sandbox: Sandbox;
   private readonly jobs = new Map<string, Job>();
   private readonly starting = new Set<Promise<unknown>>();
 
   constructor(
     private readonly workspace: Workspace,
     private readonly folder: string,
-  ) {}
+  ) {
+    const { processes, log, shell } = workspace;
+    // The chat's folder, and the store around it. A temporary chat has none.
+    const storage = [dirname(folder), dirname(dirname(folder))].filter((path) => path !== tmpdir());
+    this.sandbox = new Sandbox({ processes, log, env: () => shell.env() }, storage);
+  }
 
-  async start(command: Command, how: { interactive?: boolean; signal: AbortSignal }): Promise<Job> {
+  async start(command: Command, how: { interactive?: boolean; confine?: Confine; signal: AbortSignal }): Promise<Job> {
     if (this.all().filter((job) => job.state === "running").length >= MAX_RUNNING) {
       throw new Error(`${MAX_RUNNING} jobs are running already. Stop one first.`);
     }
@@ -44,7 +52,7 @@ export class Jobs {
     const job = new Job(id, command, join(folder, `${id}.log`));
     const interact = how.interactive ? shell.interact : undefined;
     const launch: Promise<Running> =
-      interact?.(command, job.sink, how.signal) ?? runCommand(workspace, command, job.sink);
+      interact?.(command, job.sink, how.signal) ?? runCommand(workspace, command, job.sink, how.confine);
     const started = launch.then((running) => {
       job.follow(running);
       this.jobs.set(id, job);
@@ -52,6 +60,7 @@ export class Jobs {
     this.starting.add(started);
     await started.finally(() => this.starting.delete(started));
 
+    if (how.confine) void this.sandbox.serveUntil(job.ended);
     const display = interact ? undefined : shell.show?.(command, () => void job.stop());
     job.printed.on((text) => display?.write(text));
     void job.ended.then(() => {
@@ -103,6 +112,7 @@ export class Jobs {
   async stopAll(): Promise<void> {
     await Promise.allSettled(this.starting);
     await Promise.all(this.all().map((job) => this.stop(job.id).then(() => job.output.discard())));
+    await this.sandbox.close();
   }
 
   private all(): Job[] {

@@ -6,6 +6,8 @@ import type { Command, Running, Sink } from "../ports/shell";
 import { logged, messageOf, within } from "../util";
 import type { OwnedProcess } from "./processes";
 import { shellArgs } from "./program";
+import type { Launch, Plain } from "./sandbox/policy";
+import { startLaunch } from "./sandbox/support";
 import type { Workspace } from "./workspace";
 
 /** Nobody is at the keyboard, so nothing may wait for one. */
@@ -29,8 +31,16 @@ const UNATTENDED = {
 /** How long to wait for the end of the output where something that the shell left behind keeps the pipe open. */
 const DRAIN_MS = 100;
 
+/** Says how to start a command in the sandbox. */
+export type Confine = (plain: Plain) => Promise<Launch>;
+
 /** Runs a command in a fresh shell, with no input, and with both outputs going to `sink` in the order written. */
-export async function runCommand(workspace: Workspace, { command, cwd }: Command, sink: Sink): Promise<Running> {
+export async function runCommand(
+  workspace: Workspace,
+  { command, cwd }: Command,
+  sink: Sink,
+  confine?: Confine,
+): Promise<Running> {
   const { shell, pipes, processes, log } = workspace;
   const program = shell.program();
   const env = { ...(shell.commandEnv ?? shell.env)(), ...UNATTENDED, PWD: cwd };
@@ -40,10 +50,12 @@ export async function runCommand(workspace: Workspace, { command, cwd }: Command
   const script = pipe || program.dialect === "powershell" ? command : `exec 2>&1; ${command}`;
   let owned: OwnedProcess;
   try {
-    owned = processes.start(program.path, shellArgs(program, script), { cwd, env, stdio: ["ignore", output, output] });
+    const plain = { file: program.path, args: shellArgs(program, script), env, inputs: [] };
+    owned = startLaunch(processes, (await confine?.({ shell: program.path, script, cwd, env })) ?? plain, cwd, output);
     await once(owned.child, "spawn");
   } catch (error) {
-    throw new Error(`Could not start ${program.path} in ${cwd}: ${messageOf(error)}. The command did not run.`);
+    const what = confine ? "the sandbox" : program.path;
+    throw new Error(`Could not start ${what} in ${cwd}: ${messageOf(error)}. The command did not run.`);
   } finally {
     if (pipe) closeSync(pipe.writer);
   }

@@ -8,6 +8,7 @@ import { Pipes } from "./pipes";
 import { Processes } from "./processes";
 import { describeShell } from "./program";
 import { ripgrepIn } from "./ripgrep";
+import { SandboxSupport } from "./sandbox/support";
 import { Watcher } from "./watcher";
 
 /** The folders that chats work in, with all that those chats must share. */
@@ -19,6 +20,7 @@ export class Workspace implements Host {
   readonly trusted: () => boolean;
   readonly neighbours: Neighbours;
   readonly watcher: Watcher;
+  readonly sandbox: SandboxSupport;
   readonly processes = new Processes();
   readonly pipes = new Pipes(this.processes);
   /** The write lock: no two chats write or undo at the same time. */
@@ -32,6 +34,7 @@ export class Workspace implements Host {
     this.log = host.log;
     this.trusted = host.trusted;
     this.neighbours = new Neighbours(host.log);
+    this.sandbox = new SandboxSupport(this.processes, host.log);
     this.watcher = new Watcher(host, this.neighbours);
   }
 

@@ -1,0 +1,146 @@
+import { constants, mkdirSync } from "node:fs";
+import { copyFile, mkdir, rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { pacer } from "../../util";
+import { entriesOf, realPathOf, statOf, textOf } from "./disk";
+
+export interface Repository {
+  /** The folder of the working files. */
+  top: string;
+  /** Git's folder for this work tree, and the one that all work trees share. They are mostly the same. */
+  own: string;
+  common: string;
+}
+
+/** What makes git run programs, what belongs to other work trees, and the bulk of the history. */
+const LOCKED = ["config", "hooks", "info", "modules", "worktrees", "objects/pack", "objects/info", "gitdir"];
+/** These lead git to another configuration. Most repositories lack them, so no mount can guard them. */
+const REDIRECTS = ["commondir", "config.worktree"];
+
+/** With the packs locked, git must neither repack nor keep what it fetches as a pack. */
+export const GIT_SETTINGS = { "gc.auto": "0", "maintenance.auto": "false", "fetch.unpackLimit": "1000000" };
+
+export function repositoryOf(top: string): Repository | undefined {
+  const mark = join(top, ".git");
+  if (!statOf(mark)) return dirname(top) === top ? undefined : repositoryOf(dirname(top));
+  const own = realPathOf(resolve(top, /^gitdir: (.*)/.exec(textOf(mark))?.[1] ?? mark));
+  const common = own && realPathOf(resolve(own, textOf(join(own, "commondir")).trim()));
+  return own && common && statOf(join(own, "HEAD")) ? { top, own, common } : undefined;
+}
+
+export function lockedIn({ own, common }: Repository): string[] {
+  if (!statOf(join(common, "hooks"))) mkdirSync(join(common, "hooks"));
+  const paths = [common, own].flatMap((folder) => [...LOCKED, ...REDIRECTS].map((name) => join(folder, name)));
+  return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
+}
+
+/**
+ * A commit writes beside the loose objects and the refs, so no mount can lock those. They are copied instead, and what
+ * a command destroys is put back.
+ */
+export class History {
+  /** The copy of each file, and the file's time when that was made. */
+  private readonly copies = new Map<string, { copy: string; changed: number }>();
+
+  constructor(private readonly folder: string) {}
+
+  /** Gives the function to call after the command, which says what the model should know. */
+  async keep({ own, common }: Repository): Promise<() => Promise<string[]>> {
+    const objects = entriesOf(join(common, "objects"))
+      .filter(({ name }) => /^[\da-f]{2}$/.test(name))
+      .flatMap(({ name }) => filesBelow(join(common, "objects", name)))
+      .filter((path) => /\/[\da-f]+$/.test(path));
+    const [head, reflog] = [join(own, "HEAD"), join(own, "logs", "HEAD")];
+    const essentials = [head, reflog, join(own, "index"), join(common, "packed-refs")].filter(isPlainFile);
+    const refFiles = ["refs", "logs/refs", "reftable"].flatMap((name) => filesBelow(join(common, name)));
+    const absent = [common, own].flatMap((it) => REDIRECTS.map((name) => join(it, name))).filter((it) => !statOf(it));
+    const refs = refsIn(common);
+    const logged = statOf(reflog)?.size ?? 0;
+    for (const path of [...objects, ...essentials, ...refFiles]) await this.copy(path);
+
+    return async () => {
+      const planted = absent.filter((path) => statOf(path));
+      for (const path of planted) await rm(path, { recursive: true, force: true });
+      const lost = new Set(essentials.filter((path) => !statOf(path)?.size));
+      if (!/^(ref: refs\/|[\da-f]{40})/.test(textOf(head))) lost.add(head);
+      if ((statOf(reflog)?.size ?? 0) < logged) lost.add(reflog);
+      const left = [...refsIn(common).keys()];
+      const wiped = lost.has(head) || !left.some((name) => name.startsWith("refs/heads/"));
+      if (wiped) for (const path of refFiles) if (!isPlainFile(path)) lost.add(path);
+      const pace = pacer();
+      for (const path of objects) {
+        if (this.isDamaged(path)) lost.add(path);
+        await pace();
+      }
+      for (const path of lost) await this.restore(path);
+
+      const now = refsIn(common);
+      const deleted = [...refs].filter(([name]) => /^refs\/(heads|tags)\//.test(name) && !now.has(name));
+      return [
+        ...(planted.length > 0 ? [`The sandbox removed ${planted.join(" and ")}: git's config may not change.`] : []),
+        ...(lost.size > 0 ? [`The sandbox put back what the command removed from ${common}.`] : []),
+        ...deleted.slice(0, 20).map(([name, commit]) => `${name} is gone. It was at ${commit}, which is kept.`),
+      ];
+    };
+  }
+
+  private async copy(path: string): Promise<void> {
+    const changed = statOf(path)?.ctimeMs;
+    const known = this.copies.get(path);
+    if (changed === undefined || known?.changed === changed) return;
+    const copy = known?.copy ?? join(this.folder, `git-${this.copies.size}`);
+    this.copies.set(path, { copy, changed });
+    await rm(copy, { force: true });
+    await copyFile(path, copy, constants.COPYFILE_FICLONE).catch((error) => {
+      this.copies.set(path, { copy, changed: 0 });
+      // The user's own git may be at work.
+      if (error.code !== "ENOENT") throw error;
+    });
+  }
+
+  /** Git touches an object that it would have written again, so a new time alone is no damage. */
+  private isDamaged(path: string): boolean {
+    const kept = this.copies.get(path);
+    return kept !== undefined && statOf(path)?.ctimeMs !== kept.changed && textOf(path) !== textOf(kept.copy);
+  }
+
+  private async restore(path: string): Promise<void> {
+    const copy = this.copies.get(path)?.copy;
+    if (!copy || !statOf(copy)) return;
+    await makePlainFolder(dirname(path));
+    await rm(path, { recursive: true, force: true });
+    await copyFile(copy, path, constants.COPYFILE_EXCL);
+  }
+}
+
+/** A link that a command has left on the way must not lead our write out of the repository. */
+async function makePlainFolder(folder: string): Promise<void> {
+  if (realPathOf(folder) === folder && statOf(folder)?.isDirectory()) return;
+  await makePlainFolder(dirname(folder));
+  if (statOf(folder)?.isDirectory()) return;
+  await rm(folder, { force: true });
+  await mkdir(folder);
+}
+
+function isPlainFile(path: string): boolean {
+  return realPathOf(path) === path && statOf(path)?.isFile() === true;
+}
+
+function filesBelow(folder: string): string[] {
+  if (realPathOf(folder) !== folder) return [];
+  return entriesOf(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesBelow(path) : entry.isFile() && !path.endsWith(".lock") ? [path] : [];
+  });
+}
+
+/** The commit of each ref, by its name. */
+function refsIn(common: string): Map<string, string> {
+  const refs = new Map<string, string>();
+  const loose = filesBelow(join(common, "refs")).map(
+    (path) => `${textOf(path).trim()} ${path.slice(common.length + 1)}`,
+  );
+  const lines = [textOf(join(common, "packed-refs")), ...loose].join("\n");
+  for (const [, commit = "", name = ""] of lines.matchAll(/^([\da-f]{40,64}) (.+)$/gm)) refs.set(name, commit);
+  return refs;
+}

@@ -1,0 +1,223 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { logged, within } from "../../util";
+import { findProgram } from "../find";
+import { realPathOf, statOf } from "./disk";
+import { cacheFolders, isReplaced, mountOptions, type Private, programFolders } from "./mounts";
+import {
+  type Enclosure,
+  isWithin,
+  type Launch,
+  type Layout,
+  type Plain,
+  type Scope,
+  type Surroundings,
+} from "./policy";
+import { Ports, RELAY } from "./ports";
+import { httpProxy, proxyVariables } from "./proxy";
+
+// bubblewrap is called directly. sandbox-runtime gives each command a network of its own, so that none can reach the
+// server of another, allows all Unix sockets or none, and leaves its mount points in the project.
+
+const SYSTEM_FOLDERS = ["/usr/bin", "/bin"];
+const START_MS = 10_000;
+const CLOSE_MS = 1000;
+
+/**
+ * The first process of the chat's namespaces. It collects orphans, and no command can kill it. When its input ends, as
+ * it does however we die, the kernel ends every process in there.
+ */
+const KEEPER = "echo ready; until (read _; true); do :; done";
+/** Runs bubblewrap, and then removes the private folder, in which Go and the overlays leave read-only folders. */
+const CLEANER = 'folder=$1; shift; "$@"; chmod -R u+rwX "$folder"; rm -rf "$folder"';
+/** Keeps the script out of bubblewrap's arguments, where `pkill -f` would find its own pattern. */
+const STARTER = 'set -- "$ASK_AGENT_SCRIPT"; unset ASK_AGENT_SCRIPT; exec "$0" -c -- "$1"';
+
+export interface Programs {
+  bwrap: string;
+  nsenter: string;
+}
+
+/** Throws an error that says what to install. */
+export function findPrograms(): Programs {
+  const [bwrap, nsenter] = ["bwrap", "nsenter"].map((name) => findProgram(name, SYSTEM_FOLDERS));
+  if (bwrap && nsenter) return { bwrap, nsenter };
+  const name = bwrap ? "util-linux" : "bubblewrap";
+  throw new Error(`${name} is not installed. Install it, such as with \`sudo apt install ${name}\`.`);
+}
+
+/** `caches` are the folders that commands get a private copy of. */
+export async function openLinux(around: Surroundings, caches = cacheFolders()): Promise<Enclosure> {
+  const programs = findPrograms();
+  const real = caches.flatMap((path) => {
+    try {
+      mkdirSync(path, { recursive: true });
+    } catch (error) {
+      logged(around.log, "No cache for the sandbox")(error);
+    }
+    return realPathOf(path) ?? [];
+  });
+  const unique = [...new Set(real)];
+  // Overlays take bubblewrap 0.11 and a file system that suits them. Without them the caches start empty.
+  const keeper = await startKeeper(programs, unique, true).catch(() => startKeeper(programs, unique, false));
+  return new Namespaces(programs, keeper, around);
+}
+
+interface Keeper {
+  child: ChildProcess;
+  pid: number;
+  folder: string;
+  own: Omit<Private, "texts">;
+}
+
+async function startKeeper({ bwrap }: Programs, cachePaths: string[], overlays: boolean): Promise<Keeper> {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "ask-agent-sandbox-")));
+  const made = (name: string, mode = 0o700): string => {
+    mkdirSync(join(folder, name), { mode });
+    return join(folder, name);
+  };
+  const caches = new Map(cachePaths.map((path, index) => [path, made(`cache-${index}`)]));
+  const own = { temp: made("tmp"), noFolder: made("no-folder", 0), noFile: join(folder, "no-file"), caches };
+  writeFileSync(own.noFile, "", { mode: 0 });
+  const layers = [...(overlays ? caches : [])].flatMap(([path, merged], index) => [
+    ...["--overlay-src", path],
+    ...["--overlay", made(`upper-${index}`), made(`work-${index}`), merged],
+  ]);
+  const options = [
+    ...["--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"],
+    ...["--dev-bind", "/", "/", "--proc", "/proc", ...layers, "--info-fd", "3"],
+  ];
+  // Not among the workspace's processes, whose watchdog would end it before it has cleaned up.
+  const child = spawn("/bin/sh", ["-c", CLEANER, "sh", folder, bwrap, ...options, "/bin/sh", "-c", KEEPER], {
+    cwd: "/",
+    env: { PATH: [...SYSTEM_FOLDERS, "/run/current-system/sw/bin"].join(":") },
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  const [input, ...outputs] = child.stdio.filter((stream) => stream instanceof Socket);
+  input?.on("error", () => {});
+  let said = "";
+  const started = new Promise<number>((resolve, reject) => {
+    const hear = (text: string): void => {
+      said += text;
+      const pid = /"child-pid": (\d+)\D/.exec(said)?.[1];
+      if (pid && said.includes("ready\n")) resolve(Number(pid));
+    };
+    for (const output of outputs) output.setEncoding("utf8").on("data", hear);
+    child.on("error", reject).on("close", () => reject(new Error(/bwrap: .*/.exec(said)?.[0] ?? said.trim())));
+  });
+  const pid = await within(START_MS, started);
+  for (const handle of [child, input, ...outputs]) handle?.unref();
+  if (pid) return { child, pid, folder, own };
+  input?.end();
+  throw new Error("bubblewrap did not answer");
+}
+
+/** The commands of a chat share a network, a list of processes and a temp folder. Each has its own view of the files. */
+class Namespaces implements Enclosure {
+  readonly folder: string;
+  private network: Promise<{ ports: Ports; proxy: number }> | undefined;
+  /** The machine's temporary files that commands have named. Their mount points stay, so they are shown from then on. */
+  private readonly borrowed = new Set<string>();
+
+  constructor(
+    private readonly programs: Programs,
+    private readonly keeper: Keeper,
+    private readonly around: Surroundings,
+  ) {
+    this.folder = keeper.folder;
+  }
+
+  alive(): boolean {
+    const { exitCode, signalCode } = this.keeper.child;
+    return exitCode === null && signalCode === null;
+  }
+
+  async launch({ shell, script, cwd, env }: Plain, layout: Layout, scope: Scope): Promise<Launch> {
+    const { own } = this.keeper;
+    const network = scope.readOnly ? undefined : await this.openNetwork();
+    // Reading the ports takes the kernel some milliseconds, which pass while bubblewrap mounts.
+    const ready = network?.ports.leadOut().catch(logged(this.around.log, "No local ports for the sandbox"));
+    for (const path of scope.named.filter((path) => isReplaced(path) && isWithin(path, "/tmp") && statOf(path))) {
+      const inRoot = scope.roots.some((root) => isWithin(path, root));
+      if (!inRoot && !statOf(join(own.temp, path.slice("/tmp".length)))) this.borrowed.add(path);
+    }
+    const texts = new Map([...layout.replaced].map(([path, text]) => [path, this.fileWith(text)]));
+    const shown = [...programFolders(env), ...layout.shown, ...this.borrowed];
+    const variables = {
+      ...env,
+      ...(network && proxyVariables(network.proxy)),
+      TMPDIR: "/tmp",
+      XDG_RUNTIME_DIR: "/tmp",
+      ASK_AGENT_SCRIPT: script,
+    };
+    const options = [
+      ...["--unshare-user", "--cap-drop", "ALL", ...mountOptions(layout, { ...own, texts }, shown)],
+      // As options, so that a variable such as LD_PRELOAD has no say in the programs that set the sandbox up.
+      ...Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
+      ...["--chdir", cwd, "--block-fd", "4"],
+    ];
+    const bwrap = [this.programs.bwrap, "--args", "3", "/bin/sh", "-c", STARTER, shell];
+    return {
+      file: this.programs.nsenter,
+      args: this.enter(["--mount", "--pid", "--ipc"], bwrap),
+      env: {},
+      inputs: [Promise.resolve(`${options.join("\0")}\0`), Promise.resolve(ready).then(() => "go")],
+    };
+  }
+
+  async servers(): Promise<Map<number, number>> {
+    return (await this.network)?.ports.leadIn() ?? new Map();
+  }
+
+  async close(): Promise<void> {
+    const { child } = this.keeper;
+    const ended = this.alive() ? once(child, "exit") : Promise.resolve();
+    child.stdin?.end();
+    // A network that could not be opened has been reported to its command.
+    (await this.network?.catch(() => undefined))?.ports.close();
+    await within<unknown>(CLOSE_MS, ended);
+  }
+
+  private enter(namespaces: string[], command: string[]): string[] {
+    return [
+      "--target",
+      String(this.keeper.pid),
+      "--user",
+      "--net",
+      ...namespaces,
+      "--preserve-credentials",
+      ...command,
+    ];
+  }
+
+  private openNetwork(): Promise<{ ports: Ports; proxy: number }> {
+    const { processes, connections, env } = this.around;
+    const open = async (): Promise<{ ports: Ports; proxy: number }> => {
+      // It stays out of the chat's list of processes, where `pkill node` would end it.
+      const { child } = processes.start(this.programs.nsenter, this.enter([], [process.execPath, "-e", RELAY]), {
+        cwd: "/",
+        env: { ELECTRON_RUN_AS_NODE: "1" },
+        stdio: ["ignore", "ignore", "ignore", "ipc"],
+      });
+      const ports = new Ports(this.keeper.pid, child, connections);
+      child.once("exit", () => {
+        this.network = undefined;
+      });
+      return { ports, proxy: await ports.serveProxy(httpProxy(connections, env())) };
+    };
+    this.network ??= open();
+    return this.network;
+  }
+
+  private fileWith(text: string): string {
+    const path = join(this.folder, createHash("sha1").update(text).digest("hex"));
+    if (!statOf(path)) writeFileSync(path, text);
+    return path;
+  }
+}
