@@ -13,6 +13,7 @@ export const BACKEND_SETTINGS = [
   "extraBody",
   "contextWindow",
   "timeout",
+  "modelProfile",
   "thinking",
   "effort",
   "prices",
@@ -30,10 +31,22 @@ export interface Access extends Pick<ProviderOptions, "apiKey" | "client" | "ret
 
 /** Throws if no provider is set up. It loads no SDK, starts nothing and sends nothing. */
 export function chooseBackend(settings: Settings, { env, storedKeys, editorModels, ...given }: Access): Backend {
-  const { provider, model, effort, baseUrl, extraBody, contextWindow, thinking, prices } = settings;
+  const { provider, model, effort, baseUrl, extraBody, contextWindow, modelProfile, thinking, prices } = settings;
   if (provider === CLAUDE_CODE) return claudeCodeBackend({ path: settings.claudeCode.path, model, effort });
   const timeout = Math.round(settings.timeout * 1000);
-  const options = { provider, model, effort, baseUrl, extraBody, contextWindow, thinking, prices, timeout, ...given };
+  const options = {
+    provider,
+    model,
+    effort,
+    baseUrl,
+    extraBody,
+    contextWindow,
+    modelProfile,
+    thinking,
+    prices,
+    timeout,
+    ...given,
+  };
   const config = resolveProvider(options, env, storedKeys);
   return nativeBackend(createProvider(config, config.provider === "vscode" ? editorModels : undefined));
 }

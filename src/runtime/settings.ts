@@ -3,6 +3,7 @@ import { CLAUDE_CODE } from "../backends/claude-code";
 import { MODES } from "../permissions/policy";
 import { EFFORTS } from "../providers/config";
 import { PROVIDER_IDS } from "../providers/presets";
+import { PROFILES } from "../providers/profiles";
 
 const text = z.string().default("");
 const names = z.array(z.string()).default(() => []);
@@ -26,6 +27,7 @@ export const settingsSchema = z.strictObject({
   contextWindow: z.int().min(0).default(0),
   /** In seconds. */
   timeout: z.number().positive().max(LONGEST_SECONDS).default(900),
+  modelProfile: z.enum(["auto", ...PROFILES]).default("auto"),
   thinking: z.enum(["auto", "on", "off"]).default("auto"),
   effort: z.enum(["auto", ...EFFORTS]).default("auto"),
   prices: z.record(z.string(), price).default(() => ({})),
