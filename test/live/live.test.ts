@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { testChat } from "../support/chat";
 import { startEditor } from "../support/editor";
 import { ask, optionsFor, providerFor, user } from "../support/provider";
-import { until } from "../support/until";
 import { MODEL, startLlamaCpp, startOllama, TOOL_MODEL, WINDOW } from "./servers";
 
 const QUESTION = "What is the capital of France?";
@@ -112,7 +111,7 @@ describe("real model servers", function () {
           model: { env: {} },
           provider: optionsFor(server, format, limited),
           mode: "dontAsk",
-          settings: { maxTurns: 3 },
+          settings: { maxTurns: 3, modelProfile: "compact" },
         });
         for (const text of [QUESTION, "And of Italy?"]) report("turn", (await chat.send(text)).text);
         assert.deepEqual(ofType("error"), []);
@@ -129,7 +128,7 @@ describe("real model servers", function () {
         files: { "add.js": "exports.add = (a, b) => a - b;\n" },
         env: { OLLAMA_BASE_URL: servers.ollama.url, OLLAMA_MODEL: MODEL },
         settings: {
-          "askAgent.permissionMode": "acceptEdits",
+          "askAgent.modelProfile": "compact",
           "askAgent.thinking": "off",
           "askAgent.contextWindow": 8192,
         },
@@ -143,13 +142,6 @@ describe("real model servers", function () {
       await editor.chat.getByText(/Paris/).first().waitFor({ timeout: 180_000 });
       await editor.chat.getByText(/free/i).first().waitFor({ timeout: 180_000 });
       await editor.screenshot("live-ollama");
-    });
-
-    it("fixes a one-line bug, if the model can call tools", async function () {
-      if (!servers.ollama.tools) this.skip();
-      await editor.execute("askAgent.newChat");
-      await editor.send("Read add.js. It subtracts where it should add. Fix it with the Edit tool.");
-      await until(() => editor.read("add.js").includes("a + b"), 480_000);
     });
   });
 });

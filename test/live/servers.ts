@@ -1,17 +1,14 @@
 // Real model servers on loopback, with the first of a few small models that can be downloaded.
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
-import { setPriority } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { installFromCondaForge } from "../../scripts/editor/install";
 import { CACHE } from "../../scripts/project";
 import { freshEnv } from "../support/env";
+import { freePort, serve } from "../support/serve";
 import { downloadEnv } from "../support/setup";
 import { tempFolder } from "../support/temp";
-import { until } from "../support/until";
 
 const MODELS = ["Qwen/Qwen2.5-1.5B-Instruct", "Qwen/Qwen3-0.6B", "HuggingFaceTB/SmolLM2-135M-Instruct"];
 const FILES = ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
@@ -55,31 +52,6 @@ async function install(name, version) {
   });
 }
 
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
-async function serve(program, args, env, health) {
-  const child = spawn(program, args, { env, detached: true, stdio: ["ignore", "ignore", "pipe"] });
-  setPriority(child.pid, 10);
-  let log = "";
-  child.stderr.on("data", (text) => {
-    log = (log + text).slice(-2000);
-  });
-  const close = () => {
-    process.off("exit", close);
-    if (child.exitCode === null) process.kill(-child.pid, "SIGKILL");
-  };
-  process.once("exit", close);
-  await until(async () => child.exitCode !== null || (await fetch(health)).ok, 120_000);
-  if (child.exitCode !== null) throw new Error(`${program} ended:\n${log}`);
-  return close;
-}
-
 export async function startOllama() {
   const [folder, weights, port] = [await install("ollama", "0.24.0"), await downloadModel(), await freePort()];
   const url = `http://127.0.0.1:${port}`;
@@ -95,7 +67,7 @@ export async function startOllama() {
     await fetch(`${url}/api/show`, { method: "POST", body: JSON.stringify({ model: MODEL }) })
   ).json();
   console.log(`      Ollama 0.24.0 runs ${weights.name}, with the capabilities: ${shown.capabilities}`);
-  return { url, close, tools: shown.capabilities.includes("tools"), gguf: /^FROM (.+)/m.exec(shown.modelfile)[1] };
+  return { url, close, gguf: /^FROM (.+)/m.exec(shown.modelfile)[1] };
 }
 
 /** Runs the file that Ollama has converted. */
