@@ -11,6 +11,7 @@ import { abortable, within } from "../util";
 import type { Job } from "../workspace/job";
 import { MEMORY_BYTES } from "../workspace/output";
 import { isWindowsPowerShell } from "../workspace/program";
+import { attending, type ConfinedCall, confineCall, hasSandbox } from "./confine";
 import { headline, unreadOutput } from "./jobs";
 import { surveyCommand } from "./survey";
 
@@ -30,6 +31,7 @@ const input = z.object({
   timeout: z.number().nonnegative().optional().describe("ms, default 120000"),
   run_in_background: z.boolean().optional().describe("For servers and watchers"),
   interactive: z.boolean().optional().describe("In the user's terminal, for passwords or their activated environment"),
+  dangerouslyDisableSandbox: z.boolean().optional().describe("Last resort after the sandbox blocked it. Asks the user"),
 });
 
 export const bashTool = tool({
@@ -37,15 +39,15 @@ export const bashTool = tool({
   description:
     "Runs a shell command and returns its output and exit code. " +
     "Each call is a new shell in the workspace folder (or cwd) with no stdin; cd and variables do not carry over. " +
-    "A command that outlasts its timeout goes on as a job. Use Read, Grep, Glob and Edit for files.",
+    "A command that outlasts its timeout goes on as a job. " +
+    "Commands that only read (ls, cat, grep, find, git log…) need no approval. Use Read, Grep, Glob and Edit for files.",
   kind: "command",
   order: "serial",
   input,
   async prepare(options, context) {
     const { files, shell } = context.turn.workspace;
     const { command, interactive } = options;
-    if (interactive && !shell.interact)
-      throw new Error("There is no terminal here. RunEffect it without `interactive`.");
+    if (interactive && !shell.interact) throw new Error("There is no terminal here. Run it without `interactive`.");
     const folder = await workingFolder(files, options.cwd);
     const run = {
       command,
@@ -53,14 +55,28 @@ export const bashTool = tool({
       dialect: shell.program().dialect,
       workspaceSetsEnv: shell.workspaceSetsEnv?.(),
     };
-    const effect: RunEffect = { kind: "run", ...run, ...(await surveyCommand(files, run, folder)) };
+    const [survey, sandbox] = await Promise.all([surveyCommand(files, run, folder), hasSandbox(context.turn)]);
+    const effect: RunEffect = {
+      kind: "run",
+      ...run,
+      ...survey,
+      sandbox,
+      unconfined: options.dangerouslyDisableSandbox,
+    };
     const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
     const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
     return {
       subject: headline(command),
       detail: where || how ? `# Runs${how}${where.replace(/\n/g, " ")}\n${command}` : command,
       effects: [effect],
-      run: () => execute({ command, cwd: folder.real }, options, where, context),
+      async run(_edited, confinement) {
+        // Only now, so that nothing is told about a folder that the gate keeps from the model.
+        if (options.cwd && (await files.stat(folder.uri))?.kind !== "folder") {
+          throw new Error(`There is no folder ${folder.label} to run the command in.`);
+        }
+        const confined = confinement === "none" ? undefined : await confineCall(effect, folder, confinement, context);
+        return execute({ command, cwd: folder.real }, options, where, context, confined);
+      },
     };
   },
 });
@@ -69,9 +85,6 @@ export const bashTool = tool({
 async function workingFolder(files: Files, cwd: string | undefined): Promise<Place> {
   const place = await locate(files, cwd || (files.roots()[0]?.uri ?? homedir()));
   if (!diskPath(place.uri)) throw new Error(`Commands need a folder on disk, and ${place.label} is not on one.`);
-  if (cwd && !place.real.startsWith("//") && (await files.stat(place.uri))?.kind !== "folder") {
-    throw new Error(`There is no folder ${place.label} to run the command in.`);
-  }
   return { ...place, uri: fileUri(place.real) };
 }
 
@@ -79,17 +92,22 @@ async function execute(
   command: Command,
   { timeout, run_in_background: background, interactive }: z.output<typeof input>,
   where: string,
-  { turn, callId, signal, progress, outputLimit }: ToolContext,
+  context: ToolContext,
+  confined: ConfinedCall | undefined,
 ): Promise<ToolOutput> {
+  const { turn, callId, signal, progress, outputLimit } = context;
   const { jobs, changes, workspace } = turn;
   const unsaved = await unsavedNote(workspace.files);
   const wait = background ? STARTUP_MS : Math.min(timeout || DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS);
+  const sandboxNotes: string[] = [];
   const watch = async (): Promise<Job> => {
     signal.throwIfAborted();
-    const job = await jobs.start(command, { interactive, signal });
+    const job = await jobs.start(command, { interactive, confine: confined?.confine, signal });
     const listener = job.printed.on(progress);
-    await within(wait, abortable(job.exited, signal)).catch(() => job.stop());
+    const waitForExit = (): Promise<unknown> => within(wait, abortable(job.exited, signal)).catch(() => job.stop());
+    sandboxNotes.push(...(await attending(job, context, waitForExit)));
     listener.dispose();
+    sandboxNotes.push(...((await confined?.settle(job)) ?? []));
     return job;
   };
   const goesOn = (job: Job): Promise<void> | undefined => (job.state === "running" ? job.ended : undefined);
@@ -102,6 +120,8 @@ async function execute(
   const notes = [
     outcome(job, where, background ? undefined : wait),
     oldPowerShell && "Windows PowerShell 5.1 has no && or ||. Write `a; if ($?) { b }` instead.",
+    ...sandboxNotes,
+    ...(confined?.explain(output) ?? []),
     unsaved,
   ];
   const content = [output, ...notes.map((note) => note && `[${note}]`)].filter(Boolean);

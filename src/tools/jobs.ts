@@ -3,6 +3,7 @@ import { tool } from "../agent/tool";
 import { abortable, within } from "../util";
 import type { Job } from "../workspace/job";
 import { LOG_BYTES, plainText } from "../workspace/output";
+import { attending } from "./confine";
 
 const MAX_WAIT_MS = 600_000;
 
@@ -17,7 +18,9 @@ export const jobTool = tool({
     wait: z.number().nonnegative().optional().describe("ms to wait for it to end"),
     offset: z.number().int().nonnegative().optional().describe("Read from this byte instead"),
   }),
-  prepare({ id, stop, wait, offset }, { turn: { jobs }, signal, progress, outputLimit }) {
+  prepare({ id, stop, wait, offset }, context) {
+    const { turn, signal, progress, outputLimit } = context;
+    const { jobs } = turn;
     const job = jobs.get(id);
     if (!job) {
       const known = jobs.list().map((other) => `${other.id} (${other.status})`);
@@ -29,13 +32,17 @@ export const jobTool = tool({
       effects: [],
       async run() {
         if (stop) await jobs.stop(id);
-        else if (wait) {
-          const listener = job.printed.on(progress);
-          await within(Math.min(wait, MAX_WAIT_MS), abortable(job.ended, signal)).finally(listener.dispose);
-        }
+        const listener = job.printed.on(progress);
+        const waitForEnd = async (): Promise<void> => {
+          if (wait && !stop) await within(Math.min(wait, MAX_WAIT_MS), abortable(job.ended, signal));
+        };
+        const notes = await attending(job, context, waitForEnd).finally(listener.dispose);
         const status = job.status();
         const text = await (offset === undefined ? unreadOutput(job, outputLimit) : page(job, offset, outputLimit));
-        const content = `${text.trimEnd() || "(no new output)"}\n[${id}: ${status}]`;
+        const content = [
+          text.trimEnd() || "(no new output)",
+          ...[...notes, `${id}: ${status}`].map((note) => `[${note}]`),
+        ].join("\n");
         return wait && status === "running" ? { content, waiting: true } : content;
       },
     };

@@ -53,12 +53,11 @@ export class Planner {
     // Outside the roots, only the places where secrets usually lie are searched.
     const near = [homedir(), ...[...repositories.values()].map(({ top }) => top)];
     const found = new Map([
-      ...near.flatMap((folder) => this.survey.list(folder, policy).restricted),
+      ...near.flatMap((folder) =>
+        this.survey.list(folder, policy).restricted.filter(([, access]) => access !== "read"),
+      ),
       ...[...policy.named, ...policy.hidden].map((path) => [path, accessOf(path, policy)] as const),
-      ...(await this.survey.below(
-        policy.hidden.filter((path) => path !== "/"),
-        policy,
-      )),
+      ...(await this.survey.below(policy.hidden, policy)),
       ...restricted,
     ]);
     for (const [path, access] of found) if (access !== "write") this.restrict(path, access, policy, plan);

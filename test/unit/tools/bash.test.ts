@@ -78,8 +78,8 @@ describe("Bash", () => {
     open({ files: { "pkg/a": "" }, mode: "default" });
     await bash("cd pkg; export A=1");
     assert.equal((await bash("pwd; echo $A")).text, `${t.folder}\n\n`);
-    assert.equal((await bash("echo $PWD", { cwd: "pkg" })).text, `${t.path("pkg")}\n[Exit code 0 in pkg]`);
-    assert.equal(t.asked.at(-1).detail, "# Runs in pkg\necho $PWD");
+    assert.equal((await bash("pwd | tee b", { cwd: "pkg" })).text, `${t.path("pkg")}\n[Exit code 0 in pkg]`);
+    assert.equal(t.asked.at(-1).detail, "# Runs in pkg\npwd | tee b");
   });
 
   it("refuses what it cannot run, with the reason", async () => {
@@ -143,7 +143,6 @@ describe("Bash", () => {
 
   it("keeps a server running as a job beside later commands", async () => {
     const id = idIn(await bash("echo $$ > p; while :; do echo up; sleep 0.05; done", { run_in_background: true }));
-    assert.match((await t.chat.changes.count()).uncovered.join(), /echo up.* in the background/);
     assert.equal((await bash("echo test")).text, "test\n");
     await until(async () => /^(up\n)+\[job-\w+: running\]$/.test((await t.call("Job", { id })).text));
     assert.deepEqual(

@@ -1,0 +1,132 @@
+import { rename } from "node:fs/promises";
+import { Denied } from "../agent/approval";
+import type { ToolContext, Turn } from "../agent/turn";
+import { locate } from "../files/paths";
+import { decide } from "../permissions/decide";
+import type { Confinement, ConnectEffect, ExposeEffect, RunEffect } from "../permissions/policy";
+import type { Place } from "../ports/files";
+import { logged } from "../util";
+import type { Job } from "../workspace/job";
+import type { Confine } from "../workspace/run";
+import type { Doorkeeper, Target } from "../workspace/sandbox/connections";
+import { statOf } from "../workspace/sandbox/disk";
+import type { Wanted } from "../workspace/sandbox/policy";
+import type { Confined } from "../workspace/sandbox/sandbox";
+import { blocksIn } from "./sandbox-blocks";
+import { sandboxPolicy, sandboxRules } from "./sandbox-policy";
+import { reachOf } from "./web-reach";
+
+/** A call's part in running its command in the sandbox. */
+export interface ConfinedCall {
+  confine: Confine;
+  /** For when the call stops waiting for the job. Undoes what the job may not do, and says so. */
+  settle(job: Job): Promise<string[]>;
+  /** Says what the sandbox has kept from the command. */
+  explain(output: string): string[];
+}
+
+/** Whether there is a sandbox. In Auto, which counts on one, the user is told once why there is none. */
+export async function hasSandbox(turn: Turn): Promise<boolean> {
+  const problem = await turn.workspace.sandbox.problem(turn.settings().sandbox);
+  if (problem === undefined) return true;
+  const text = `Commands ask first, because there is no sandbox. ${problem}`;
+  const told = (): boolean => turn.thread.events.some((event) => event.type === "notice" && event.text === text);
+  if (turn.policy().mode === "auto" && !told()) turn.thread.append({ type: "notice", text });
+  return false;
+}
+
+export async function confineCall(
+  run: RunEffect,
+  folder: Place,
+  confinement: Confinement,
+  context: ToolContext,
+): Promise<ConfinedCall> {
+  const { command } = run;
+  const { sandbox } = context.turn.jobs;
+  const wanted = sandbox.wanted.get(command) ?? [];
+  sandbox.wanted.delete(command);
+  await askForPaths(wanted, command, context);
+  for (const { access, path } of wanted) sandbox.granted[access].add(path);
+
+  const policy = await sandboxPolicy(context.turn, run, confinement);
+  let confined: Confined | undefined;
+  return {
+    async confine(plain) {
+      confined = await sandbox.confine(plain, policy);
+      return confined.launch;
+    },
+    async settle(job) {
+      if (!confined) return [];
+      const { repair, added } = confined;
+      if (job.state === "running") void job.ended.then(repair);
+      return [...(await repair()), ...(await reviewAdded(await added(), command, context))];
+    },
+    explain(output) {
+      if (!confined) return [];
+      const { wanted, notes } = blocksIn(output, folder.real, confined.plan, policy);
+      if (wanted.length > 0) sandbox.wanted.set(command, wanted);
+      return notes;
+    },
+  };
+}
+
+/**
+ * Lets the chat's confined commands ask for connections while a call waits for `job`. `wait` is started again after an
+ * answer, so that the user's time is not the command's. Gives notes for the model.
+ */
+export async function attending(job: Job, context: ToolContext, wait: () => Promise<unknown>): Promise<string[]> {
+  const { sandbox } = context.turn.jobs;
+  const { connections } = sandbox;
+  connections.attend(doorkeeper(job.command.command, context));
+  let refused: string[];
+  try {
+    do await wait();
+    while ((await connections.answered()) && job.state === "running");
+  } finally {
+    refused = await connections.leave();
+  }
+  return job.state === "running" ? [...refused, ...(await sandbox.movedServers())] : refused;
+}
+
+function doorkeeper(command: string, { turn, authorize }: ToolContext): Doorkeeper {
+  const effectOf = (target: Target): ConnectEffect => ({
+    kind: "connect",
+    ...target,
+    local: reachOf(target.host) === "local",
+  });
+  return {
+    allows(target) {
+      const decision = decide("Bash", [effectOf(target)], { ...turn.policy(), rules: sandboxRules(turn) });
+      if (decision.verdict === "deny") throw new Denied(decision.reason);
+      return decision.verdict === "allow";
+    },
+    ask: (target) => authorize([effectOf(target)], command),
+    forbids: (address) => reachOf(address) === "forbidden",
+  };
+}
+
+async function askForPaths(wanted: Wanted[], command: string, { turn, authorize }: ToolContext): Promise<void> {
+  const effects = wanted.map(
+    async ({ access, path }): Promise<ExposeEffect> => ({
+      kind: "expose",
+      access,
+      place: await locate(turn.workspace.files, path),
+    }),
+  );
+  if (wanted.length > 0) await authorize(await Promise.all(effects), command);
+}
+
+/** New protected files stay only with the user's word. They are renamed and not removed, as the user may have made them. */
+async function reviewAdded(paths: string[], command: string, context: ToolContext): Promise<string[]> {
+  const wanted = paths.map((path): Wanted => ({ access: "write", path }));
+  try {
+    await askForPaths(wanted, `# This has made them. Deny adds .blocked to their names.\n${command}`, context);
+    return [];
+  } catch {
+    for (const path of paths) {
+      const name = statOf(`${path}.blocked`) ? `${path}.${Date.now()}.blocked` : `${path}.blocked`;
+      await rename(path, name).catch(logged(context.turn.workspace.log, "A protected file could not be set aside"));
+    }
+    return [`The command may not make ${paths.join(", ")}. The sandbox has added .blocked to the name.`];
+  }
+}

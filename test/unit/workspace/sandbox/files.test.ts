@@ -1,0 +1,174 @@
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { sandboxed } from "../../../support/sandbox";
+import { tempFolder, writeFiles } from "../../../support/temp";
+import { until } from "../../../support/until";
+
+describe("the sandbox's files and processes", () => {
+  const { chat, server } = sandboxed();
+  /** Runs it from a file, so that the gate sees none of its words. */
+  const script = (made, text) => {
+    writeFiles(made.folder, { "run.sh": text });
+    return made.sh("sh run.sh");
+  };
+
+  it("lets a script write the workspace and a private temp folder, and nothing else", async () => {
+    const made = chat();
+    const outside = tempFolder({ "kept.txt": "kept" });
+    const { text } = await script(
+      made,
+      `echo a > a.txt; echo b > /tmp/private-b; echo c > ~/c.txt; mkdir -p ${outside}; echo d > ${outside}/kept.txt`,
+    );
+    assert.equal(made.read("a.txt"), "a\n");
+    assert.deepEqual([existsSync("/tmp/private-b"), existsSync(join(homedir(), "c.txt"))], [false, false]);
+    assert.equal(readFileSync(join(outside, "kept.txt"), "utf8"), "kept");
+    assert.match(text, /c\.txt: Read-only file system.*keeps commands from changing/s);
+    assert.equal((await made.sh("cat /tmp/private-b")).text, "b\n");
+    assert.deepEqual([readdirSync(made.folder).sort(), made.asked], [["a.txt", "run.sh"], []]);
+  });
+
+  it("keeps the kernel's options read-only, also for root", async () => {
+    assert.equal((await script(chat(), "test -w /proc/sys/kernel/hostname || echo locked")).text, "locked\n");
+  });
+
+  it("hides secret files, what a rule denies, our storage and secret variables", async () => {
+    writeFiles(homedir(), { ".aws/credentials": "hush", ".config/gh/hosts.yml": "hush", "diary/a.txt": "hush" });
+    const storage = { id: "c", folder: tempFolder({ "chat.jsonl": "hush" }), events: [], save() {}, close() {} };
+    const made = chat({
+      files: { ".env": "hush", "api/.env.local": "hush", "private/a.txt": "hush", ".env.example": "open\n" },
+      rules: { deny: ["Read(private/**)", "Read(~/diary/*.txt)"] },
+      env: { MY_TOKEN: "hush", DATABASE_URL: "postgres://me:hush@db/x", PLAIN: "plain" },
+      storage,
+    });
+    symlinkSync(".env", made.path("link"));
+    const paths = ".env link api/.env.local private/a.txt ~/.aws/credentials ~/.config/gh/hosts.yml ~/diary/a.txt";
+    const { text } = await script(made, `cat .env.example ${paths} ${storage.folder}/chat.jsonl; env`);
+    assert.doesNotMatch(text, /hush/);
+    assert.match(text, /^open$.*^PLAIN=plain$/ms);
+    assert.equal(text.match(/^cat: .*Permission denied/gm).length, 7);
+  });
+
+  it("hides a secret that is made later, and lets no folder be moved from under its rule", async () => {
+    const made = chat({ files: { "a/b/c.txt": "hush", "a/d.txt": "" }, rules: { deny: ["Read(a/b/c.txt)"] } });
+    await script(made, `mv a z; mv a/b a/y; node -e 'fs.renameSync("a/d.txt", "d.txt")'`);
+    assert.deepEqual(readdirSync(made.folder).sort(), ["a", "d.txt", "run.sh"]);
+    writeFiles(made.folder, { "a/b/.env": "hush" });
+    assert.doesNotMatch((await script(made, "grep -r '' .")).text, /hush/);
+  });
+
+  it("shows a virtualenv named .env, a secret file that it made itself, and .npmrc without its token", async () => {
+    const npmrc = "legacy-peer-deps=true\n//registry.test/:_authToken=hush\n";
+    const made = chat({ files: { ".env/pyvenv.cfg": "home\n", ".npmrc": npmrc }, answer: { choice: "allow" } });
+    await made.sh(`node -e 'fs.writeFileSync("test.key", "mine")'`);
+    assert.equal(
+      (await script(made, "cat .env/pyvenv.cfg .npmrc test.key")).text,
+      "home\nlegacy-peer-deps=true\n\nmine",
+    );
+    assert.equal(made.read(".npmrc"), npmrc);
+  });
+
+  it("asks for just the blocked file when the command comes again", async () => {
+    const made = chat({ files: { ".env": "A=1\n", "b.env": "B=2\n" }, answer: { choice: "always" } });
+    assert.match((await script(made, "cat .env")).text, /from reading .*\.env\. .*run the very same command again/);
+    assert.equal(made.asked.length, 0);
+    assert.equal((await made.sh("sh run.sh")).text, "A=1\n");
+    assert.deepEqual(made.settings.permissions.allow, [`SandboxRead(/${made.path(".env")})`]);
+    assert.match((await script(made, "cat .env b.env")).text, /^A=1\ncat: b.env: Permission denied/);
+  });
+
+  it("opens a folder outside when the user allows it, or a setting names it", async () => {
+    writeFiles(homedir(), { "notes/a.txt": "", "shared/a.txt": "" });
+    const sandbox = { enabled: true, hosts: [], readable: [], writable: ["~/shared"], variables: ["MY_TOKEN"] };
+    const made = chat({ answer: { choice: "allow" }, settings: { sandbox }, env: { MY_TOKEN: "t" } });
+    await script(made, "echo $MY_TOKEN > ~/shared/b.txt; touch ~/notes/b.txt");
+    assert.equal(readFileSync(join(homedir(), "shared/b.txt"), "utf8"), "t\n");
+    assert.equal((await made.sh("sh run.sh")).status, "ok");
+    assert.deepEqual(readdirSync(join(homedir(), "notes")), ["a.txt", "b.txt"]);
+    assert.equal(made.asked.length, 1);
+  });
+
+  it("locks protected files, and sets new ones aside unless the user wants them", async () => {
+    const made = chat({ files: { ".vscode/tasks.json": "{}", "lock.txt": "" }, rules: { deny: ["Edit(lock.txt)"] } });
+    const { text } = await script(
+      made,
+      "echo x > .vscode/tasks.json; mv .vscode v; echo x > lock.txt; echo x > .mcp.json",
+    );
+    assert.deepEqual([made.read(".vscode/tasks.json"), made.read("lock.txt")], ["{}", ""]);
+    assert.deepEqual(readdirSync(made.folder).sort(), [".mcp.json.blocked", ".vscode", "lock.txt", "run.sh"]);
+    assert.match(text, /may not make .*\.mcp\.json/);
+  });
+
+  it("writes package caches to a private copy", async () => {
+    writeFiles(homedir(), { ".cache/tool/old": "old\n" });
+    const made = chat();
+    await script(made, "mkdir -p ~/.cache/tool; echo bad > ~/.cache/tool/old; echo new > ~/.npm/new");
+    assert.equal((await script(made, "cat ~/.cache/tool/old ~/.npm/new")).text, "bad\nnew\n");
+    assert.equal(readFileSync(join(homedir(), ".cache/tool/old"), "utf8"), "old\n");
+    assert.equal(existsSync(join(homedir(), ".npm/new")), false);
+  });
+
+  it("cannot signal our process, or reach our socket even in the workspace", async () => {
+    const made = chat();
+    const sleeper = spawn("sleep", ["60"]);
+    try {
+      const { seen } = await server(undefined, made.path("our.sock"));
+      const client = `http.get({ socketPath: "our.sock" }).on("error", () => console.log("no socket"))`;
+      const { text } = await script(made, `kill ${sleeper.pid}; node -e '${client}'`);
+      assert.match(text, /No such process.*no socket/s);
+      assert.deepEqual([seen, sleeper.signalCode], [[], null]);
+    } finally {
+      sleeper.kill();
+    }
+  });
+
+  it("has Unix sockets, shared memory and here-documents of its own", async () => {
+    const listen = `net.createServer((c) => c.end("socket\\n")).listen(p = os.tmpdir() + "/s", () => net.connect(p).pipe(process.stdout)).unref()`;
+    const { text } = await chat().sh(
+      `node -e '${listen}'; echo shm > /dev/shm/a; cat /dev/shm/a - > /dev/stderr <<E\nhere\nE`,
+    );
+    assert.equal(text, "socket\nshm\nhere\n");
+  });
+
+  it("lets a later command end the process of an earlier one, by id or by name", async () => {
+    const made = chat();
+    const pid = Number.parseInt((await made.sh("sleep 601 & echo $!")).text, 10);
+    await made.sh("sleep 602", { run_in_background: true });
+    assert.equal((await made.sh(`kill ${pid}`)).status, "ok");
+    await until(() => made.chat.jobs.list().filter(({ running }) => running).length === 1);
+    assert.equal(
+      (await made.sh("cat /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -o 'sleep 60[2]'")).text,
+      "sleep 602\n",
+    );
+  });
+
+  it("ends every process and removes its folder when the chat closes", async () => {
+    const made = chat();
+    await made.sh("mkfifo held; (setsid sleep 600 9<> held > /dev/null 2>&1 &)");
+    const temp = (await made.sh("grep -o '/ask-agent-sandbox-[^/]*' /proc/self/mountinfo | head -1")).text.trim();
+    const isHeld = () =>
+      spawnSync("dd", ["if=/dev/null", "of=held", "oflag=nonblock"], { cwd: made.folder }).status === 0;
+    await until(isHeld);
+    assert.ok(existsSync(join(tmpdir(), temp, "tmp")));
+    await made.chat.close();
+    await until(() => !isHeld() && !existsSync(join(tmpdir(), temp)));
+  });
+
+  it("runs unconfined only when the user agrees, and says in Auto why there is no sandbox", async () => {
+    const made = chat({ answer: { choice: "allow" } });
+    const outside = tempFolder();
+    await made.sh(`touch ${outside}/a`, { dangerouslyDisableSandbox: true });
+    assert.deepEqual([readdirSync(outside), made.asked.length], [["a"], 1]);
+
+    made.settings.sandbox.enabled = false;
+    await made.sh("touch b");
+    await made.sh("touch c");
+    assert.equal(made.asked.length, 3);
+    assert.deepEqual(
+      made.ofType("notice").map(({ text }) => text),
+      ["Commands ask first, because there is no sandbox. The setting sandbox.enabled is off."],
+    );
+  });
+});
