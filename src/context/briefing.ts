@@ -13,8 +13,11 @@ const NAMES = ["AGENTS.md", "CLAUDE.md"];
 /** With `unreadable`, the text says why. */
 type Instructions = { label: string; text: string; unreadable?: true };
 
-function modeNote({ policy, tools }: Turn): string | undefined {
+async function modeNote({ policy, tools, workspace, settings }: Turn): Promise<string | undefined> {
   const { mode } = policy();
+  if (mode === "auto" && !(await workspace.sandbox.problem(settings().sandbox))) {
+    return "Auto mode is on: edits in the workspace, and all commands in the sandbox, run without approval.";
+  }
   if (mode === "dontAsk") return "Nobody can approve calls now: those that the user's rules do not allow are denied.";
   if (mode !== "plan") return undefined;
   const how = tools.some(({ kind }) => kind === "plan")
@@ -64,7 +67,7 @@ export class Briefing {
     const state = (key: string, text: string | undefined, over: string): void => {
       if (text || lastNote(thread, key)) noteOnce(thread, key, text ?? over);
     };
-    state("mode", modeNote(turn), "You may now edit files and run commands.");
+    state("mode", await modeNote(turn), "You may now edit files and run commands. Some may need approval.");
     state("unsaved", await unsavedNote(this.files), "No file has unsaved changes now.");
   }
 
