@@ -15,7 +15,8 @@ export function judgeOn(folder) {
   ) => {
     const program = () => ({ path: dialect, dialect });
     const workspace = { files, shell: { ...shell, program, workspaceSetsEnv: () => workspaceSetsEnv, interact: true } };
-    const { effects } = await bashTool.prepare({ command, cwd, interactive }, { turn: { workspace } });
+    const turn = { workspace: { ...workspace, sandbox: { problem: async () => undefined } }, settings: () => ({}) };
+    const { effects } = await bashTool.prepare({ command, cwd, interactive }, { turn });
     return decide("Bash", [{ ...effects[0], sandbox, unconfined }], policyOf(policy));
   };
 }
