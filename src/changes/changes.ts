@@ -106,7 +106,12 @@ export class Changes {
     run: () => Promise<T>,
     goesOn?: (result: T) => Promise<void> | undefined,
   ): Promise<T> {
-    if (!this.watcher) return run();
+    if (!this.watcher) {
+      // Another agent on these files may have undo, and must know that this command ran.
+      const { watcher, neighbours } = this.sources.workspace;
+      const mailbox = neighbours.running((await watcher.roots()).map(({ path }) => path));
+      return run().finally(mailbox.close);
+    }
     this.ranCommand = true;
     return this.commands.around(callId, command, run, goesOn);
   }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
 import { endingOf } from "../agent/limits";
@@ -67,6 +67,8 @@ export class Chat {
     });
     const { workspace } = setup;
     this.workspace = workspace;
+    // The chats may be stored in the workspace, and undo must not take back their logs.
+    if (!storage.temporary) workspace.watcher.leaveOut(dirname(folder));
     this.changes = new Changes({
       workspace,
       noUndo: storage.temporary,

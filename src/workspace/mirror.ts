@@ -89,7 +89,10 @@ export class Mirror {
   private pause = pacer();
   private ifSmall = false;
 
-  constructor(private readonly root: string) {}
+  constructor(
+    private readonly root: string,
+    private readonly leftOut: ReadonlySet<string> = new Set(),
+  ) {}
 
   /**
    * Reports each difference, and gives the commit of each repository by its folder. One scan must end before the next
@@ -246,6 +249,7 @@ export class Mirror {
     outer: Position,
   ): Promise<Folder | null> {
     const oldFolder = isFolder(old) ? old : undefined;
+    if (this.leftOut.has(at.path)) return null;
     if (!oldFolder) this.forget(old, []);
     const remade = at.ignored && !oldFolder?.ignored && isRemade(at.path);
     if (remade && !oldFolder) return null;

@@ -14,8 +14,8 @@ const RETRY_MS = 5;
 
 /** What other workspaces did while a command ran. */
 export interface News {
-  /** The paths that they wrote themselves. */
-  written: Set<string>;
+  /** The paths that they wrote themselves, with the times of change that each had before and after; 0 for no file. */
+  written: Map<string, number[]>;
   /** When their commands ran. */
   spans: { from: number; to: number }[];
 }
@@ -50,9 +50,12 @@ export class Neighbours {
     }
   }
 
-  /** Says that this workspace writes a file, so that no command of another is blamed for it. */
+  /** Is called before and after this workspace writes a file, so that no command of another is blamed for it. */
   writing(path: string): void {
-    this.attempt(() => this.send({ written: path }, [path]));
+    this.attempt(() => {
+      const time = fs.lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0;
+      this.send({ written: path, time }, [path]);
+    });
   }
 
   /** Says that a command runs in these folders, until its mailbox is closed. */
@@ -146,8 +149,10 @@ function lettersIn(mailbox: string): Letter[] {
 
 function newsOf(letters: Letter[]): News {
   const endOf = (name: string): number => letters.find(({ ended }) => ended === name)?.time ?? Infinity;
+  const times = new Map<string, number[]>();
+  for (const { written, time = 0 } of letters) if (written) times.set(written, [...(times.get(written) ?? []), time]);
   return {
-    written: new Set(letters.flatMap(({ written }) => written ?? [])),
+    written: times,
     spans: letters.flatMap(({ began, time = 0 }) => (began ? { from: time, to: endOf(began) } : [])),
   };
 }

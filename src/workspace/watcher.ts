@@ -11,8 +11,8 @@ const REWARM_MS = 60_000;
 export const CLOCK_LAG_MS = 50;
 
 export interface Sighting extends Difference {
-  /** Another chat's command was running too, or the command was a job that had outlasted its turn. */
-  doubt?: "overlap" | "job";
+  /** Another chat's command was running too, the command had outlasted its turn, or another window wrote the file. */
+  doubt?: "overlap" | "job" | "saved";
 }
 
 /** What happened in the workspace while a command ran. */
@@ -44,6 +44,7 @@ export class Watcher {
   private readonly mirrors = new Map<string, Mirror>();
   private readonly watches: Watch[] = [];
   private readonly scanning = oneAtATime();
+  private readonly leftOut = new Set<string>();
   private heads = new Map<string, string>();
   private warmed = 0;
   private closed = false;
@@ -52,6 +53,11 @@ export class Watcher {
     private readonly host: Host,
     private readonly neighbours: Neighbours,
   ) {}
+
+  /** Never looks into this folder. */
+  leaveOut(folder: string): void {
+    void this.scanning(async () => this.leftOut.add(await realPath(folder).catch(() => folder)));
+  }
 
   /** Says that the editor is creating, moving or deleting this file or folder, so that no command is blamed for it. */
   notByCommand(uri: string): void {
@@ -69,8 +75,8 @@ export class Watcher {
 
   /** Says that the write is done. What happens to the file from now on is a command's doing again. */
   afterWrite(uri: string): void {
+    this.notByCommand(uri);
     if (this.look(uri)) for (const watch of this.watches) watch.others.delete(diskPath(uri) ?? "");
-    else this.notByCommand(uri);
   }
 
   /** Copies ahead of time. The comparison before a command is made in any case, but then has little to copy. */
@@ -180,7 +186,7 @@ export class Watcher {
     try {
       for (const { path } of await this.roots()) {
         if (this.closed) break;
-        const mirror = this.mirrors.get(path) ?? new Mirror(path);
+        const mirror = this.mirrors.get(path) ?? new Mirror(path, this.leftOut);
         this.mirrors.set(path, mirror);
         if (this.watches.length === 0) mirror.tidy();
         for (const [folder, head] of await mirror.scan(ifSmall, (found) => this.give([found]))) heads.set(folder, head);
@@ -205,9 +211,15 @@ function inViewOf(news: News | undefined, differences: Sighting[]): Sighting[] {
   // Nothing tells when a file was deleted.
   const overlaps = (time: number | undefined): boolean =>
     news.spans.some(({ from, to }) => time === undefined || (time > from - CLOCK_LAG_MS && time < to + 1));
-  return differences
-    .filter(({ path }) => !isBelow(path, news.written))
-    .map((seen) => (overlaps(seen.after?.stats.ctimeMs) ? { ...seen, doubt: "overlap" } : seen));
+  const folders = new Set(news.written.keys());
+  return differences.flatMap((seen): Sighting | [] => {
+    const stamps = news.written.get(seen.path);
+    if (isBelow(dirname(seen.path), folders)) return [];
+    // Their writes explain it only if they began with the old version and ended with the new one.
+    if ([seen.before, seen.after].every((item) => stamps?.includes(item?.stats.ctimeMs ?? 0))) return [];
+    if (stamps) return { ...seen, doubt: "saved" };
+    return overlaps(seen.after?.stats.ctimeMs) ? { ...seen, doubt: "overlap" } : seen;
+  });
 }
 
 function isBelow(path: string, folders: ReadonlySet<string>): boolean {

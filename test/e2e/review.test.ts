@@ -82,7 +82,7 @@ describe("reviewing and undoing in the editor", () => {
     await editor.send(message);
     return async () => {
       await editor.chat.getByText(reply).waitFor();
-      await editor.chat.getByRole("button", { name: "Stop" }).waitFor({ state: "hidden" });
+      await editor.chat.getByRole("button", { name: /^Stop(?! job)/ }).waitFor({ state: "hidden" });
     };
   }
   const turn = async (...parameters) => (await begin(...parameters))();

@@ -150,6 +150,18 @@ describe("undoing what a command did", () => {
     });
   }
 
+  it("can bring back a file that another workspace edited before the command deleted it", async () => {
+    const first = testRecord({ "a.txt": "old\n", "b.txt": "old\n" });
+    const second = testRecord({}, { folder: first.folder });
+    await first.run("true", async () => {
+      for (const name of ["a.txt", "b.txt"]) await second.edit(name, "edited\n");
+      sh(first.folder, "rm a.txt");
+    });
+    assert.deepEqual((await first.undo()).preview.uncertain, ["a.txt"]);
+    await first.undo("all of the last turn");
+    assert.deepEqual([first.read("a.txt"), first.read("b.txt")], ["old\n", "edited\n"]);
+  });
+
   it("covers a job, in order with the edits beside it, and only by choice once its turn is over", async () => {
     const record = testRecord({ "a.txt": "1\n2\n3\n", "late.txt": "old\n" });
     const job = new EventEmitter();

@@ -332,6 +332,13 @@ describe("the library", () => {
       assert.deepEqual([(await first.undo({ uncertain: true })).files, made()], [["new.txt"], false]);
     });
 
+    it("does not take its own storage for a command's work", async () => {
+      const agent = make({ storage: join(cwd, ".chats"), permissionMode: "bypassPermissions" });
+      model.script(call("Bash", { command: "echo made > new.txt" }), "Done");
+      await agent.prompt("Go");
+      assert.deepEqual((await agent.undo()).files, ["new.txt"]);
+    });
+
     it("gives a new id on reset, and keeps the old chat", async () => {
       const storage = join(tempFolder(), "not/yet/there");
       const agent = make({ storage });
