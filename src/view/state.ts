@@ -58,9 +58,9 @@ function todosOf({ transcript: { main } }: Chat): Todo[] {
 function changesOf(chat: Chat): State["changes"] {
   const { files, ...summary } = chat.changes.summary();
   const sum = (side: "added" | "removed"): number => files.reduce((lines, file) => lines + file[side], 0);
-  const shown = files.slice(0, MAX_FILES).map(({ uri, label, status, added, removed, whole, command }) => {
-    return { uri, label, status, added, removed, whole, command: command && visible(command.slice(0, 200)) };
-  });
+  const shown = files
+    .slice(0, MAX_FILES)
+    .map((file) => ({ ...file, command: file.command && visible(file.command.slice(0, 200)) }));
   // Once the conversation has gone on, Redo is left to the palette, where it asks first.
   const canRedo = summary.canRedo && !chat.changes.redoable()?.outdated;
   return { ...summary, canRedo, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
