@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { joinContent } from "./content";
 import type { FileChange } from "./events";
 import { type FileRecord, NOW } from "./history";
@@ -12,6 +13,26 @@ export interface Arrival {
   uri: string;
   state: FileState | undefined;
   conflict: boolean;
+}
+
+type Step = { label: string; from: FileState | undefined; to: FileState | undefined };
+
+/** For each file that goes while another comes with the same bytes, the label of that other one. */
+export function plainMoves(steps: Step[]): Map<string, string> {
+  const arrivals = new Map<string, string>();
+  for (const { label, from, to } of steps) if (!from && to?.bytes.length) arrivals.set(keyOf(to), label);
+  const moves = new Map<string, string>();
+  for (const { label, from, to } of steps) {
+    const key = from && !to && arrivals.size > 0 ? keyOf(from) : "";
+    const target = arrivals.get(key);
+    if (target !== undefined) moves.set(label, target);
+    arrivals.delete(key);
+  }
+  return moves;
+}
+
+function keyOf({ bytes }: FileState): string {
+  return createHash("sha256").update(bytes).digest("hex");
 }
 
 /** Undoes the picked changes to a file and follows it back through its moves, so that the user's edits go along. */

@@ -1,10 +1,13 @@
+import { asBuffer } from "../files/encoding";
+import { diskPath } from "../files/paths";
+import { isCommitted } from "../workspace/git-commits";
 import type { Workspace } from "../workspace/workspace";
 import { UNCERTAINTIES } from "./commands";
 import { isText, joinContent } from "./content";
 import { commandAmong, type FileRecord, type History, isReviewed } from "./history";
 import { after, baselineOf, type Hunk, hunksOf, isPending, timesOf } from "./hunks";
 import { undosIn } from "./returns";
-import type { Snapshots } from "./snapshots";
+import { digest, type Snapshots } from "./snapshots";
 import { currentState, savedState } from "./state";
 import { allOf, type Content, contentOf, sameTexts, type Weave } from "./weave";
 import { isUnsavedNotebook } from "./write";
@@ -102,6 +105,19 @@ export async function reviewFile(
     },
   };
   return { review, ...standing };
+}
+
+/**
+ * Whether Git has put a committed version in place of the last one recorded, as a switch of branch in the user's own
+ * terminal does. What is left of the hunks then means nothing.
+ */
+export async function wasCheckedOut({ workspace }: Sources, entries: readonly FileRecord[]): Promise<boolean> {
+  const last = entries.at(-1)?.file;
+  const path = last && diskPath(last.uri);
+  if (!last?.after || path === undefined) return false;
+  const state = await currentState(workspace.files, last.uri);
+  if (!state || state.unsaved || (await digest(state.bytes)) === last.after.hash) return false;
+  return isCommitted(workspace, path, asBuffer(state.bytes));
 }
 
 export function statusOf(before: Content, after: Content): ChangedFile["status"] {

@@ -5,7 +5,7 @@ import { joinContent } from "./content";
 import type { FileChange, Uncertainty } from "./events";
 import { commandAmong, type FileRecord, isReviewed, NOW } from "./history";
 import { after, type Hunk, type Outcome, type Pick, pending, redo, timesOf, undo, without } from "./hunks";
-import { movedAgain, movedBack } from "./moves";
+import { movedAgain, movedBack, plainMoves } from "./moves";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
 import { currentState, type FileState, isBlocked, sameState, unsavedState } from "./state";
 import { contentOf, type Weave } from "./weave";
@@ -86,9 +86,10 @@ export async function makePlan(sources: Sources, scope: UndoScope): Promise<Plan
     return `Uncertain: ${someOf(labels)} ${verb} ${UNCERTAINTIES[reason]}.`;
   });
   const recorded = history.agentChanges(scope.since ?? NOW).flatMap((event) => event.uncovered ?? []);
+  const moves = plainMoves(files.map(({ label, from, to }) => ({ label, from, to: to.merge })));
   const preview: Preview = {
     since: scope.since,
-    files: files.map((file) => file.preview),
+    files: files.map(({ label, preview }) => (moves.has(label) ? { ...preview, movedTo: moves.get(label) } : preview)),
     uncovered: [...left, ...skipped, ...recorded],
     ...(uncertain.size > 0 && { uncertain: [...uncertain.keys()] }),
   };

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { sep } from "node:path";
+import { basename, dirname, sep } from "node:path";
 import { logged, pacer } from "../util";
 import { findProgram } from "./find";
+import { headOf } from "./git-head";
 import type { Difference, Item } from "./mirror";
 import type { Observed } from "./watcher";
 import type { Workspace } from "./workspace";
@@ -36,6 +37,18 @@ export async function fromCommitToCommit(
   return paths;
 }
 
+/** Whether a file with these bytes is as the commit that is checked out has it. */
+export async function isCommitted(workspace: Workspace, path: string, bytes: Buffer): Promise<boolean> {
+  const head = workspace.trusted() && !/[\r\n]/.test(path) ? headAbove(path) : undefined;
+  const [id] = await blobsOf(workspace, dirname(path), head, [`./${basename(path)}`]);
+  return id !== undefined && hasId(bytes, id);
+}
+
+function headAbove(path: string): string | undefined {
+  const folder = dirname(path);
+  return folder === path ? undefined : (headOf(folder) ?? headAbove(folder));
+}
+
 /** The id that each name has in a commit. This only reads trees: no hook, filter or fetch runs. */
 async function blobsOf(
   { processes }: Workspace,
@@ -64,7 +77,10 @@ async function blobsOf(
 function isBlob(item: Item | undefined, id: string | undefined): boolean {
   if (!item || !id) return !item && !id;
   const bytes = item.read?.();
-  if (!bytes) return true;
+  return !bytes || hasId(bytes, id);
+}
+
+function hasId(bytes: Buffer, id: string): boolean {
   const idOf = (content: Buffer): string =>
     createHash(id.length > 40 ? "sha256" : "sha1")
       .update(`blob ${content.length}\0`)

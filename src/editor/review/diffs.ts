@@ -18,6 +18,14 @@ export function beforeUri(chat: Chat, uri: string): vscode.Uri {
   return vscode.Uri.from({ scheme: BEFORE, path: vscode.Uri.parse(uri).path, query });
 }
 
+/** The chat and the file that a document from `beforeUri` stands for. */
+export function fileOfBefore({ scheme, query }: vscode.Uri): { chatId?: string; uri: string } | undefined {
+  const parameters = new URLSearchParams(query);
+  return scheme === BEFORE
+    ? { chatId: parameters.get("chat") ?? undefined, uri: parameters.get("uri") ?? "" }
+    : undefined;
+}
+
 /** The diffs of files against their state before the agent's changes. They follow Keep, Undo and the user's typing. */
 export class Diffs implements vscode.TextDocumentContentProvider {
   /** The chat whose changes the multi-file diff shows. */
@@ -35,10 +43,9 @@ export class Diffs implements vscode.TextDocumentContentProvider {
     );
   }
 
-  async provideTextDocumentContent({ query }: vscode.Uri): Promise<string> {
-    const parameters = new URLSearchParams(query);
-    const uri = parameters.get("uri") ?? "";
-    const { changes, workspace } = this.chats.get(parameters.get("chat") ?? undefined);
+  async provideTextDocumentContent(document: vscode.Uri): Promise<string> {
+    const { chatId, uri = "" } = fileOfBefore(document) ?? {};
+    const { changes, workspace } = this.chats.get(chatId);
     if (!changes.has(uri)) return "";
     const review = await changes.review(uri);
     const bytes = review ? await review.baseline() : (await currentState(workspace.files, uri))?.bytes;

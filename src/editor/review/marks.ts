@@ -8,7 +8,7 @@ import { visible } from "../../permissions/visible";
 import { brief, logged, plural } from "../../util";
 import { log, plainLabel } from "../log";
 import type { OpenChats } from "../open-chats";
-import { beforeUri } from "./diffs";
+import { beforeUri, fileOfBefore } from "./diffs";
 import { reviewOf } from "./files";
 import { contextKey } from "./tabs";
 
@@ -22,6 +22,7 @@ const EXCERPT_LENGTH = 60;
 const HOVER_LINES = 200;
 const KEEP = "$(check)\u00a0Keep";
 const UNDO = "$(discard)\u00a0Undo";
+const WHOLE = { created: "New File", changed: "File", deleted: "Deletion" };
 
 const color = (id: string): vscode.ThemeColor => new vscode.ThemeColor(id);
 
@@ -70,6 +71,7 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
     for (const editor of vscode.window.visibleTextEditors) {
       const { uri } = editor.document;
       const found = await reviewOf(this.chats, uri);
+      changed ||= fileOfBefore(uri) !== undefined;
       if (!found && !this.marked.delete(editor)) continue;
       changed = true;
       if (found) {
@@ -84,6 +86,13 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
   }
 
   async provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
+    const before = fileOfBefore(document.uri);
+    if (before) {
+      // A deleted file has no document of its own to carry its buttons.
+      const chat = this.chats.get(before.chatId);
+      const review = await chat.changes.review(before.uri);
+      return review?.status === "deleted" ? lensesOf(document, chat, review, []) : [];
+    }
     const found = await reviewOf(this.chats, document.uri);
     if (!found) return [];
     const removed = await found.review.removedLines().catch(logged(log, "Removed lines cannot be shown"));
@@ -155,7 +164,7 @@ function lensesOf(
   const origin = (line: number, command: string | undefined): vscode.CodeLens[] =>
     command === undefined ? [] : [lens(line, `Changed while ${plainLabel(visible(quoted(command)))} ran`)];
 
-  const what = review.status === "created" ? "New File" : "File";
+  const what = WHOLE[review.status];
   const whole = (line: number): vscode.CodeLens[] => [
     lens(line, `${KEEP} ${what}`, "askAgent.keepChanges", file),
     lens(line, `${UNDO} ${what}`, "askAgent.undoChanges", file),
