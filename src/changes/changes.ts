@@ -6,7 +6,15 @@ import type { ChangeEvent, ChangeLog, FileChange } from "./events";
 import { type AgentChange, History, isReviewed, mayReturn, type Stands } from "./history";
 import { clearIntent, leftIntent, outcomeOf } from "./intent";
 import { namesOf, sinceRewind } from "./notes";
-import { type ChangedFile, type FileReview, findHunk, reviewFile, type Sources, type Standing } from "./review";
+import {
+  type ChangedFile,
+  type FileReview,
+  findHunk,
+  reviewFile,
+  type Sources,
+  type Standing,
+  wasCheckedOut,
+} from "./review";
 import { RunningCommands } from "./running";
 import { Snapshots } from "./snapshots";
 import { currentState, recordedUri } from "./state";
@@ -45,6 +53,9 @@ interface Options {
   noUndo?: boolean;
 }
 
+/** What a file came to when it was last counted, after the event `upTo`. */
+type Counted = Omit<Standing, "review"> & { file?: ChangedFile; upTo: number };
+
 /** A burst of edits or keystrokes is counted once. */
 const RECOUNT_DELAY_MS = 100;
 
@@ -56,7 +67,7 @@ export class Changes {
   private readonly log: ChangeLog;
   private readonly sources: Sources;
   private readonly watcher: Watcher | undefined;
-  private readonly counted = new Map<string, { file?: ChangedFile } & Omit<Standing, "review">>();
+  private readonly counted = new Map<string, Counted>();
   private readonly known: Set<string>;
   private readonly stale: Set<string>;
   private readonly counting = oneAtATime();
@@ -163,15 +174,7 @@ export class Changes {
     await this.counting(async () => {
       const uris = [...this.stale];
       this.stale.clear();
-      const all = this.sources.history.files();
-      for (const uri of uris) {
-        // A file that cannot be read has nothing to show. Undo tells why.
-        const { review, ...standing } =
-          (await reviewFile(this.sources, all.get(uri) ?? []).catch(
-            logged(this.sources.workspace.log, `${uri} cannot be reviewed`),
-          )) ?? {};
-        this.counted.set(uri, { file: review && briefly(review), ...standing });
-      }
+      for (const uri of uris) this.counted.set(uri, await this.countFile(uri));
       if (uris.length > 0) this.changed.fire();
     });
     return this.summary();
@@ -295,9 +298,26 @@ export class Changes {
     );
   }
 
+  private async countFile(uri: string): Promise<Counted> {
+    const { history, workspace } = this.sources;
+    const entries = history.files().get(uri) ?? [];
+    const upTo = entries.at(-1)?.event.id ?? 0;
+    // A file that cannot be read has nothing to show. Undo tells why.
+    const failed = logged(workspace.log, `${uri} cannot be reviewed`);
+    const { review, ...standing } = (await reviewFile(this.sources, entries).catch(failed)) ?? {};
+    const checkedOut = review && (await wasCheckedOut(this.sources, entries).catch(failed));
+    const kept = checkedOut && (await this.keptWhole({ uri, label: review.label }).catch(failed));
+    // What the agent has written meanwhile is not kept unseen.
+    if (kept && entries === history.files().get(uri)) {
+      this.record({ type: "change", action: "keep", files: [kept] });
+      return { upTo };
+    }
+    return { ...standing, file: review && briefly(review), upTo };
+  }
+
   private readonly stands: Stands = ({ id, files }, uri) => {
-    const undos = this.stale.has(uri) ? undefined : this.counted.get(uri)?.undos;
-    if (!undos || undos.includes(id)) return true;
+    const { undos, upTo = 0 } = this.counted.get(uri) ?? {};
+    if (!undos || upTo < id || undos.includes(id)) return true;
     // An undo that changed nothing in a file, because all of it conflicted, has left no trace there.
     return files.some((file) => file.uri === uri && file.before?.hash === file.after?.hash);
   };

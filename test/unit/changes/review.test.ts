@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import * as fs from "node:fs";
 import { closeRecords, testRecord } from "../../support/changes";
 
@@ -195,6 +196,38 @@ describe("reviewing changes", () => {
     const record = await edited();
     fs.rmSync(record.path("a.txt"));
     assert.equal(await record.review("a.txt"), undefined);
+  });
+
+  describe("after a commit and a switch to a branch that differs in the same lines", () => {
+    const git = "git -c user.name=Test -c user.email=test@example.com";
+    async function committed() {
+      const record = testRecord({ "a.txt": "1\nmain\n3\n" });
+      const start = `git init -qb main && git add -A && ${git} commit -qm one && git switch -qc work`;
+      execSync(`${start} && sed -i.old s/main/work/ a.txt && rm a.txt.old && ${git} commit -qam two`, {
+        cwd: record.folder,
+      });
+      await record.edit("a.txt", "1\nagent\n3\n");
+      await record.edit("new.txt", "new\n");
+      await record.run(`git add -A && ${git} commit -qm three`);
+      assert.equal((await record.listed()).length, 2);
+      await record.edit("uncommitted.txt", "x\n");
+      return record;
+    }
+
+    it("has only uncommitted work pending if the agent switched", async () => {
+      const record = await committed();
+      await record.run("git switch -q main");
+      assert.deepEqual(await record.listed(), ["uncommitted.txt created +1 -0"]);
+    });
+
+    it("has only uncommitted work pending if the user switched", async () => {
+      const record = await committed();
+      execSync("git switch -q main", { cwd: record.folder });
+      record.reload();
+      assert.deepEqual(await record.listed(), ["uncommitted.txt created +1 -0"]);
+      await record.undo({}, "overwrite");
+      assert.equal(record.read("a.txt"), "1\nmain\n3\n");
+    });
   });
 
   it("finds the same hunks after a reload", async () => {
