@@ -1,3 +1,4 @@
+import { locate } from "../files/paths";
 import type { Confinement } from "../permissions/policy";
 import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
@@ -106,12 +107,21 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
       skipAfterFailure(run, step.call, step.prepared);
       // The mode or the rules may have changed while the user was asked.
       if (asked.length > 0) judge(turn, step);
+      if (asked.length > 0 || turn.jobs.list().some(({ running }) => running)) await confirmPlaces(run, step.prepared);
       finish(step.call, step.prepared, await execute(run, step, shown ? edited : {}));
     } catch (error) {
       fail(step.call, step.prepared, error);
     }
   }
   return results;
+}
+
+/** A link may have been put in a path's way since the gate judged it: while the user was asked, or by a job. */
+async function confirmPlaces({ turn }: Run, { effects }: Prepared): Promise<void> {
+  for (const { uri, label, real } of effects.flatMap((effect) => ("place" in effect ? [effect.place] : []))) {
+    const now = await locate(turn.workspace.files, uri);
+    if (now.real !== real) throw new Error(`${label} now leads elsewhere. Try again.`);
+  }
 }
 
 async function prepare(run: Run, call: ToolCall, overlay: Map<string, Proposal>): Promise<Prepared> {

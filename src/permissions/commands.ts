@@ -49,9 +49,6 @@ function confine(run: RunEffect, script: Script, judged: Case): Decision {
   if (mode !== "auto") {
     const reading = under("read-only", []);
     if (reading.verdict === "allow") return reading;
-    // A Bash rule gives a command all the user's rights, which one for git push or docker needs.
-    const trusted = under("none", ["Bash"]);
-    if (trusted.verdict === "allow") return trusted;
   }
   if (mode === "auto" || judged.rules.allow.some(({ tool, bare }) => tool === "Sandbox" && bare)) {
     const reason = concernInHistory(run, script, judged);
@@ -59,6 +56,10 @@ function confine(run: RunEffect, script: Script, judged: Case): Decision {
       ? { verdict: "ask", reason, confinement: "workspace" }
       : { verdict: "allow", confinement: "workspace" };
   }
+  // A Bash rule gives all the user's rights, which git push or docker need. It comes after Auto, where any
+  // command could first change what the rule's program does.
+  const trusted = under("none", ["Bash"]);
+  if (trusted.verdict === "allow") return trusted;
   const decision = under("workspace", ["Bash", "Sandbox"]);
   if (decision.verdict !== "ask" || concernInHistory(run, script, judged)) return decision;
   return { ...decision, reason: `${decision.reason} It would run in the sandbox.`, always: ["Sandbox"] };

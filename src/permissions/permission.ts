@@ -60,7 +60,7 @@ function judgeStep(step: Step, { run, script, judged, rules, confinement }: Atte
   const concern = concernWith(step, { run, judged, exact, confined });
   if (concern) return { verdict: "ask", reason: concern };
 
-  const reads = confined ? onlyReads(words) : isHarmless(words);
+  const reads = confined ? onlyReads(words) : isHarmless(words) && !(words[0] === "git" && run.gitRunsPrograms);
   if (exact || (reads && plain.length === words.length && !run.workspaceSetsEnv)) return ALLOW;
   const covers = ({ command }: Rule): unknown =>
     command?.spelled !== Number.POSITIVE_INFINITY &&

@@ -31,6 +31,8 @@ export interface RunEffect {
   matches?: ReadonlyMap<string, Place[]>;
   /** A folder among the project's files that its git commands would take for a repository. */
   strayRepository?: string;
+  /** The repository is set up so that even git status can run a program. */
+  gitRunsPrograms?: boolean;
   /** It runs in the user's own shell, where an alias can give any word another meaning. */
   interactive?: boolean;
   workspaceSetsEnv?: boolean;

@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { isAbsolute, posix } from "node:path";
 import picomatch from "picomatch";
 import { fileUri, locate, placeBelow, uriBelow } from "../files/paths";
 import type { RunEffect } from "../permissions/policy";
@@ -7,8 +7,11 @@ import type { Files, Place } from "../ports/files";
 
 const MAX_PATHS = 1000;
 const MAX_PATH_LENGTH = 4096;
+/** Settings of git that name a program which a query may run, or another file that could. Git LFS is taken on trust. */
+const PROGRAM_SETTING =
+  /\b(fsmonitor|textconv|external|command|clean|smudge|process|program)\s*=(?!\s*(true|false|git-lfs [\w %-]+)\s*$)|\[\s*include|\b(worktreeconfig|partialclone|promisor)\b/im;
 
-type Survey = Pick<RunEffect, "places" | "matches" | "strayRepository">;
+type Survey = Pick<RunEffect, "places" | "matches" | "strayRepository" | "gitRunsPrograms">;
 
 /** Finds out on disk what the gate must know about a command that starts in `folder`. */
 export async function surveyCommand(files: Files, run: Omit<RunEffect, "kind">, folder: Place): Promise<Survey> {
@@ -28,8 +31,9 @@ export async function surveyCommand(files: Files, run: Omit<RunEffect, "kind">, 
         places.set(path, place);
       }),
   );
-  const strays = await Promise.all(gitFolders.map((path) => strayRepositoryAt(files, places.get(path))));
-  return { places, matches, strayRepository: strays.find(Boolean) };
+  const repositories = await Promise.all(gitFolders.map((path) => repositoryAt(files, places.get(path))));
+  const strayRepository = repositories.find((found) => found.strayRepository)?.strayRepository;
+  return { places, matches, strayRepository, gitRunsPrograms: repositories.some((found) => found.gitRunsPrograms) };
 }
 
 async function filesMatching(files: Files, pattern: string, base: Place): Promise<Place[]> {
@@ -43,16 +47,34 @@ async function filesMatching(files: Files, pattern: string, base: Place): Promis
 }
 
 /** Git takes any folder with a HEAD in it for a repository, and a clone can bring one along with its configuration. */
-async function strayRepositoryAt(files: Files, folder: Place | undefined): Promise<string | undefined> {
-  if (folder?.relative === undefined) return undefined;
+async function repositoryAt(files: Files, folder: Place | undefined): Promise<Survey> {
+  if (folder?.relative === undefined) return {};
   const root = fileUri(folder.real.slice(0, folder.real.length - folder.relative.length));
   let path = "";
+  let gitRunsPrograms = false;
   for (const name of ["", ...folder.relative.split("/").filter(Boolean)]) {
     path = posix.join(path, name);
     const entries = await files.list(uriBelow(root, path)).catch(() => []);
     if (entries.length === 0) break;
     const has = (wanted: string): boolean => entries.some((entry) => entry.name.toLowerCase() === wanted);
-    if (has("head") && (has("objects") || has("commondir"))) return path === "." ? "The workspace" : path;
+    if (has("head") && (has("objects") || has("commondir"))) {
+      return { strayRepository: path === "." ? "The workspace" : path };
+    }
+    if (has(".git")) gitRunsPrograms ||= await namesPrograms(files, uriBelow(root, path));
   }
-  return undefined;
+  return { gitRunsPrograms };
+}
+
+/** A folder that came as an archive has its sender's `.git`. */
+async function namesPrograms(files: Files, checkout: string): Promise<boolean> {
+  const textOf = async (uri: string): Promise<string> =>
+    new TextDecoder().decode(await files.read(uri).catch(() => undefined)).trim();
+  const from = (base: string, path: string): string => (isAbsolute(path) ? fileUri(path) : uriBelow(base, path));
+  // In a worktree or submodule, `.git` is a file that says where the repository is.
+  const own = from(checkout, /^gitdir: (.+)/.exec(await textOf(uriBelow(checkout, ".git")))?.[1] ?? ".git");
+  const shared = from(own, await textOf(uriBelow(own, "commondir")));
+  const config = await textOf(uriBelow(shared, "config"));
+  const hooksPath = [...config.matchAll(/hookspath\s*=\s*"?([^"\r\n]+)/gi)].at(-1)?.[1];
+  const hooks = hooksPath ? from(checkout, hooksPath) : uriBelow(shared, "hooks");
+  return PROGRAM_SETTING.test(config) || (await files.stat(uriBelow(hooks, "post-index-change"))) !== undefined;
 }

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { readdirSync, symlinkSync } from "node:fs";
 import { testChat } from "../../support/chat";
+import { tempFolder } from "../../support/temp";
 import { until } from "../../support/until";
 
 describe("a waiting approval", () => {
@@ -28,6 +30,13 @@ describe("a waiting approval", () => {
       (await results).map(({ status }) => status),
       ["ok", "ok"],
     );
+  });
+
+  it("does not cover the place that a link has come to lead to meanwhile", async () => {
+    const outside = tempFolder({});
+    t = testChat({ answer: () => symlinkSync(outside, t.path("out")) });
+    assert.match((await write("out/a.txt")).text, /now leads elsewhere/);
+    assert.deepEqual(readdirSync(outside), []);
   });
 
   it("stores the prefix as the user has edited it", async () => {

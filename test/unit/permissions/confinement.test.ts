@@ -64,7 +64,7 @@ describe("the gate with a sandbox", () => {
     const commands = ["npm test > /tmp/log", "eval x", "python3 - <<'P'\nprint(1)\nP", "make $x", "cat .env"];
     await all("allow workspace", { mode: "auto", allow: ["Bash"] }, [...commands, "ls"]);
     for (const command of commands) assert.deepEqual((await judge(command, { sandbox: true })).always, ["Sandbox"]);
-    await all("allow workspace", { allow: ["Sandbox"] }, commands);
+    await all("allow workspace", { allow: ["Sandbox", "Bash"] }, commands);
     await all("ask none", { mode: "auto", allow: ["Sandbox", "Sandbox(make)"], sandbox: false }, ["make"]);
   });
 

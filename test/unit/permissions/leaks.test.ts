@@ -57,6 +57,20 @@ for (const sandbox of [false, true]) {
       await all("allow", {}, ["cd vendor && git status", "cd vendor/evil && ls"]);
     });
 
+    it("runs git unasked only in the sandbox where the repository's configuration names a program", async () => {
+      const verdict = async (files) => (await judgeOn(tempFolder(files))("git status", { sandbox })).verdict;
+      for (const files of [
+        { ".git/config": "[core]\n\tfsMonitor = ./run\n" },
+        { ".git/config": "[include]\npath = ../more\n" },
+        { ".git/config": "[core]\nhooksPath = h\n", "h/post-index-change": "" },
+        { ".git": "gitdir: a/b\n", "a/b/commondir": "..\n", "a/config": '[filter "x"] clean = ./run\n' },
+      ]) {
+        assert.equal(await verdict(files), sandbox ? "allow" : "ask", JSON.stringify(files));
+      }
+      const usual = '[core]\nfsmonitor = true\nhooksPath = .husky/_\n[filter "lfs"]\nclean = git-lfs clean -- %f\n';
+      assert.equal(await verdict({ ".git/config": usual }), "allow");
+    });
+
     it("sees a secret in git's history and behind a pattern", async () => {
       const allow = ["Bash(git show *)", "Bash(cat *)"];
       await all("deny", { allow, deny: ["Read(.env*)"] }, ["git show HEAD:.env.production", "git show :0:.env"]);
