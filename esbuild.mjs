@@ -12,6 +12,7 @@ const VENDORS = {
   openai: "openai",
   "@modelcontextprotocol/client": "mcp-client",
   "@modelcontextprotocol/server": "mcp-server",
+  "@babel/parser": "babel",
   "@mdream/js": "mdream",
   marked: "marked",
 };

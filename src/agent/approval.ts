@@ -1,3 +1,4 @@
+import type { HookOutcome } from "../hooks/events";
 import { decide } from "../permissions/decide";
 import type { Confinement, Decision, Effect } from "../permissions/policy";
 import { visible } from "../permissions/visible";
@@ -11,7 +12,7 @@ export class Denied extends Error {}
 
 export interface Candidate {
   call: ToolCall;
-  prepared: Pick<Prepared, "subject" | "effects" | "detail" | "proposals" | "ruleName" | "ruleInput">;
+  prepared: Pick<Prepared, "subject" | "effects" | "detail" | "proposals" | "ruleName" | "ruleInput" | "standsFor">;
 }
 
 /** No change of mode settles what a hook wants asked. */
@@ -43,10 +44,27 @@ export function judge(turn: Turn, candidate: Candidate): Exclude<Decision, { ver
   return decision;
 }
 
+/** Runs the hooks of a call, and of those that it stands for. */
+export async function toolHooks(
+  turn: Turn,
+  candidate: Candidate,
+  moment: { name: "PreToolUse" } | { name: "PostToolUse"; output: string },
+  signal: AbortSignal,
+): Promise<HookOutcome> {
+  const own = identify(candidate);
+  const outcomes: HookOutcome[] = [];
+  for (const call of [own, ...(candidate.prepared.standsFor ?? [])]) {
+    outcomes.push(await turn.hooks({ ...moment, ...own, ...call }, signal));
+  }
+  const joined = (key: keyof HookOutcome): string | undefined =>
+    [...new Set(outcomes.flatMap((outcome) => outcome[key] ?? []))].join("\n") || undefined;
+  return { block: joined("block"), ask: joined("ask"), context: joined("context") };
+}
+
 /** The gate, and then the hooks, which can only be stricter. */
 export async function admit({ turn, signal }: Run, candidate: Candidate): Promise<ReturnType<typeof judge> | Ask> {
   const decision = judge(turn, candidate);
-  const { block, ask, context } = await turn.hooks({ name: "PreToolUse", ...identify(candidate) }, signal);
+  const { block, ask, context } = await toolHooks(turn, candidate, { name: "PreToolUse" }, signal);
   if (block) throw new Denied(`A hook blocked this call: ${block}`);
   if (context) turn.thread.append({ type: "note", text: context });
   if (ask === undefined) return decision;

@@ -100,6 +100,8 @@ export interface Prepared {
   /** The name and input that rules and hooks see, where the tool stands in for another. */
   ruleName?: string;
   ruleInput?: Record<string, unknown>;
+  /** Calls of other tools that would do the same. Hooks for those tools see them too. */
+  standsFor?: { tool: string; input: Record<string, unknown> }[];
   /** `edited` is the text, by URI, that the user accepted in place of this call's proposal. */
   run(edited: Record<string, string>, confinement: Confinement): Promise<ToolOutput | string>;
 }

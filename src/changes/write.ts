@@ -26,7 +26,7 @@ const SIDE_BY_SIDE = 16;
 
 /** Missing bytes mean that the file does not exist. */
 export type FileEdit =
-  | { place: Place; unsaved?: false; before: Uint8Array | undefined; after: Uint8Array | undefined }
+  | { place: Place; unsaved?: false; before: Uint8Array | undefined; after: Uint8Array | undefined; movedFrom?: Place }
   | { place: Place; unsaved: true; before: string; after: string };
 
 export interface Write {
@@ -55,7 +55,8 @@ export async function prepareWrite(files: Files, edit: FileEdit): Promise<Write>
   if (edit.unsaved || from?.unsaved || from?.link || !sameBytes(from?.bytes, edit.before)) {
     throw new Error(`${label} has changed since this edit was prepared, so nothing was written. Read it again.`);
   }
-  return { uri, label, from, to: edit.after && { bytes: edit.after, mode: from?.mode } };
+  const like = edit.movedFrom ? await savedState(files, recordedUri(edit.movedFrom)) : from;
+  return { uri, label, from, to: edit.after && { bytes: edit.after, mode: like?.mode } };
 }
 
 /** The editor tells only the cells of an unsaved notebook, which are no version of the file. */

@@ -9,6 +9,8 @@ export interface Proposal {
   /** Undefined for a new file. */
   before: string | undefined;
   after: string;
+  /** The file is to go, and not just be emptied. */
+  removes?: boolean;
 }
 
 export interface Approval {

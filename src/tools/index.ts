@@ -3,6 +3,7 @@ import type { RunSettings, Tool } from "../agent/turn";
 import { toolExists } from "../permissions/rules";
 import { isRecord } from "../util";
 import type { Workspace } from "../workspace/workspace";
+import { applyPatchTool } from "./apply-patch";
 import { askUserTool } from "./ask-user";
 import { bashTool } from "./bash";
 import { codeTool } from "./code";
@@ -23,6 +24,7 @@ const BUILT_IN: { tool: Tool; essential?: true; harmless?: true; needsLanguage?:
   { tool: readTool, essential: true, harmless: true },
   { tool: editTool, essential: true },
   { tool: writeTool, essential: true },
+  { tool: applyPatchTool },
   { tool: globTool, essential: true, harmless: true },
   { tool: grepTool, essential: true, harmless: true },
   { tool: bashTool, essential: true },
@@ -35,6 +37,8 @@ const BUILT_IN: { tool: Tool; essential?: true; harmless?: true; needsLanguage?:
   { tool: askUserTool, harmless: true },
   { tool: planTool, essential: true, harmless: true },
 ];
+
+const TRAINED_ON_PATCHES = /\b(gpt|codex)\b/i;
 
 export function isBuiltIn(name: string): boolean {
   return ["McpSearch", "McpCall", ...BUILT_IN.map(({ tool }) => tool.name)].includes(name);
@@ -56,7 +60,11 @@ export function chooseTools(workspace: Workspace, settings: RunSettings, audienc
   const builtIn = audience.model.small
     ? own.filter(({ essential }) => essential).map(({ tool }) => shortened(tool))
     : own.map(({ tool }) => tool);
-  const tools = [...builtIn, ...added].filter(({ name }) =>
+  // It can do all that these two can, so whoever has switched one of them off does not get it either.
+  const patches =
+    TRAINED_ON_PATCHES.test(audience.model.id) &&
+    ["Edit", "Write"].every((name) => toolExists(name, [], settings.disallowedTools));
+  const tools = [...builtIn.filter((tool) => patches || tool !== applyPatchTool), ...added].filter(({ name }) =>
     toolExists(name, settings.allowedTools, settings.disallowedTools),
   );
   // Services reject two tools of one name. The caller's own replaces a built-in one.

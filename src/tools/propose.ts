@@ -7,11 +7,12 @@ import { difference, type TextEdit, withNewlines } from "../files/edits";
 import { unifiedDiff } from "../files/patch";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
-import { clip } from "../util";
+import { clip, logged } from "../util";
+import { newSyntaxError } from "../workspace/syntax";
 import { discreetly, type Knowledge, knowledgeOf, notKnown, UNKNOWN } from "./knowledge";
 import { explainMissing } from "./missing";
 
-// What Edit, Write and Rename share: working a change out for approval, and again if the file has moved on since.
+// What the tools that change files share: working a change out for approval, and again if the file has moved on since.
 
 export interface EditPlan {
   edits: TextEdit[];
@@ -25,6 +26,9 @@ export interface Intent {
   plan(document: Document, knowledge: Knowledge): EditPlan;
   /** It can make a file that does not exist. */
   creates?: boolean;
+  removes?: boolean;
+  /** The file that moves to `place`, and that `plan` works on. An earlier intent removes it. */
+  source?: Place;
   /** A language service has worked it out, so the model need not know the file and cannot know the result. */
   byService?: boolean;
 }
@@ -36,17 +40,23 @@ interface Revision {
   knowledge: Knowledge;
   unseen: Span[];
   report: string;
+  removes?: boolean;
+  /** For a move: the file where it was. */
+  origin?: Document;
   /** `before` holds earlier edits of the same reply, which were not yet written. */
   chained?: boolean;
 }
 
 export async function propose(context: ToolContext, subject: string, intents: Intent[]): Promise<Prepared> {
-  const drafts = await Promise.all(intents.map(async (intent) => ({ intent, ...(await firstDraft(context, intent)) })));
+  const drafts: (Revision & { intent: Intent })[] = [];
+  // One after another, so that no file is looked at for a move before its removal has been found in order.
+  for (const intent of intents) drafts.push({ intent, ...(await firstDraft(context, intent)) });
   return {
     subject,
     at: intents[0] && { path: intents[0].place.label },
     effects: intents.map(({ place }) => ({ kind: "write", place })),
-    proposals: drafts.map(({ before, after }) => ({
+    proposals: drafts.map(({ before, after, removes }) => ({
+      ...(removes && { removes }),
       place: before.place,
       before: before.state === "missing" ? undefined : before.text,
       after: after.text,
@@ -77,13 +87,19 @@ function firstDraft(context: ToolContext, intent: Intent): Promise<Revision> {
 }
 
 async function draft(context: ToolContext, intent: Intent, before: Document, knowledge: Knowledge): Promise<Revision> {
-  const { place, byService } = intent;
+  const { files } = context.turn.workspace;
+  const { place, byService, removes, source } = intent;
   if (knowledge.version !== "current" && !byService && !context.mayRead(place))
     throw notKnown(place, knowledge.version);
   if (before.stat?.readOnly) throw new Error(`${place.label} is read-only. Ask the user whether to change that.`);
-  const { edits, report } = intent.plan(before, knowledge);
-  const after = await editDocument(context.turn.workspace.files, before, edits);
-  return { before, after, knowledge, unseen: byService ? ALL : afterEdits(knowledge.unseen, edits), report };
+  if (source && before.state !== "missing") throw new Error(`${place.label} exists, so nothing was moved.`);
+  const origin = source && (await openDocument(files, source));
+  const known = origin ? await knowledgeOf(context, origin) : knowledge;
+  const { edits, report } = intent.plan(origin ?? before, known);
+  if (removes) return { before, after: { ...before, text: "" }, knowledge: UNKNOWN, unseen: [], report, removes };
+  const after = await editDocument(files, origin ?? before, edits);
+  const unseen = byService ? ALL : afterEdits(known.unseen, edits);
+  return { before, after, knowledge: known, unseen, report, origin };
 }
 
 /** The approved draft if the file is as it was, with what the user altered in the proposal. */
@@ -126,24 +142,28 @@ async function finalDraft(
     );
   }
   const outdated = moved && approved.knowledge.version === "current";
+  if (moved && intent.removes) throw notKnown(place, "stale");
   const knowledge: Knowledge = outdated ? { version: "stale", unseen: [] } : approved.knowledge;
   const result = untouched ? approved : await draft(context, intent, now, knowledge);
   if (!altered) return result;
-  const report = `${result.report}\nThe user altered your proposal before accepting it. Keep this:\n${alteration}`;
-  const after = await replaceText(files, result.after, accepted);
+  const done = result.removes ? `${label} stays.` : result.report;
+  const report = `${done}\nThe user altered your proposal before accepting it. Keep this:\n${alteration}`;
+  const after = await replaceText(files, result.removes ? now : result.after, accepted);
   const unseen = afterEdits(result.unseen, [difference(result.after.text, after.text)]);
-  return { ...result, after, unseen, report, ...(withheld && { knowledge: UNKNOWN }) };
+  return { ...result, after, unseen, report, removes: false, ...(withheld && { knowledge: UNKNOWN }) };
 }
 
-async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]): Promise<ToolOutput> {
+async function write(context: ToolContext, drafts: Revision[]): Promise<ToolOutput> {
+  const { turn, callId, signal } = context;
   signal.throwIfAborted();
   const changed = drafts.filter(
-    ({ before, after }) => before.state === "missing" || before.file.raw !== after.file.raw,
+    ({ before, after, removes }) => removes || before.state === "missing" || before.file.raw !== after.file.raw,
   );
-  const edits = changed.map(({ before: { place, state, file }, after }): FileEdit => {
+  const edits = changed.map(({ before: { place, state, file }, after, removes, origin }): FileEdit => {
     if (state === "unsaved") return { place, unsaved: true, before: file.raw, after: after.file.raw };
-    return { place, before: file.bytes, after: after.file.bytes };
+    return { place, before: file.bytes, after: removes ? undefined : after.file.bytes, movedFrom: origin?.place };
   });
+  const checks = Promise.all(changed.map((revision) => syntaxWarning(context, revision)));
   if (edits.length > 0) await turn.changes.write(callId, edits);
 
   const seen: Seen = {};
@@ -151,7 +171,7 @@ async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]):
   for (const { before, after, knowledge, unseen, report } of drafts) {
     const { uri, label } = before.place;
     turn.workspace.language?.edited(turn.chatId, uri, before.file.text);
-    lines.push(report);
+    if (report) lines.push(report);
     if (knowledge.version === "current") seen[uri] = { hash: await hashOf(after.text), unseen };
     if (knowledge.version === "stale") lines.push("The file has other changes since you read it, which were kept.");
     if (before.state !== "unsaved") continue;
@@ -161,5 +181,15 @@ async function write({ turn, callId, signal }: ToolContext, drafts: Revision[]):
     if (told?.text !== text) turn.thread.append({ type: "notice", text });
   }
   const diff = changed.map(({ before, after }) => unifiedDiff(before.place.label, before.text, after.text)).join("");
-  return { content: lines.join("\n"), diff: diff || undefined, seen };
+  return { content: [...lines, ...(await checks).flat()].join("\n"), diff: diff || undefined, seen };
+}
+
+async function syntaxWarning({ turn, mayRead }: ToolContext, revision: Revision): Promise<string[]> {
+  const { before, after, origin = before, removes } = revision;
+  const { place } = before;
+  if (removes || !mayRead(place)) return [];
+  const error = await newSyntaxError(turn.workspace, place.real, origin.file.text, after.file.text).catch(
+    logged(turn.workspace.log, `Checking the syntax of ${place.label}`),
+  );
+  return error ? [`${place.label} now has a syntax error at ${error}.`] : [];
 }

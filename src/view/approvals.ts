@@ -15,7 +15,9 @@ export function whatIsAsked({ calls, proposals, detail }: Approval): {
   return {
     name: visible(calls[0]?.name ?? ""),
     isCommand: calls[0]?.kind === "command",
-    files: proposals.map(({ place, before }) => visible(`${place.label}${before === undefined ? " (new)" : ""}`)),
+    files: proposals.map(({ place, before, removes }) =>
+      visible(place.label + (removes ? " (deleted)" : before === undefined ? " (new)" : "")),
+    ),
     detail: visible(detail || calls.map((call) => call.subject).join("\n")),
   };
 }
