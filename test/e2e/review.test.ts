@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import * as fs from "node:fs";
 import { startEditor } from "../support/editor";
 import { call, hold, modelServer } from "../support/model-server";
@@ -206,6 +207,8 @@ describe("reviewing and undoing in the editor", () => {
       .first()
       .waitFor();
     await titleButton("Keep All Changes").waitFor();
+    await lenses("Keep New File").waitFor();
+    await until(async () => (await lenses("Keep File").count()) === 2);
     await editor.screenshot("review-changes");
 
     await editor.openFile("notes.txt");
@@ -342,7 +345,8 @@ describe("reviewing and undoing in the editor", () => {
       await editor.page.keyboard.press("End");
       await editor.page.keyboard.type("\nmine");
       await becomes("three.txt", "ONE\nmine\nTWO\nTHREE\n");
-      await hunks(2);
+      // The editor draws a new row of buttons before it renews the old one.
+      await lenses("Show 1 removed line").waitFor();
       await lenses("Keep").first().click();
       await hunks(1);
       await lenses("Undo").click();
@@ -454,11 +458,29 @@ describe("reviewing and undoing in the editor", () => {
       await shelf("Review").waitFor({ state: "hidden" });
     });
 
+    it("undoes a deletion from Review Changes", async () => {
+      await newChat("bypassPermissions");
+      for (const name of ["row4.txt", "told.txt"]) fs.writeFileSync(editor.path(name), `${name}\n`);
+      await turn("Remove", [call("Bash", { command: "rm row4.txt && mv told.txt moved.txt" })]);
+      await editor.runCommand("Ask Agent: Review Changes");
+      const deletion = editor.page.locator(".multiDiffEntry", { hasText: "row4.txt" });
+      await deletion.locator(".codelens-decoration a", { hasText: "Undo Deletion" }).click();
+      await editor.answer("Undo");
+      await until(() => fs.existsSync(editor.path("row4.txt")));
+      await shelf("Undo").click();
+      await editor.dialog.waitFor();
+      await editor.screenshot("undo-move");
+      assert.match(await editor.answer("Undo"), /Move moved\.txt to told\.txt/);
+      await shelf("Redo").waitFor();
+      await editor.screenshot("undone");
+    });
+
     it("has nothing pending after the agent commits and switches branch", async () => {
       await newChat("bypassPermissions");
       const git = "git -c user.name=Test -c user.email=test@example.com";
       const bash = (command) => call("Bash", { command });
-      await turn("Start", [bash(`git init -qb main && git add -A && ${git} commit -qm one && git switch -qc work`)]);
+      const start = `git init -qb main && git add -A && ${git} commit -qm one && git switch -qc work`;
+      execSync(`${start} && echo branch > a.txt && ${git} commit -qam branch`, { cwd: editor.folder });
       await turn("Work", [read("a.txt"), { calls: [write("a.txt", "work\n"), write("work.txt", "work\n")] }]);
       await shelf("Undo work.txt").waitFor();
       await turn("Finish", [bash(`git add -A && ${git} commit -qm two`), bash("git switch -q main")]);
