@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { tempFolder } from "../test/support/temp";
+import { installSandbox } from "./editor/install";
 import { prepareEditor } from "./editor/prepare";
 import { main, node, ROOT, run } from "./project";
 
@@ -76,6 +77,7 @@ main(async () => {
     await step("lint", () => node("node_modules/@biomejs/biome/bin/biome", "check", "--error-on-warnings"));
     await step("types", () => node("node_modules/typescript/bin/tsc"));
   }
+  await step("the sandbox's programs", installSandbox);
   const needEditor = levels.filter((name) => name !== "unit" && testFiles(name).length > 0);
   if (levels.includes("unit")) await runLevel("unit");
   if (needEditor.length > 0 && (await step("package and install", prepareEditor))) {

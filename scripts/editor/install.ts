@@ -56,12 +56,22 @@ export async function installFromCondaForge(name: string, spec: string): Promise
 export async function installBrowser(): Promise<string> {
   const found = process.env.ASK_AGENT_BROWSER ?? which("chromium", "chromium-browser", "google-chrome");
   if (found) return found;
-  if (process.getuid?.() !== 0 || !which("apt-get")) {
-    throw new Error("Install Chromium with your system's package manager, or set ASK_AGENT_BROWSER to its path.");
-  }
-  console.log("Installing Chromium from the system's packages");
+  const advice = "Install Chromium with your system's package manager, or set ASK_AGENT_BROWSER to its path.";
+  await installFromApt(["chromium", "fonts-dejavu-core"], advice);
+  return "/usr/bin/chromium";
+}
+
+/** What the sandbox needs on Linux. */
+export async function installSandbox(): Promise<void> {
+  if (process.platform !== "linux" || (which("bwrap") && which("nsenter"))) return;
+  const advice = "Install bubblewrap and util-linux with your system's package manager.";
+  await installFromApt(["bubblewrap", "util-linux"], advice);
+}
+
+async function installFromApt(packages: string[], otherwise: string): Promise<void> {
+  if (process.getuid?.() !== 0 || !which("apt-get")) throw new Error(otherwise);
+  console.log(`Installing ${packages.join(" and ")} from the system's packages`);
   const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
   await run("apt-get", ["update", "-qq"], env);
-  await run("apt-get", ["install", "-qqy", "--no-install-recommends", "chromium", "fonts-dejavu-core"], env);
-  return "/usr/bin/chromium";
+  await run("apt-get", ["install", "-qqy", "--no-install-recommends", ...packages], env);
 }
