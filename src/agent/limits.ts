@@ -31,7 +31,7 @@ export async function checkLimits(run: Run, provider?: Provider): Promise<void> 
   const { events } = run.turn.thread.transcript;
   if (total(spendsIn(events)).cost.usd >= maxCostUsd) throw new Halt("max_cost");
   if (!provider || provider.priced) return;
-  const message = `Nothing was sent: the price of ${provider.model} is not known, so the cost limit cannot count it. Set its price in "prices", or try again to go on without a limit.`;
+  const message = `Nothing was sent: the price of ${provider.model} is not known, so the cost limit cannot count it. Set its price in "prices", or remove the limit. If you go on in this chat, its requests count as nothing.`;
   const told = events.some((event) => event.type === "error" && event.message === message);
   if (!told) throw new ProviderError("request", message);
 }
