@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
+import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { ROOT } from "../../../scripts/project";
 import { Agent, AgentError, defineTool } from "../../../src";
@@ -277,6 +278,30 @@ describe("the library", () => {
       }
     });
   }
+
+  it("lets a program exit that listens to a server of the 2026 revision", async () => {
+    const methods = [];
+    const handler = createMcpHandler(() => {
+      const server = new McpServer({ name: "modern", version: "1" });
+      server.registerTool("greet", {}, () => ({ content: [] }));
+      return server;
+    });
+    model.routes["/mcp"] = async (response, body) => {
+      methods.push(body?.method);
+      const { method, headers } = response.req;
+      const answer = await handler.fetch(new Request(model.url, { method, headers, body: JSON.stringify(body) }));
+      response.writeHead(answer.status, Object.fromEntries(answer.headers)).flushHeaders();
+      for await (const chunk of answer.body ?? []) response.write(chunk);
+      response.end();
+    };
+    model.script(({ tools }) => tools.at(-1));
+    const options = JSON.stringify({ mcpServers: { s: { url: `${model.url}/mcp` } } });
+    const code = `new (require(${JSON.stringify(join(ROOT, "src"))}).Agent)(${options}).prompt("Go").then((r) => console.log(r.text))`;
+    const ended = await startProgram(process.execPath, [...FROM_SOURCE, "-e", code], { cwd, env: model.env }).ended;
+    await handler.close();
+    assert.deepEqual(ended, { code: 0, stdout: "mcp__s__greet\n", stderr: "" });
+    assert.ok(methods.includes("subscriptions/listen"));
+  });
 
   describe("with storage", () => {
     const read = (name) => readFileSync(join(cwd, name), "utf8");
