@@ -1,3 +1,4 @@
+import { isAbsolute, resolve } from "node:path";
 import * as vscode from "vscode";
 import type { Files } from "../ports/files";
 import type { Shell } from "../ports/shell";
@@ -22,6 +23,7 @@ export function editorShell(context: vscode.ExtensionContext, files: Files): She
     ...shell,
     commandEnv,
     workspaceSetsEnv,
+    interpreter: (folder) => selectedInterpreter(files, folder),
     show: createDisplays(context),
     interact: createInteract(context, shell),
   };
@@ -39,6 +41,22 @@ function terminalEnv(files: Files): Record<string, string | null> {
   return Object.fromEntries(
     entries.map(([name, value]) => [name, value === null ? null : String(substitute(value, lookUp))]),
   );
+}
+
+interface PythonExtension {
+  environments?: { getActiveEnvironmentPath(resource: vscode.Uri): { path: string } };
+}
+
+/** Until the Python extension has started, only its setting can say. */
+function selectedInterpreter(files: Files, folder: string): string | undefined {
+  const uri = vscode.Uri.file(folder);
+  const python = vscode.extensions.getExtension<PythonExtension>("ms-python.python");
+  const active = python?.isActive ? python.exports?.environments?.getActiveEnvironmentPath(uri).path : undefined;
+  if (active && isAbsolute(active)) return active;
+  const setting = vscode.workspace.getConfiguration("python", uri).get("defaultInterpreterPath");
+  if (typeof setting !== "string" || !/[/\\]/.test(setting)) return undefined;
+  const path = String(substitute(setting, (variable) => pathVariable(variable, files.roots()) ?? ""));
+  return resolve(vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath ?? folder, path);
 }
 
 function workspaceSetsEnv(): boolean {

@@ -7,6 +7,15 @@ export interface Command {
   command: string;
   /** An absolute path. */
   cwd: string;
+  project?: ProjectEnv;
+}
+
+/** What a project adds to the environment of a command. */
+export interface ProjectEnv {
+  /** Folders for the two ends of PATH. */
+  first: string[];
+  last: string[];
+  variables: Record<string, string>;
 }
 
 /** A command that has started. */
@@ -36,6 +45,8 @@ export interface Shell {
   commandEnv?(): NodeJS.ProcessEnv;
   /** Whether the workspace's own settings have a say in `commandEnv()`, and so in what a program's name means. */
   workspaceSetsEnv?(): boolean;
+  /** The Python interpreter, or its environment's folder, that the user has selected for a folder. */
+  interpreter?(folder: string): string | undefined;
   /** Opens a display without waiting for it. The user can `stop` the command from there. */
   show?(command: Command, stop: () => void): Display;
   /** Runs a command in the user's own terminal, with their keyboard. If it rejects, nothing has run. */

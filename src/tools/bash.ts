@@ -11,6 +11,7 @@ import { abortable, within } from "../util";
 import type { Job } from "../workspace/job";
 import { MEMORY_BYTES } from "../workspace/output";
 import { isWindowsPowerShell } from "../workspace/program";
+import { projectUse } from "./bash-project";
 import { attending, type ConfinedCall, confineCall, hasSandbox } from "./confine";
 import { headline, unreadOutput } from "./jobs";
 import { surveyCommand } from "./survey";
@@ -65,9 +66,12 @@ export const bashTool = tool({
     };
     const where = options.cwd || folder.relative === undefined ? ` in ${folder.label}` : "";
     const how = interactive ? " in your terminal" : options.run_in_background ? " in the background" : "";
+    const use = projectUse(context.turn, effect, folder);
+    const using = use?.programs.length ? ` with ${use.programs.join(", ")}` : "";
+    const heading = `${how}${where}${using}`.replace(/\n/g, " ");
     return {
       subject: headline(command),
-      detail: where || how ? `# Runs${how}${where.replace(/\n/g, " ")}\n${command}` : command,
+      detail: heading ? `# Runs${heading}\n${command}` : command,
       effects: [effect],
       async run(_edited, confinement) {
         // Only now, so that nothing is told about a folder that the gate keeps from the model.
@@ -75,7 +79,9 @@ export const bashTool = tool({
           throw new Error(`There is no folder ${folder.label} to run the command in.`);
         }
         const confined = confinement === "none" ? undefined : await confineCall(effect, folder, confinement, context);
-        return execute({ command, cwd: folder.real }, options, where, context, confined);
+        const { project, note } = use?.under(confinement) ?? {};
+        const output = await execute({ command, cwd: folder.real, project }, options, where, context, confined);
+        return note ? { ...output, content: `${output.content}\n[${note}]` } : output;
       },
     };
   },

@@ -36,6 +36,10 @@ export function shellArgs({ dialect }: ShellProgram, script: string): string[] {
   return ["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", encoded];
 }
 
+export function quoteForShell(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function quoteForPowerShell(text: string): string {
   return `'${text.replace(/['‘’‚‛]/g, "$&$&")}'`;
 }

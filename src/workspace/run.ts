@@ -6,6 +6,7 @@ import type { Command, Running, Sink } from "../ports/shell";
 import { logged, messageOf, within } from "../util";
 import type { OwnedProcess } from "./processes";
 import { shellArgs } from "./program";
+import { exportsOf, projectVariables } from "./project-env";
 import type { Launch, Plain } from "./sandbox/policy";
 import { startLaunch } from "./sandbox/support";
 import type { Workspace } from "./workspace";
@@ -37,21 +38,27 @@ export type Confine = (plain: Plain) => Promise<Launch>;
 /** Runs a command in a fresh shell, with no input, and with both outputs going to `sink` in the order written. */
 export async function runCommand(
   workspace: Workspace,
-  { command, cwd }: Command,
+  { command, cwd, project }: Command,
   sink: Sink,
   confine?: Confine,
 ): Promise<Running> {
   const { shell, pipes, processes, log } = workspace;
   const program = shell.program();
   const env = { ...(shell.commandEnv ?? shell.env)(), ...UNATTENDED, PWD: cwd };
+  const added = project ? projectVariables(project, env) : {};
   const pipe =
     process.platform === "linux" ? await pipes.open(sink).catch(logged(log, "No pipe for a command")) : undefined;
   const output = pipe?.writer ?? "pipe";
   const script = pipe || program.dialect === "powershell" ? command : `exec 2>&1; ${command}`;
   let owned: OwnedProcess;
   try {
-    const plain = { file: program.path, args: shellArgs(program, script), env, inputs: [] };
-    owned = startLaunch(processes, (await confine?.({ shell: program.path, script, cwd, env })) ?? plain, cwd, output);
+    const plain = { file: program.path, args: shellArgs(program, script), env: { ...env, ...added }, inputs: [] };
+    owned = startLaunch(
+      processes,
+      (await confine?.({ shell: program.path, script: exportsOf(added) + script, cwd, env })) ?? plain,
+      cwd,
+      output,
+    );
     await once(owned.child, "spawn");
   } catch (error) {
     const what = confine ? "the sandbox" : program.path;
