@@ -2,7 +2,7 @@ import { locate } from "../files/paths";
 import type { Confinement } from "../permissions/policy";
 import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
-import { type Asked, admit, approve, Denied, identify, judge, mayRead } from "./approval";
+import { type Asked, admit, approve, Denied, judge, mayRead, toolHooks } from "./approval";
 import { type CallLabel, callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
 import { lastSeen } from "./seen";
 import { kindOf, mayChange, skipAfterFailure } from "./skipping";
@@ -193,9 +193,9 @@ async function execute(run: Run, step: PreparedCall, edited: Record<string, stri
     return { status: "stopped", content: [textPart(INTERRUPTED), ...outcome.content], ms };
   }
   if (status === "ok") {
-    const event = { ...identify({ call, prepared }), output: textOf(outcome.content) };
+    const moment = { name: "PostToolUse" as const, output: textOf(outcome.content) };
     // Stop during the hook must not cost the result of a call that has run.
-    const hook = await turn.hooks({ name: "PostToolUse", ...event }, signal).catch(() => undefined);
+    const hook = await toolHooks(turn, step, moment, signal).catch(() => undefined);
     for (const text of [hook?.block, hook?.context]) if (text) outcome.content.push(...bounded(run, `Hook: ${text}`));
   }
   return { ...outcome, ms };

@@ -7,6 +7,7 @@ import type { Jobs } from "../workspace/jobs";
 import type { SandboxSettings } from "../workspace/sandbox/policy";
 import type { Workspace } from "../workspace/workspace";
 import type { CallSite, Part, Seen, Sight, ToolSpec } from "./events";
+import type { KnownFiles } from "./known-files";
 import type { ModelInfo, Provider } from "./provider";
 import type { Thread } from "./transcript";
 
@@ -28,6 +29,7 @@ export interface Turn {
   workspace: Workspace;
   changes: Changes;
   jobs: Jobs;
+  known: KnownFiles;
   tools: Tool[];
   hooks: Hooks;
   /** These three give what holds now, so that a change takes effect within the turn. */

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
+import { KnownFiles } from "../agent/known-files";
 import { endingOf } from "../agent/limits";
 import { toMessages } from "../agent/messages";
 import type { Model } from "../agent/provider";
@@ -47,6 +48,7 @@ export class Chat {
   private readonly inbox: Inbox;
   private readonly waiting = new Requests(() => this.changed.fire());
   private readonly compiled: RuleCache = new Map();
+  private readonly known = new KnownFiles();
   private chosenMode: Mode | undefined;
   private driving: { backend: Backend; driver: Driver } | undefined;
   private closing: Promise<void> | undefined;
@@ -122,7 +124,7 @@ export class Chat {
 
   /** The slash commands that every front has: the chat's own, the project's prompt files and MCP prompts. */
   async commands(): Promise<SlashCommand[]> {
-    const may = (place: Place): boolean => this.mayRead(place);
+    const may = (place: Place): boolean => this.mayFollow(place);
     const prompts = await Promise.all([listPromptFiles(this.workspace, may), this.setup.prompts()]);
     return [...chatCommands(this), ...prompts.flat()];
   }
@@ -263,7 +265,7 @@ export class Chat {
 
   private newTurn(signal: AbortSignal): Omit<Turn, "tools"> {
     const { id: chatId, thread, workspace, changes, jobs, setup } = this;
-    const briefing = new Briefing(workspace.files, (place) => this.mayRead(place));
+    const briefing = new Briefing(workspace.files, (place) => this.mayFollow(place));
     const hooks = createHooks({
       commands: this.settings.hooks,
       callbacks: setup.callbacks,
@@ -288,6 +290,7 @@ export class Chat {
         await setup.remember(always);
         this.settleRequests();
       },
+      known: this.known,
       visit: (place) => briefing.visit(place),
       brief: (run) => abortable(briefing.tell(run), signal),
       takeMessages: async () => void (await this.inbox.deliver(hooks, signal)),
@@ -298,6 +301,11 @@ export class Chat {
     for (const { id } of this.waiting.settled()) {
       this.answer(id, { choice: "allow" }).catch(logged(this.workspace.log, "Settling a request"));
     }
+  }
+
+  /** Whether instructions in this file may take effect. */
+  private mayFollow(place: Place): boolean {
+    return this.workspace.trusted() && this.mayRead(place);
   }
 
   private policy(): Policy {

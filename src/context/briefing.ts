@@ -5,9 +5,14 @@ import type { Run, Turn } from "../agent/turn";
 import { outputLimit } from "../agent/window";
 import { openDocument } from "../files/document";
 import { diskPath, locate } from "../files/paths";
-import type { Files, Place } from "../ports/files";
-import { clip, messageOf } from "../util";
+import type { Files, Place, Root } from "../ports/files";
+import { clip, logged, messageOf, within } from "../util";
+import { changedFilesNote } from "./changed-files";
+import { describeFolder, describeGit } from "./project";
 
+const MAX_ROOTS = 3;
+/** Where git takes longer, what it says comes with a later step. */
+const GIT_WAIT_MS = 150;
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
 
 /** With `unreadable`, the text says why. */
@@ -32,6 +37,7 @@ async function modeNote({ policy, tools, workspace, settings }: Turn): Promise<s
  */
 export class Briefing {
   private readonly folders = new Map<string, Promise<Instructions[]>>();
+  private git: Promise<string[]> | undefined;
 
   constructor(
     private readonly files: Files,
@@ -53,9 +59,12 @@ export class Briefing {
   }
 
   /** It is appended rather than put in the system prompt, so that a change never rewrites what was sent. */
-  async tell({ turn, info }: Run): Promise<void> {
+  async tell(run: Run): Promise<void> {
+    const { turn, info } = run;
     const { thread } = turn;
     const limit = outputLimit(info);
+    const [news] = await Promise.all([changedFilesNote(run), this.introduce(turn)]);
+    if (news) thread.append({ type: "note", text: news });
     for (const { label, text, unreadable } of (await Promise.all(this.folders.values())).flat()) {
       if (unreadable) {
         noticeOnce(thread, `${label} could not be read, so the agent does not follow it. ${text}`);
@@ -69,6 +78,34 @@ export class Briefing {
     };
     state("mode", await modeNote(turn), "You may now edit files and run commands. Some may need approval.");
     state("unsaved", await unsavedNote(this.files), "No file has unsaved changes now.");
+  }
+
+  /** The project at a glance: once, and again when a summary has replaced it. */
+  private async introduce(turn: Turn): Promise<void> {
+    const { thread, workspace, tools } = turn;
+    if (!tools.some(({ kind }) => kind === "read" || kind === "search")) return;
+    const ofRoots = async (describe: (root: Root) => Promise<string[]>): Promise<string[]> => {
+      const roots = this.files.roots();
+      const parts = roots.slice(0, MAX_ROOTS).map(async (root) => {
+        const lines = this.mayRead(await locate(this.files, root.uri)) ? await describe(root) : [];
+        return roots.length > 1 && lines.length > 0 ? [`In ${root.name}/`, ...lines] : lines;
+      });
+      return (await Promise.all(parts).catch(logged(workspace.log, "Describing the project")))?.flat() ?? [];
+    };
+    const askGit = async (): Promise<string[] | undefined> => {
+      const asked = this.git !== undefined;
+      this.git ??= ofRoots((root) => describeGit(workspace, root));
+      const lines = await (asked ? Promise.race([this.git, undefined]) : within(GIT_WAIT_MS, this.git));
+      if (lines?.length) this.git = undefined;
+      return lines;
+    };
+    const [project, git] = await Promise.all([
+      lastNote(thread, "project") ? [] : ofRoots((root) => describeFolder(this.files, root, this.mayRead)),
+      lastNote(thread, "git") ? [] : askGit(),
+    ]);
+    for (const [key, lines] of Object.entries({ project, git })) {
+      if (lines?.length) noteOnce(thread, key, lines.join("\n"));
+    }
   }
 
   private load(folder: string): void {

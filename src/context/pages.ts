@@ -1,4 +1,5 @@
 import { type Part, type Seen, type Span, textPart } from "../agent/events";
+import type { KnownFiles } from "../agent/known-files";
 import { gapsBetween } from "../agent/seen";
 import { BinaryFile, type Document, hashOf, Missing, openDocument } from "../files/document";
 import { lineAt, lineEnd } from "../files/edits";
@@ -11,6 +12,7 @@ import { clip, plural } from "../util";
 const PAGE_LINES = 2000;
 
 export interface ReadOptions {
+  known?: KnownFiles;
   vision: boolean;
   outputLimit: number;
   offset?: number;
@@ -29,6 +31,7 @@ export async function readPlace(
     const document = await openDocument(files, place);
     if (document.state === "missing") throw new Missing(place);
     const { shown, spans } = render(document, options);
+    options.known?.remember(place, document.text);
     const sight = { hash: await hashOf(document.text), unseen: gapsBetween(spans, document.text.length) };
     return { content: [textPart(shown)], seen: { [place.uri]: sight } };
   } catch (error) {

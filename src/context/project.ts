@@ -1,5 +1,5 @@
 import { SKIPPED_FOLDERS } from "../files/listing";
-import { locate, uriBelow } from "../files/paths";
+import { locate, placeBelow, uriBelow } from "../files/paths";
 import type { Files, Place, Root } from "../ports/files";
 import { brief, isRecord, parseJson } from "../util";
 import { gitState } from "../workspace/git-state";
@@ -71,7 +71,10 @@ export async function describeFolder(files: Files, root: Root, mayRead: MayRead)
     files.list(root.uri),
     toolingOf(files, root.uri, mayRead),
   ]);
-  const shown = entries.filter(({ name }) => !name.startsWith(".") && !SKIPPED_FOLDERS.includes(name));
+  const top = await locate(files, root.uri);
+  const shown = entries.filter(
+    ({ name }) => !name.startsWith(".") && !SKIPPED_FOLDERS.includes(name) && mayRead(placeBelow(top, name)),
+  );
   const namesOf = (folders: boolean): string[] =>
     shown.flatMap(({ name, kind }) => ((kind === "folder") === folders ? name + (folders ? "/" : "") : [])).sort();
   return [

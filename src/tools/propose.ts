@@ -168,9 +168,11 @@ async function write(context: ToolContext, drafts: Revision[]): Promise<ToolOutp
 
   const seen: Seen = {};
   const lines: string[] = [];
-  for (const { before, after, knowledge, unseen, report } of drafts) {
+  for (const { before, after, knowledge, unseen, report, removes } of drafts) {
     const { uri, label } = before.place;
     turn.workspace.language?.edited(turn.chatId, uri, before.file.text);
+    if (removes) turn.known.forget(before.place);
+    else turn.known.remember(before.place, after.text);
     if (report) lines.push(report);
     if (knowledge.version === "current") seen[uri] = { hash: await hashOf(after.text), unseen };
     if (knowledge.version === "stale") lines.push("The file has other changes since you read it, which were kept.");

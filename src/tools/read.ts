@@ -26,7 +26,9 @@ export const readTool = tool({
       at: { path: place.label, line: page.offset },
       effects: [{ kind: "read", place }],
       run: () =>
-        readPlace(files, place, { ...page, vision, outputLimit }).catch((error) => explainMissing(context, error)),
+        readPlace(files, place, { ...page, vision, outputLimit, known: turn.known }).catch((error) =>
+          explainMissing(context, error),
+        ),
     };
   },
 });

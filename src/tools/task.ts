@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { textOf } from "../agent/events";
+import { KnownFiles } from "../agent/known-files";
 import { endingOf } from "../agent/limits";
 import { runLoop } from "../agent/loop";
 import { specOf, tool } from "../agent/tool";
@@ -34,7 +35,7 @@ async function delegate(task: z.output<typeof input>, context: ToolContext): Pro
     ({ name }) => !MAIN_AGENT_ONLY.includes(name) && (task.tools?.includes(name) ?? true),
   );
   const thread = new Thread(parent.thread.transcript, callId);
-  const turn = { ...parent, thread, tools, takeMessages: async () => {} };
+  const turn = { ...parent, thread, known: new KnownFiles(), tools, takeMessages: async () => {} };
   const system = `${await systemPrompt(turn, false)}\n\n${ROLE}`;
   thread.append({ type: "user", text: task.prompt, attachments: [] });
 
