@@ -14,11 +14,6 @@ const CLAIM =
 
 /** Shows the files that a question is about, and the one from which their best lines take a name. */
 export async function study(desk: Desk): Promise<void> {
-  const command = /`([^`\n]+ [^`\n]+)`/.exec(desk.message.text)?.[1];
-  if (command && desk.has("Bash")) {
-    const question = `Does the request ask what the shell command \`${command}\` prints or gives?`;
-    if (await desk.confirm(question)) return void (await desk.execute(command));
-  }
   await desk.showRelevant();
   if (desk.files.size === 0) desk.steps.push(listing(desk.paths));
   const lines = desk.views().flatMap((view) => view.lines);

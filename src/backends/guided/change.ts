@@ -2,22 +2,28 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { textOf } from "../../agent/events";
-import { type Desk, Interruption } from "./desk";
+import { COMMENT } from "./blocks";
+import { type Desk, Interruption, MOST_FILES } from "./desk";
 import { importedBy, isTest, likeliest, listing, namedIn, newPathsIn } from "./find";
 import { fenced, type View } from "./prompt";
 import { termsOf } from "./relevance";
 import { codeIn, merge, replacement } from "./rewrite";
 
 const MOST_TRIES = 3;
-const MOST_PLACES = 4;
+const MOST_OFFERED = 16;
 /** The same question again would get the same answer. */
 const WARMER_EACH_TRY = 0.3;
-const NOTHING = "none";
 
-export async function create(desk: Desk, path?: string): Promise<void> {
+export async function create(desk: Desk): Promise<void> {
   const question = `${listing(desk.paths)}\nWhat is the relative path of the new file?`;
-  const file_path = path ?? (await desk.choose(question, { path: z.string().min(1) })).path;
-  if (desk.paths.includes(file_path)) return edit(desk);
+  const { path } = await desk.choose(question, { path: z.string().min(1) });
+  if (desk.paths.includes(path)) return edit(desk);
+  await writeFile(desk, path);
+  await desk.test();
+}
+
+/** A file of the same kind from the same folder shows the model how things are done here. */
+async function writeFile(desk: Desk, file_path: string): Promise<void> {
   if (/^[/~]|\.\./.test(file_path) && !desk.message.text.includes(file_path)) {
     throw new Interruption("done", "Say where in the project the new file should go.");
   }
@@ -28,29 +34,17 @@ export async function create(desk: Desk, path?: string): Promise<void> {
   const code = await writeCode(desk, order, { path: file_path, lines: [] }, 0);
   if (!code) throw new Interruption("done", `The model wrote no complete text for ${file_path}.`);
   await desk.call([{ name: "Write", input: { file_path, content: `${code.join("\n")}\n` } }]);
-  await desk.test();
 }
 
 export async function edit(desk: Desk, removing = false): Promise<void> {
   const failure = await desk.test();
   if (failure) return fixTest(desk, failure);
   await desk.showRelevant();
-  const target = await chooseFile(desk);
-  if (!target) throw new Interruption("done", "Name the file that should change.");
-  if (!desk.paths.includes(target)) return create(desk, target);
-
-  let open = [target, ...desk.named.filter((path) => path !== target)];
-  for (let places = 0, path: string | undefined = target; path && places < MOST_PLACES; places++) {
-    await desk.show([path]);
-    for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const view = await pick(
-        desk,
-        desk.views().filter((view) => view.path === path),
-      );
-      if (!view || (await rewrite(desk, view, tries, removing))) break;
-    }
-    open = open.filter((other) => other !== path);
-    path = await nextFile(desk, open);
+  const targets = await chooseFiles(desk);
+  if (targets.length === 0) throw new Interruption("done", "Name the file that should change.");
+  for (const path of targets) {
+    if (desk.paths.includes(path)) await editFile(desk, path, removing, targets.length > 1 ? 1 : MOST_TRIES);
+    else await writeFile(desk, path);
   }
   const broken = await desk.test();
   if (broken) await fixTest(desk, broken);
@@ -66,19 +60,26 @@ export async function repair(desk: Desk): Promise<void> {
 }
 
 /** The search may have missed, and the file that a request names is not always the one to change. */
-async function chooseFile(desk: Desk): Promise<string | undefined> {
+async function chooseFiles(desk: Desk): Promise<string[]> {
   const fresh = newPathsIn(desk.message.text, desk.paths);
-  const options = [...new Set([...desk.files.keys(), ...fresh, ...desk.paths])].slice(0, 20);
-  if (options.length < 2) return options[0];
-  const question = `The files: ${options.join(", ")}\nWhich file must be written or changed?`;
-  return (await desk.choose(question, { file: z.enum(options) })).file;
+  const options = [...new Set([...desk.files.keys(), ...fresh, ...desk.paths])].slice(0, MOST_OFFERED);
+  if (options.length < 2) return options;
+  const question = `The files: ${options.join(", ")}\nWhich`;
+  const file = z.enum(options);
+  if (desk.named.length + fresh.length < 2) {
+    return [(await desk.choose(`${question} file must be written or changed?`, { file })).file];
+  }
+  const files = z.array(file).min(1).max(MOST_FILES);
+  return [...new Set((await desk.choose(`${question} files must be written or changed?`, { files })).files)];
 }
 
-async function nextFile(desk: Desk, open: string[]): Promise<string | undefined> {
-  if (open.length === 0) return undefined;
-  const question = `Does the request ask for a change in ${open.join(" or ")} as well? Name the file, or say ${NOTHING}.`;
-  const { file } = await desk.choose(question, { file: z.enum([...open, NOTHING]) });
-  return file === NOTHING ? undefined : file;
+async function editFile(desk: Desk, path: string, removing: boolean, mostTries: number): Promise<void> {
+  await desk.show([path]);
+  for (let tries = 0; tries < mostTries; tries++) {
+    const views = desk.views().filter((view) => view.path === path);
+    const view = await pick(desk, views);
+    if (!view || (await rewrite(desk, view, tries, removing))) return;
+  }
 }
 
 /** Shows the failing test and what it imports, then tries changes to the latter until the test passes. */
@@ -158,5 +159,8 @@ async function writeCode(
     stop: nested ? undefined : "\n```\n\n",
     temperature: tries * WARMER_EACH_TRY,
   });
-  return reply.stop === "done" ? codeIn(textOf(reply.content), nested) : undefined;
+  const code = reply.stop === "done" ? codeIn(textOf(reply.content), nested) : undefined;
+  // Models like to head their code with the file's name.
+  const [first = ""] = code ?? [];
+  return COMMENT.test(first) && first.includes(old.path) && !old.lines.includes(first) ? code?.slice(1) : code;
 }

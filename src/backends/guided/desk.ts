@@ -14,7 +14,7 @@ import { likeliest, namedIn, testCommandFor } from "./find";
 import { messagesOf, systemOf, type View } from "./prompt";
 import { excerpts, type Terms, termsOf } from "./relevance";
 
-const MOST_FILES = 4;
+export const MOST_FILES = 4;
 const OUTPUT_CHARS = 1200;
 /** Stack frames of the runtime, rules and the bookkeeping of test runners. */
 const NOISE = /\(node:|at node:|^\W*$|duration_ms/;
@@ -162,10 +162,6 @@ export class Desk {
       "request",
       'The server did not keep the reply to its schema. Try again, or set modelProfile to "compact".',
     );
-  }
-
-  async confirm(question: string): Promise<boolean> {
-    return (await this.choose(question, { answer: z.enum(["yes", "no"]) })).answer === "yes";
   }
 
   async fill(question: string, schema: Record<string, unknown>): Promise<unknown> {

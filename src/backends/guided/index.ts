@@ -13,7 +13,7 @@ import { rename } from "./rename";
 
 const KINDS = {
   question: "asks about the code, or anything else that needs only an answer",
-  run: "wants a script or command run, or asks for its output",
+  run: "wants a script or command run, or asks what result it gives",
   edit: "wants code, a value or a text changed, fixed or added",
   create: "wants a new file",
   rename: "wants a function, class or variable to have another name",

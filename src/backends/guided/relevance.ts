@@ -8,7 +8,7 @@ export type Terms = Map<string, number>;
 const MOST_LINES = 45;
 const MOST_CHARS = 2500;
 const PARAGRAPH_LINES = 8;
-const MOST_TERMS = 12;
+const MOST_TERMS = 20;
 const FILLER = new Set(
   `about add all also and any are but call called can change code could does everywhere file files find fix for from
   function give gives has have how instead into its let like make many method more much must need needs new not now one
@@ -21,7 +21,7 @@ export function termsOf(text: string): Terms {
   const terms: Terms = new Map();
   const withoutPaths = text.replace(/[\w.-]+(\/[\w.-]+)+|\b[\w-]+\.(py|[cm]?[jt]sx?|json|md)\b/g, " ");
   for (const [, quote, word = "", after] of withoutPaths.matchAll(/(?:(?<!\w)(["'`]))?([\p{L}\d_$]{2,60})(\(?)/gu)) {
-    const exact = Boolean(quote || after) || /_|\p{Ll}\p{Lu}/u.test(word);
+    const exact = Boolean(quote || after) || /_|\p{L}\p{Lu}/u.test(word);
     const lower = word.toLowerCase();
     if (exact) terms.set(lower, 3);
     else if (!FILLER.has(lower) && /^\d+$|.../.test(word)) {

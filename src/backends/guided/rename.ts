@@ -1,6 +1,7 @@
 // A model forgets some of the places where a name is used. A search does not.
 import * as z from "zod";
 import { plural } from "../../util";
+import { FUNCTION, nameOf } from "./blocks";
 import { edit } from "./change";
 import { type Call, type Desk, Interruption } from "./desk";
 import { literal, search } from "./find";
@@ -13,14 +14,12 @@ export async function rename(desk: Desk): Promise<void> {
   if (words.length < 2) return edit(desk);
   const fields = { old_name: z.enum(words), new_name: z.enum(words) };
   const { old_name: old, new_name: fresh } = await desk.choose("Which name is to be replaced by which?", fields);
-  // An everyday word may mean many things in one project.
-  const distinct = /_|.\p{Lu}/u.test(old);
-  if (!distinct && (await desk.confirm("Does the request limit the renaming to one function or one file?")))
-    return edit(desk);
-
   const word = new RegExp(`(?<![\\p{L}\\d_$])${literal(old)}(?![\\p{L}\\d_$])`, "gu");
   const found = [...(await search(desk.run, literal(old), false))].filter(([, lines]) => lines.join("\n").match(word));
-  if (found.length === 0 || old === fresh) return edit(desk);
+  // An everyday word may mean many things in one project, unless it names a function or a class.
+  const defines = (line: string): boolean => nameOf(line) === old && (FUNCTION.test(line) || /\bclass /.test(line));
+  const distinct = /_|.\p{Lu}/u.test(old) || found.some(([, lines]) => lines.some(defines));
+  if (!distinct || found.length === 0 || old === fresh) return edit(desk);
   if (found.length > MOST_FILES) {
     throw new Interruption(
       "done",
