@@ -127,7 +127,7 @@ async function execute(
     outcome(job, where, background ? undefined : wait),
     oldPowerShell && "Windows PowerShell 5.1 has no && or ||. Write `a; if ($?) { b }` instead.",
     ...sandboxNotes,
-    ...(confined?.explain(output) ?? []),
+    ...job.explain(output),
     unsaved,
   ];
   const content = [output, ...notes.map((note) => note && `[${note}]`)].filter(Boolean);

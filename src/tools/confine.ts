@@ -1,4 +1,5 @@
 import { rename } from "node:fs/promises";
+import { basename, dirname } from "node:path";
 import { Denied } from "../agent/approval";
 import type { ToolContext, Turn } from "../agent/turn";
 import { locate } from "../files/paths";
@@ -10,8 +11,9 @@ import type { Job } from "../workspace/job";
 import type { Confine } from "../workspace/run";
 import type { Doorkeeper, Target } from "../workspace/sandbox/connections";
 import { statOf } from "../workspace/sandbox/disk";
+import type { Plan } from "../workspace/sandbox/layout";
 import type { Wanted } from "../workspace/sandbox/policy";
-import type { Confined } from "../workspace/sandbox/sandbox";
+import type { Confined, Sandbox } from "../workspace/sandbox/sandbox";
 import { blocksIn } from "./sandbox-blocks";
 import { sandboxPolicy, sandboxRules } from "./sandbox-policy";
 import { reachOf } from "./web-reach";
@@ -21,8 +23,6 @@ export interface ConfinedCall {
   confine: Confine;
   /** For when the call stops waiting for the job. Undoes what the job may not do, and says so. */
   settle(job: Job): Promise<string[]>;
-  /** Says what the sandbox has kept from the command. */
-  explain(output: string): string[];
 }
 
 /** Whether there is a sandbox. In Auto, which counts on one, the user is told once why there is none. */
@@ -57,15 +57,14 @@ export async function confineCall(
     },
     async settle(job) {
       if (!confined) return [];
-      const { repair, added } = confined;
+      const { plan, repair, added } = confined;
+      job.explain = (output) => {
+        const { wanted, notes } = blocksIn(output, folder.real, plan, policy);
+        if (wanted.length > 0) sandbox.wanted.set(command, wanted);
+        return notes.length > 0 || !job.exitCode || policy.readOnly ? notes : unnoticed(plan, folder, sandbox);
+      };
       if (job.state === "running") void job.ended.then(repair);
       return [...(await repair()), ...(await reviewAdded(await added(), command, context))];
-    },
-    explain(output) {
-      if (!confined) return [];
-      const { wanted, notes } = blocksIn(output, folder.real, confined.plan, policy);
-      if (wanted.length > 0) sandbox.wanted.set(command, wanted);
-      return notes;
     },
   };
 }
@@ -103,6 +102,17 @@ function doorkeeper(command: string, { turn, authorize }: ToolContext): Doorkeep
     ask: (target) => authorize([effectOf(target)], command),
     forbids: (address) => reachOf(address) === "forbidden",
   };
+}
+
+/** Programs that load a .env file mostly say nothing when they cannot, so the first failure beside one is told of it. */
+function unnoticed({ hidden }: Plan, folder: Place, { mentioned }: Sandbox): string[] {
+  const file = hidden.find((path) => dirname(path) === folder.real && /^\.env\b/.test(basename(path)));
+  if (!file || mentioned.has(file)) return [];
+  mentioned.add(file);
+  const name = basename(file);
+  return [
+    `The sandbox hides ${name}. If a command needs it, begin with \`test -r ${name} &&\`, and the user is asked.`,
+  ];
 }
 
 async function askForPaths(wanted: Wanted[], command: string, { turn, authorize }: ToolContext): Promise<void> {

@@ -41,7 +41,7 @@ export const jobTool = tool({
         const text = await (offset === undefined ? unreadOutput(job, outputLimit) : page(job, offset, outputLimit));
         const content = [
           text.trimEnd() || "(no new output)",
-          ...[...notes, `${id}: ${status}`].map((note) => `[${note}]`),
+          ...[...notes, ...job.explain(text), `${id}: ${status}`].map((note) => `[${note}]`),
         ].join("\n");
         return wait && status === "running" ? { content, waiting: true } : content;
       },

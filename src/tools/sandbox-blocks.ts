@@ -7,6 +7,7 @@ import { isWithin, type SandboxPolicy, type Wanted } from "../workspace/sandbox/
 const REFUSED = /Read-only file system|Permission denied|resource busy|not permitted|\b(EROFS|EACCES|EBUSY|EPERM)\b/i;
 const UNWRITABLE = /Read-only file system|\bEROFS\b/i;
 const NO_NETWORK = /EAI_AGAIN|ENETUNREACH|Temporary failure in name resolution|Network is unreachable/i;
+const NO_SERVICE = /connect to the docker (daemon|API)|could not read Username|"no new privileges"|^sudo: /im;
 const QUOTED_OR_WORD = /['"‘`]([^'"’`\n]+)['"’`]|[^\s'"‘’`:,()]+/g;
 const MAX_LINES = 20;
 const MAX_PATHS = 3;
@@ -35,6 +36,8 @@ export function blocksIn(
   else if (blocks.length > 0) notes.push(LAST_RESORT);
   else if (lines.some((line) => UNWRITABLE.test(line)))
     notes.push("The sandbox lets commands write only the workspace and /tmp.", LAST_RESORT);
+  if (NO_SERVICE.test(output))
+    notes.push("The sandbox has no sudo, no Docker and no sign-ins of the user's.", LAST_RESORT);
   if (NO_NETWORK.test(output)) {
     notes.push(
       "The sandbox reaches other machines only through the proxy in HTTPS_PROXY (Node: NODE_USE_ENV_PROXY=1).",

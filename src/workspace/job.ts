@@ -23,6 +23,8 @@ export class Job {
   background = false;
   /** How much of the output the model has been given. */
   reported = 0;
+  /** Says what the sandbox has kept from it, going by a part of its output. */
+  explain: (output: string) => string[] = () => [];
   /** Settle when the shell has exited, and when all is over. */
   exited: Promise<void> = Promise.resolve();
   ended: Promise<void> = Promise.resolve();

@@ -34,5 +34,16 @@ export function sandboxed() {
     return { http, port: http.address().port, seen };
   }
 
-  return { chat, server };
+  /** A server in the place of the user's proxy, which `env` names. It answers for every made-up host itself. */
+  async function world(answer = undefined) {
+    const outer = await server(answer);
+    outer.http.on("connect", (_request, socket) => {
+      socket.write("HTTP/1.1 200 OK\r\n\r\n");
+      outer.http.emit("connection", socket);
+    });
+    const url = `http://127.0.0.1:${outer.port}`;
+    return { ...outer, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
+  }
+
+  return { chat, server, world };
 }

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { logged, within } from "../../util";
 import { findProgram } from "../find";
@@ -66,6 +66,14 @@ export async function openLinux(around: Surroundings, caches = cacheFolders()): 
   // Overlays take bubblewrap 0.11 and a file system that suits them. Without them the caches start empty.
   const keeper = await startKeeper(programs, unique, true).catch(() => startKeeper(programs, unique, false));
   return new Namespaces(programs, keeper, around);
+}
+
+/** No hard link leads from one mount to another. uv would warn of that, and pnpm would start a store in the project. */
+function copyingFromCaches(roots: string[]): Record<string, string> {
+  const store = join(homedir(), ".local/share/pnpm/store");
+  // npm warns of a variable that it does not know.
+  const pnpm = roots.some((root) => statOf(join(root, "pnpm-lock.yaml")));
+  return { UV_LINK_MODE: "copy", ...(pnpm && { npm_config_store_dir: store, pnpm_config_store_dir: store }) };
 }
 
 interface Keeper {
@@ -150,6 +158,7 @@ class Namespaces implements Enclosure {
     const texts = new Map([...layout.replaced].map(([path, text]) => [path, this.fileWith(text)]));
     const shown = [...programFolders(env), ...layout.shown, ...this.borrowed];
     const variables = {
+      ...copyingFromCaches(scope.roots),
       ...env,
       ...(network && proxyVariables(network.proxy)),
       TMPDIR: "/tmp",

@@ -1,6 +1,6 @@
 import dns from "node:dns/promises";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
+import { ClientRequest, createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { connect, type LookupFunction, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
@@ -53,7 +53,8 @@ export function httpProxy(connections: Connections, env: NodeJS.ProcessEnv): (cl
     const { "proxy-connection": _connection, "proxy-authorization": _credentials, ...own } = incoming.headers;
     const headers = { ...own, host: url.host, connection: "close", ...(via && credentials(via)) };
     const path = via ? url.href : url.pathname + url.search;
-    const outgoing = request({ createConnection: () => socket, method: incoming.method, path, headers });
+    // The editor replaces `request` with one that would make a connection of its own.
+    const outgoing = new ClientRequest({ createConnection: () => socket, method: incoming.method, path, headers });
     response.on("close", () => socket.destroy());
     incoming.pipe(outgoing.on("error", () => response.destroy()));
     const [reply] = (await once(outgoing, "response")) as [IncomingMessage];

@@ -25,6 +25,8 @@ export class Sandbox {
   readonly granted = { read: new Set<string>(), write: new Set<string>() };
   /** What was kept from each command, which the user is asked for if it comes again. */
   readonly wanted = new Map<string, Wanted[]>();
+  /** The hidden files that the model has been told of. */
+  readonly mentioned = new Set<string>();
   /** The port on this machine of each of the chat's servers, now and as the model last heard. */
   private servers = new Map<number, number>();
   private announced = new Map<number, number>();

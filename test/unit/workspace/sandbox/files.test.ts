@@ -79,6 +79,29 @@ describe("the sandbox's files and processes", () => {
     assert.match((await script(made, "cat .env b.env")).text, /^A=1\ncat: b.env: Permission denied/);
   });
 
+  it("tells of a .env that a failed command may have missed, and opens it to one that names it", async () => {
+    const made = chat({ files: { ".env": "A=1\n" }, answer: { choice: "allow" } });
+    assert.match((await script(made, "cat .env 2> /dev/null")).text, /hides \.env.*`test -r \.env &&`/);
+    assert.equal((await made.sh("test -r .env && sh run.sh")).text, "A=1\n");
+    assert.deepEqual([(await made.sh("sh run.sh")).text, made.asked.length], ["[Exit code 1]", 1]);
+  });
+
+  it("says what it has kept from a background job", async () => {
+    const made = chat({ files: { ".env": "", "run.sh": "until [ -e go ]; do sleep 0.02; done; cat .env" } });
+    await made.sh("sh run.sh", { run_in_background: true });
+    writeFiles(made.folder, { go: "" });
+    const { text } = await made.call("Job", { id: made.chat.jobs.list()[0].id, wait: 20_000 });
+    assert.match(text, /keeps commands from reading .*\.env/);
+  });
+
+  it("lets a command that runs unasked change nothing", async () => {
+    const folder = tempFolder({ "a.txt": "a" });
+    spawnSync("sh", ["-c", "git init && git config core.fsmonitor 'touch made; false'"], { cwd: folder });
+    const made = chat({ folder, mode: "plan" });
+    assert.match((await made.sh("git status --short")).text, /Read-only file system.*\?\? a\.txt/s);
+    assert.deepEqual([existsSync(made.path("made")), made.asked], [false, []]);
+  });
+
   it("opens a folder outside when the user allows it, or a setting names it", async () => {
     writeFiles(homedir(), { "notes/a.txt": "", "shared/a.txt": "" });
     const sandbox = { enabled: true, hosts: [], readable: [], writable: ["~/shared"], variables: ["MY_TOKEN"] };

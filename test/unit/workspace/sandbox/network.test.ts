@@ -23,18 +23,10 @@ const files = {
 };
 
 describe("the sandbox's network", () => {
-  const { chat, server } = sandboxed();
+  const { chat, server, world } = sandboxed();
   const reasons = ({ asked }) => asked.map(({ reason }) => /connect to ([\w.:-]*\w)/.exec(reason)?.[1]);
   const page = async (port) => (await fetch(`http://127.0.0.1:${port}`, { headers: { connection: "close" } })).text();
   afterEach(() => mock.restoreAll());
-
-  /** A loopback server in the place of the user's proxy, so that it answers for every made-up host. */
-  async function world(answer = undefined) {
-    const outer = await server(answer);
-    outer.http.on("connect", ({ url }, socket) => socket.resume().end(`HTTP/1.1 200 OK\r\n\r\ntunnel to ${url}`));
-    const url = `http://127.0.0.1:${outer.port}`;
-    return { ...outer, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
-  }
 
   it("does not reach our server when the user denies its port", async () => {
     const { port, seen } = await server();
@@ -64,8 +56,14 @@ describe("the sandbox's network", () => {
       "node proxied.js GET http://good.test/a & node proxied.js GET http://good.test/a; wait; " +
         "node proxied.js CONNECT good.test:443; node proxied.js GET http://bad.test/; node proxied.js CONNECT bad.test:443",
     );
-    assert.match(text, /^hellohello200\ntunnel to good.test:443The user denied.*403\n.*connection to bad\.test/s);
-    assert.deepEqual([reasons(made), seen], [["good.test", "bad.test"], Array(2).fill("http://good.test/a")]);
+    assert.match(text, /^hellohello200\n.*helloThe user denied.*403\n.*connection to bad\.test/s);
+    assert.deepEqual(
+      [reasons(made), seen],
+      [
+        ["good.test", "bad.test"],
+        ["http://good.test/a", "http://good.test/a", "/tunnelled"],
+      ],
+    );
     const next = chat({ files, env, rules: made.settings.permissions });
     assert.deepEqual([(await next.sh("node proxied.js GET http://good.test/")).text, next.asked], ["hello", []]);
   });
@@ -125,11 +123,7 @@ describe("the sandbox's network", () => {
     const version = { name: "tiny", version: "1.0.0", dist: { tarball: "http://registry.test/tiny.tgz" } };
     const listing = JSON.stringify({ name: "tiny", "dist-tags": { latest: "1.0.0" }, versions: { "1.0.0": version } });
     const tarball = readFileSync(join(source, "../tiny.tgz"));
-    const { http, env } = await world(({ url }, response) => response.end(url.endsWith(".tgz") ? tarball : listing));
-    http.removeAllListeners("connect").on("connect", (_request, socket) => {
-      socket.write("HTTP/1.1 200 OK\r\n\r\n");
-      http.emit("connection", socket);
-    });
+    const { env } = await world(({ url }, response) => response.end(url.endsWith(".tgz") ? tarball : listing));
     const npmrc = "registry=http://registry.test/\naudit=false\nupdate-notifier=false\n//other.test/:_authToken=hush\n";
     const made = chat({ files: { "package.json": "{}", ".npmrc": npmrc }, env, answer: { choice: "allow" } });
     assert.match((await made.sh("npm install tiny && node -e 'require(`tiny`)'")).text, /added 1 package.*tiny\n$/s);
