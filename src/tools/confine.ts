@@ -105,14 +105,13 @@ function doorkeeper(command: string, { turn, authorize }: ToolContext): Doorkeep
 }
 
 /** Programs that load a .env file mostly say nothing when they cannot, so the first failure beside one is told of it. */
-function unnoticed({ hidden }: Plan, folder: Place, { mentioned }: Sandbox): string[] {
+function unnoticed({ hidden }: Plan, folder: Place, { mentioned, wanted }: Sandbox): string[] {
   const file = hidden.find((path) => dirname(path) === folder.real && /^\.env\b/.test(basename(path)));
   if (!file || mentioned.has(file)) return [];
   mentioned.add(file);
-  const name = basename(file);
-  return [
-    `The sandbox hides ${name}. If a command needs it, begin with \`test -r ${name} &&\`, and the user is asked.`,
-  ];
+  const request = `test -r ${basename(file)}`;
+  wanted.set(request, [{ access: "read", path: file }]);
+  return [`The sandbox hides ${file}. If commands need it, run just \`${request}\`, and the user is asked.`];
 }
 
 async function askForPaths(wanted: Wanted[], command: string, { turn, authorize }: ToolContext): Promise<void> {

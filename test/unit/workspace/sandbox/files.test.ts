@@ -79,11 +79,18 @@ describe("the sandbox's files and processes", () => {
     assert.match((await script(made, "cat .env b.env")).text, /^A=1\ncat: b.env: Permission denied/);
   });
 
-  it("tells of a .env that a failed command may have missed, and opens it to one that names it", async () => {
+  it("tells of a .env that a failed command may have missed, and how to ask for it", async () => {
     const made = chat({ files: { ".env": "A=1\n" }, answer: { choice: "allow" } });
-    assert.match((await script(made, "cat .env 2> /dev/null")).text, /hides \.env.*`test -r \.env &&`/);
-    assert.equal((await made.sh("test -r .env && sh run.sh")).text, "A=1\n");
-    assert.deepEqual([(await made.sh("sh run.sh")).text, made.asked.length], ["[Exit code 1]", 1]);
+    assert.match((await script(made, "cat .env 2> /dev/null")).text, /hides .*\.env.*`test -r \.env`/);
+    assert.equal((await made.sh("sh run.sh")).text, "[Exit code 1]");
+    await made.sh("test -r .env");
+    assert.deepEqual([(await made.sh("sh run.sh")).text, made.asked.length], ["A=1\n", 1]);
+  });
+
+  it("opens a secret file to just the command that the user has approved with its name", async () => {
+    const made = chat({ files: { ".env": "A=1\n" }, mode: "default", answer: { choice: "allow" } });
+    assert.equal((await made.sh("cat .env")).text, "A=1\n");
+    assert.match((await script(made, "cat .env")).text, /Permission denied/);
   });
 
   it("says what it has kept from a background job", async () => {
