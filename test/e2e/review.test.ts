@@ -463,7 +463,9 @@ describe("reviewing and undoing in the editor", () => {
       for (const name of ["row4.txt", "told.txt"]) fs.writeFileSync(editor.path(name), `${name}\n`);
       await turn("Remove", [call("Bash", { command: "rm row4.txt && mv told.txt moved.txt" })]);
       await editor.runCommand("Ask Agent: Review Changes");
-      const deletion = editor.page.locator(".multiDiffEntry", { hasText: "row4.txt" });
+      const deletion = editor.page.locator(".multiDiffEntry", {
+        has: editor.page.locator(".header", { hasText: "row4.txt" }),
+      });
       await deletion.locator(".codelens-decoration a", { hasText: "Undo Deletion" }).click();
       await editor.answer("Undo");
       await until(() => fs.existsSync(editor.path("row4.txt")));
