@@ -1,5 +1,5 @@
 import { type Failure, ProviderError } from "../agent/provider";
-import { clip, isRecord, messageOf, parseJson } from "../util";
+import { clip, duration, isRecord, messageOf, parseJson } from "../util";
 import type { ProviderConfig } from "./config";
 import { PRESETS } from "./presets";
 
@@ -14,11 +14,55 @@ export class HttpError extends Error {
   }
 }
 
-/** Services name most of these faults only in words. The first match counts. */
-const BY_WORDS: [Failure, RegExp][] = [
-  ["dropped", /tool_use_failed|(error parsing|failed to parse) tool call/i],
-  ["billing", /insufficient_quota|credit balance|insufficient (balance|credits)|billing_error/i],
-  ["auth", /api key not valid|pass a valid api key|api_key_invalid|authentication_error/i],
+/** Each cause of a refusal: what the loop does about it, and what the user reads after the server's name. */
+const CAUSES = {
+  wrongKey: ["auth", "did not accept the API key"],
+  noKey: ["auth", "needs an API key, and none is set"],
+  forbidden: ["model", "does not give your account access to this model or request"],
+  credit: ["billing", "needs credit on your account"],
+  spendLimit: ["billing", "says that your account has reached its spending limit"],
+  model: ["model", "does not have this model"],
+  address: ["setup", "has nothing at this address. Check the base URL"],
+  proxy: ["setup", "is behind a proxy that wants you to sign in"],
+  rate: ["busy", "is limiting your rate"],
+  busy: ["busy", "is busy or failing"],
+  overflow: ["overflow", "says that the chat is too long for the model"],
+  badCall: ["dropped", "could not finish the reply"],
+  thinking: ["thinking", "refused the model's earlier thinking"],
+  image: ["image", "refused an image"],
+  request: ["request", "refused the request"],
+} satisfies Record<string, [Failure, string]>;
+type Cause = keyof typeof CAUSES;
+type Patterns = [Cause, RegExp][];
+
+/** A code says more than the status: a 429 may be an empty account, and a 403 a missing model. */
+const BY_CODE: Patterns = [
+  ["spendLimit", /spend_limit_reached/],
+  ["credit", /insufficient_quota|billing_(error|required)/],
+  ["wrongKey", /authentication_error|invalid_api_key|api_key_invalid/],
+  ["overflow", /context_length_exceeded|exceed_context_size_error/],
+  ["badCall", /tool_use_failed/],
+];
+
+const BY_STATUS: Record<number, Cause> = {
+  401: "wrongKey",
+  402: "credit",
+  403: "forbidden",
+  404: "address",
+  405: "address",
+  407: "proxy",
+  408: "busy",
+  409: "busy",
+  413: "overflow",
+  429: "rate",
+};
+
+const NO_CREDIT: Patterns[number] = ["credit", /insufficient.(quota|balance|credits)|credit balance/i];
+const BAD_KEY: Patterns[number] = ["wrongKey", /key (is )?(not |in)valid|valid api key|auth\w+ failed/i];
+const ANY_WORDS: Patterns = [
+  ["badCall", /(error parsing|failed to parse) tool call/i],
+  NO_CREDIT,
+  BAD_KEY,
   ["overflow", /(prompt|input) (is )?too (long|large)|context.(length|size|window|limit)|maximum number of tokens/i],
   [
     "thinking",
@@ -28,28 +72,19 @@ const BY_WORDS: [Failure, RegExp][] = [
   ["image", /image|multimodal|\bvision\b/i],
 ];
 
-const BY_STATUS: Record<number, Failure> = {
-  401: "auth",
-  402: "billing",
-  403: "auth",
-  404: "setup",
-  405: "setup",
-  407: "setup",
-  408: "busy",
-  409: "busy",
-  413: "overflow",
-  429: "busy",
+/** Words count only where the status leaves the cause open, since a rate limit may speak of tokens or images. */
+const BY_WORDS: Record<number, Patterns> = {
+  400: ANY_WORDS,
+  403: [NO_CREDIT, BAD_KEY],
+  404: [...ANY_WORDS, ["model", /\bmodel\b/]],
+  422: ANY_WORDS,
+  429: [NO_CREDIT],
+  // Ollama and llama.cpp answer some faults of the request with this.
+  500: ANY_WORDS,
 };
 
-const LEADS: Partial<Record<Failure, string>> = {
-  auth: "did not accept the API key",
-  billing: "needs credit on your account",
-  model: "does not have this model",
-  setup: "has nothing at this address. Check the base URL",
-  busy: "is busy or failing",
-  overflow: "says that the chat is too long for the model",
-  dropped: "could not finish the reply",
-};
+/** What the SDKs put around a body that is not JSON. */
+const SDK_ADDITIONS = /^\d{3} |status code \(no body\)|\((request_id|path): [^)]*\)$/g;
 
 export function statusOf(error: unknown): number | undefined {
   return isRecord(error) && typeof error.status === "number" ? error.status : undefined;
@@ -72,27 +107,47 @@ export function nameOf({ provider, baseUrl }: Pick<ProviderConfig, "provider" | 
 export function explain(error: unknown, config: ProviderConfig): ProviderError {
   if (error instanceof ProviderError) return error;
   const answered = isRecord(error) && (statusOf(error) !== undefined || error.error !== undefined);
-  const [kind, message] = answered ? ofAnswer(error, nameOf(config)) : ofConnection(error, nameOf(config));
+  const [kind, message] = answered ? ofAnswer(error, config) : ofConnection(error, nameOf(config));
   // Some servers quote the key that they refuse.
   const safe = config.apiKey && config.apiKey.length >= 8 ? message.replaceAll(config.apiKey, "[key]") : message;
   return new ProviderError(kind, clip(safe, 800), answered ? retryAfter(error) : undefined);
 }
 
-function ofAnswer(error: Record<string, unknown>, name: string): [Failure, string] {
+function ofAnswer(error: Record<string, unknown>, config: ProviderConfig): [Failure, string] {
+  const name = nameOf(config);
   const status = statusOf(error);
   if (status && status >= 300 && status < 400) {
     const target = headerOf(error, "location")?.split("?")[0] ?? "another address";
     return ["setup", `${name} redirects to ${target}. A key is not sent on: set that as the base URL if you trust it.`];
   }
-  const words = wordsOf(error);
-  const worded = BY_WORDS.find(([, pattern]) => pattern.test(words))?.[0];
-  // A rate limit may speak of tokens or images, and a refused key of signatures.
-  const plain = [401, 403, 429].includes(status ?? 0) && worded !== "billing";
-  const rest = (status ? status < 500 : /invalid_request/.test(words)) ? "request" : "busy";
-  const missing = status === 404 && /\bmodel\b/.test(words) ? "model" : undefined;
-  const kind = (plain ? undefined : worded) ?? missing ?? BY_STATUS[status ?? 0] ?? rest;
-  const lead = status === 429 && kind === "busy" ? "is limiting your rate" : (LEADS[kind] ?? "refused the request");
-  return [kind, `${name} ${lead}${status ? ` (${status})` : ""}: ${sentenceOf(error.error) ?? messageOf(error)}`];
+  const said = sentenceOf(error.error) ?? messageOf(error).replace(SDK_ADDITIONS, "").trim();
+  const isPage = /^\s*<(!doctype|html|head|body|h1)/i.test(said);
+  const cause = causeOf(status, codesOf(error.error).join(" "), isPage ? "" : wordsOf(error));
+  const keyless = !config.apiKey && !config.client && !config.headers.authorization && !config.headers["x-api-key"];
+  const [kind, lead] = CAUSES[keyless && (cause === "wrongKey" || cause === "forbidden") ? "noKey" : cause];
+  const wait = kind === "busy" ? retryAfter(error) : undefined;
+  const asked = wait && wait >= 1000 ? `, and asks you to wait ${duration(wait)}` : "";
+  const detail = isPage ? /<(?:title|h1)[^>]*>([^<]*)/i.exec(said)?.[1]?.trim() : said;
+  return [kind, `${name} ${lead}${asked}${status ? ` (${status})` : ""}${detail ? `: ${detail}` : "."}`];
+}
+
+function causeOf(status: number | undefined, codes: string, words: string): Cause {
+  const match = (patterns: Patterns, text: string): Cause | undefined =>
+    patterns.find(([, pattern]) => pattern.test(text))?.[0];
+  const coded = match(BY_CODE, codes);
+  if (coded) return coded;
+  if (status) return match(BY_WORDS[status] ?? [], words) ?? BY_STATUS[status] ?? (status < 500 ? "request" : "busy");
+  if (/rate_limit/.test(codes)) return "rate";
+  return match(ANY_WORDS, words) ?? (/invalid_request/.test(codes) ? "request" : "busy");
+}
+
+/** The names that services give an error, however deeply they wrap them. */
+function codesOf(body: unknown): string[] {
+  if (typeof body === "string") return codesOf(parseJson(body));
+  if (Array.isArray(body)) return body.flatMap(codesOf);
+  if (!isRecord(body)) return [];
+  const own = [body.code, body.type, body.error_code, body.reason].filter((code) => typeof code === "string");
+  return [...own.map((code) => code.toLowerCase()), ...codesOf(body.error), ...codesOf(body.details)];
 }
 
 function ofConnection(error: unknown, name: string): [Failure, string] {

@@ -7,13 +7,6 @@ export function tokens(count: number): string {
   return compact.format(count).replace("K", "k");
 }
 
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (ms < 10_000) return `${Number((ms / 1000).toFixed(1))} s`;
-  const seconds = Math.round(ms / 1000);
-  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
-
 export function dollars({ usd, basis }: Cost): string {
   const amount = `$${usd.toFixed(usd >= 0.1 || usd === 0 ? 2 : usd >= 0.0001 ? 4 : 6)}`;
   if (basis === "unknown") return usd > 0 ? `over ${amount}` : "cost unknown";

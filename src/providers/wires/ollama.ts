@@ -25,6 +25,11 @@ interface Shown {
   model_info?: Record<string, unknown>;
 }
 
+interface Tag extends Pick<Shown, "capabilities"> {
+  name: string;
+  details?: { parameter_size?: string };
+}
+
 export interface PullProgress {
   status: string;
   digest?: string;
@@ -45,9 +50,11 @@ export function connect(config: ProviderConfig): Wire {
     assumed: { contextWindow: DEFAULT_WINDOW },
 
     async models(signal) {
-      type Tags = { models?: { name: string; details?: { parameter_size?: string } }[] };
-      const { models }: Tags = await (await ask(config, "tags", signal)).json();
-      return (models ?? []).map(({ name, details }) => ({ id: name, detail: details?.parameter_size }));
+      const { models }: { models?: Tag[] } = await (await ask(config, "tags", signal)).json();
+      const entries = (models ?? []).map(async (tag) =>
+        (await canChat(config, tag, signal)) ? [{ id: tag.name, detail: tag.details?.parameter_size }] : [],
+      );
+      return (await Promise.all(entries)).flat();
     },
 
     async describe(signal) {
@@ -62,6 +69,13 @@ export function connect(config: ProviderConfig): Wire {
       yield* read(await post(bodyOf(request, config, facts), (body) => ask(config, "chat", request.signal, body)));
     },
   };
+}
+
+/** Only newer servers list what each model can do. A model of which nothing can be learnt is offered. */
+async function canChat(config: ProviderConfig, tag: Tag, signal: AbortSignal): Promise<boolean> {
+  const asked = async (): Promise<Shown> => (await ask(config, "show", signal, { model: tag.name })).json();
+  const shown = tag.capabilities ? tag : await asked().catch(() => undefined);
+  return shown?.capabilities?.includes("completion") ?? true;
 }
 
 async function show(

@@ -1,9 +1,9 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { duration } from "../../util";
 import type { CallDetail, Row, RowOf } from "../../view/protocol";
 import { Fold, Icon, IconButton, LineCounts, Scroller, useNow } from "../controls";
-import { duration } from "../format";
 import { ask, tell } from "../host";
 
 type Call = RowOf<"call">;
