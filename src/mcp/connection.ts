@@ -19,7 +19,7 @@ import type { Workspace } from "../workspace/workspace";
 import type { Challenge, Secrets } from "./credentials";
 import type { Definition, RemoteServer } from "./definitions";
 import { isListening, listen } from "./listen";
-import { noteChallenge, oauthProvider } from "./oauth";
+import { storedSignIn } from "./oauth";
 import { MAX_MESSAGE_BYTES, stdioTransport, TOO_LARGE } from "./stdio";
 
 export type ListName = "tools" | "prompts" | "resources";
@@ -161,7 +161,7 @@ function mendTools<Message extends JSONRPCMessage>(message: Message): Message {
 
 function httpOptions(
   server: RemoteServer,
-  { secrets, challenge }: ConnectOptions,
+  { secrets, challenge, workspace: { neighbours } }: ConnectOptions,
   lost: Lost,
 ): ConstructorParameters<typeof SSEClientTransport>[1] {
   const hasOwnKey = Object.keys(server.headers).some((name) => name.toLowerCase() === "authorization");
@@ -170,14 +170,10 @@ function httpOptions(
       if (!init?.signal?.aborted) lost(`Could not connect (${messageOf(error.cause ?? error) || error.cause?.code}).`);
       throw error;
     });
-    noteChallenge(challenge, response);
     return response.ok ? limitMessages(response, lost) : response;
   };
-  return {
-    requestInit: { headers: server.headers },
-    authProvider: hasOwnKey ? undefined : oauthProvider(server, secrets),
-    fetch: watched,
-  };
+  const access = hasOwnKey ? { fetch: watched } : storedSignIn(server, watched, { secrets, challenge, neighbours });
+  return { requestInit: { headers: server.headers }, ...access };
 }
 
 function limitMessages(response: Response, lost: Lost): Response {

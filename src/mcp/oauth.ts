@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import {
+  type AuthProvider,
   auth,
   computeScopeUnion,
   extractWWWAuthenticateParams,
@@ -13,6 +14,7 @@ import {
   type StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
 import { abortable } from "../util";
+import type { Neighbours } from "../workspace/neighbours";
 import { type Browser, type Challenge, credentialsKey, type Secrets, SignInNeeded } from "./credentials";
 import type { RemoteServer } from "./definitions";
 
@@ -33,7 +35,7 @@ interface Flow {
 }
 
 /** Without a `flow` it only uses and refreshes stored tokens: no server can open a browser by itself. */
-export function oauthProvider(server: RemoteServer, secrets: Secrets, flow?: Flow): OAuthClientProvider {
+function oauthProvider(server: RemoteServer, secrets: Secrets, flow?: Flow): OAuthClientProvider {
   const key = credentialsKey(server);
   const load = async (): Promise<Stored> => JSON.parse((await secrets.get(key)) ?? "{}");
   const save = async (change: Stored): Promise<void> =>
@@ -94,12 +96,36 @@ export function oauthProvider(server: RemoteServer, secrets: Secrets, flow?: Flo
   };
 }
 
-/** Notes what a refusal asks for, since the user may sign in long after it. */
-export function noteChallenge(challenge: Challenge, response: Response): void {
-  if (response.status !== 401 && response.status !== 403) return;
-  const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
-  challenge.scope = computeScopeUnion(challenge.scope, scope);
-  challenge.resourceMetadataUrl = resourceMetadataUrl ?? challenge.resourceMetadataUrl;
+/** Gives a transport the stored token, and refreshes one that is refused. The transport must use this `fetch`. */
+export function storedSignIn(
+  server: RemoteServer,
+  send: FetchLike,
+  { secrets, challenge, neighbours }: { secrets: Secrets; challenge: Challenge; neighbours: Neighbours },
+): { authProvider: AuthProvider; fetch: FetchLike } {
+  const provider = oauthProvider(server, secrets);
+  const token = async (): Promise<string | undefined> => (await provider.tokens())?.access_token;
+  const sentWith = new WeakMap<Response, string | undefined>();
+  return {
+    async fetch(url, init) {
+      const response = await send(url, init);
+      if (response.status !== 401 && response.status !== 403) return response;
+      sentWith.set(response, new Headers(init?.headers).get("authorization")?.replace("Bearer ", ""));
+      // The user may sign in long after the refusal.
+      const { scope, resourceMetadataUrl, error } = extractWWWAuthenticateParams(response);
+      challenge.scope = computeScopeUnion(challenge.scope, scope);
+      challenge.resourceMetadataUrl = resourceMetadataUrl ?? challenge.resourceMetadataUrl;
+      if (response.status === 403 && error === "insufficient_scope") throw new SignInNeeded();
+      return response;
+    },
+    authProvider: {
+      token,
+      // A refresh token may be good only once, so of the calls and windows that are refused together only one uses it.
+      onUnauthorized: ({ response, serverUrl, fetchFn }) =>
+        neighbours.locked(credentialsKey(server), async () => {
+          if ((await token()) === sentWith.get(response)) await auth(provider, { ...challenge, serverUrl, fetchFn });
+        }),
+    },
+  };
 }
 
 /** The authorization code flow, with PKCE and a redirect to a port on this machine. */

@@ -19,6 +19,7 @@ export async function protectedServer() {
     grants: [],
     askedForStream: false,
     refuse: false,
+    adminOnly: false,
     page: undefined,
   };
 
@@ -79,6 +80,8 @@ export async function protectedServer() {
       state.askedForStream ||= verb === "GET";
       if (verb !== "POST") return [405, {}];
       const { id, method, params } = JSON.parse(body);
+      if ((state.adminOnly || params?.name === "admin") && !scope.includes("write"))
+        return [403, {}, challenge('error="insufficient_scope", scope="write"')];
       const reply = (result, more) => [200, { jsonrpc: "2.0", id, result }, more];
       if (method === "initialize") {
         const session = randomUUID();
@@ -94,8 +97,6 @@ export async function protectedServer() {
       if (!state.sessions.has(headers["mcp-session-id"])) return [404, {}];
       if (id === undefined) return [202, {}];
       if (method === "tools/list") return reply({ tools: [{ name: "admin" }, { name: "whoami" }] });
-      if (params.name === "admin" && !scope.includes("write"))
-        return [403, {}, challenge('error="insufficient_scope", scope="write"')];
       return reply({ content: [{ type: "text", text: scope.repeat(params.arguments.repeat ?? 1) }] });
     },
   };

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { memorySecrets } from "../../../src/mcp/credentials";
+import { testChat } from "../../support/chat";
 import { closeServers, mcpChat } from "../../support/mcp/chat";
 import { protectedServer } from "../../support/mcp/protected-server";
 import { until } from "../../support/until";
@@ -55,6 +56,17 @@ describe("a remote MCP server", () => {
     assert.deepEqual([server.grants, opened.length], [["authorization_code", "refresh_token"], 1]);
   });
 
+  it("refreshes once for all the calls and windows that are refused together", async () => {
+    const windows = [await signedIn(), await start(), await start()];
+    const whoami = async (t) => (await t.call("mcp__p__whoami", {})).text;
+    const twins = windows.map(({ workspace, servers }) => testChat({ workspace, mcp: servers }));
+    for (let round = 1; round <= 2; round++) {
+      server.accessTokens.clear();
+      assert.deepEqual(await Promise.all([...windows, ...twins].map(whoami)), Array(6).fill("read"));
+      assert.equal(server.grants.length, 1 + round);
+    }
+  });
+
   it("asks for a new sign-in when the grant is revoked", async () => {
     const t = await signedIn();
     server.accessTokens.clear();
@@ -69,6 +81,15 @@ describe("a remote MCP server", () => {
     assert.match((await t.call("mcp__p__admin", {})).text, /needs sign-in/);
     await t.servers.restart("p", "sign in");
     assert.equal((await t.call("mcp__p__admin", {})).text, "read write");
+  });
+
+  it("adds a scope that the server demands at its start", async () => {
+    await signedIn();
+    server.adminOnly = true;
+    const t = await start();
+    assert.equal(t.state("p").status, "needs sign-in", t.state("p").detail);
+    await t.servers.restart("p", "sign in");
+    assert.equal((await t.call("mcp__p__whoami", {})).text, "read write");
   });
 
   it("forgets the tokens on signing out", async () => {
