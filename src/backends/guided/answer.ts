@@ -6,8 +6,9 @@ import { outputLimit } from "../../agent/window";
 import { isBuiltIn } from "../../tools";
 import { brief, clip, isRecord } from "../../util";
 import type { Desk } from "./desk";
-import { importedBy, likeliest, listing } from "./find";
+import { importedBy, likeliest, listing, literal } from "./find";
 import { termsOf } from "./relevance";
+import { PYTHON } from "./test-command";
 
 const CLAIM =
   /```|\b(I|I've|have|been|was|now) (changed|updated|fixed|added|created|renamed|removed|edited|modified)\b/i;
@@ -16,6 +17,7 @@ const CLAIM =
 export async function study(desk: Desk): Promise<void> {
   await desk.showRelevant();
   if (desk.files.size === 0) desk.steps.push(listing(desk.paths));
+  await showUses(desk);
   const lines = desk.views().flatMap((view) => view.lines);
   const fitting = lines.filter((line) => [...desk.terms.keys()].some((term) => line.toLowerCase().includes(term)));
   const constants = termsOf(
@@ -30,10 +32,17 @@ export async function study(desk: Desk): Promise<void> {
   await desk.show((await likeliest(desk.run, imported, constants)).slice(0, 1));
 }
 
+/** Where a name from the question occurs, which no single file tells. */
+async function showUses(desk: Desk): Promise<void> {
+  const names = [...termsOf(desk.message.text)].flatMap(([term, weight]) => (weight > 1 ? literal(term) : []));
+  if (names.length === 0 || !desk.has("Grep")) return;
+  const [result] = await desk.call([{ name: "Grep", input: { pattern: names.join("|"), "-i": true, head_limit: 12 } }]);
+  desk.steps.push(`A search of the project found:\n${clip(textOf(result?.content ?? []), 1200)}`);
+}
+
 export async function runCommand(desk: Desk): Promise<void> {
   if (!desk.has("Bash")) return study(desk);
-  const python = process.platform === "win32" ? "python" : "python3";
-  const question = `${listing(desk.paths)}\nWhich shell command does that? Use ${python} for Python and node for JavaScript.`;
+  const question = `${listing(desk.paths)}\nWhich shell command does that? Use ${PYTHON} for Python and node for JavaScript.`;
   await desk.execute((await desk.choose(question, { command: z.string().min(1) })).command);
 }
 
@@ -58,7 +67,7 @@ export async function useTool(desk: Desk): Promise<void> {
 export async function answer(desk: Desk): Promise<EndReason> {
   const { thread } = desk.run.turn;
   const reply = await desk.ask("Answer the request briefly, from what is shown above.", { maxTokens: 1000 }, true);
-  const onlyRead = desk.results().every(({ name }) => name === "Read");
+  const onlyRead = desk.results().every(({ name }) => name === "Read" || name === "Grep");
   if (onlyRead && CLAIM.test(textOf(reply.content))) thread.append({ type: "notice", text: "No file was changed." });
   return reply.stop === "done" ? "done" : "max_tokens";
 }

@@ -2,6 +2,8 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { textOf } from "../../agent/events";
+import { clip } from "../../util";
+import { newSyntaxError } from "../../workspace/syntax";
 import { COMMENT } from "./blocks";
 import { type Desk, Interruption, MOST_FILES } from "./desk";
 import { importedBy, isTest, likeliest, listing, namedIn, newPathsIn } from "./find";
@@ -17,7 +19,7 @@ const WARMER_EACH_TRY = 0.3;
 export async function create(desk: Desk): Promise<void> {
   const question = `${listing(desk.paths)}\nWhat is the relative path of the new file?`;
   const { path } = await desk.choose(question, { path: z.string().min(1) });
-  if (desk.paths.includes(path)) return edit(desk);
+  if (desk.paths.includes(path) || (desk.named.length > 0 && !desk.message.text.includes(path))) return edit(desk);
   await writeFile(desk, path);
   await desk.test();
 }
@@ -43,7 +45,9 @@ export async function edit(desk: Desk, removing = false): Promise<void> {
   const targets = await chooseFiles(desk);
   if (targets.length === 0) throw new Interruption("done", "Name the file that should change.");
   for (const path of targets) {
-    if (desk.paths.includes(path)) await editFile(desk, path, removing, targets.length > 1 ? 1 : MOST_TRIES);
+    // With the others in view, the model writes them all into this one.
+    for (const other of targets) if (other !== path) desk.files.delete(other);
+    if (desk.paths.includes(path)) await editFile(desk, path, removing, targets.length > 1 ? 2 : MOST_TRIES);
     else await writeFile(desk, path);
   }
   const broken = await desk.test();
@@ -94,7 +98,7 @@ async function fixTest(desk: Desk, output: string): Promise<void> {
   const isCheck = (path: string): boolean => isTest(path) || /\bassert/.test(desk.files.get(path) ?? "");
   for (let tries = 0, last = output; tries < MOST_TRIES; tries++) {
     const code = desk.views().filter(({ path }) => !isCheck(path));
-    const view = await pick(desk, code.length > 0 ? code : desk.views());
+    const view = await pick(desk, code.length > 0 ? code : desk.views().filter(({ path }) => !isTest(path)));
     if (!view) return;
     const before = desk.files.get(view.path) ?? "";
     if (!(await rewrite(desk, view, tries, false, true))) continue;
@@ -127,8 +131,13 @@ async function rewrite(desk: Desk, view: View, tries: number, removing = false, 
   const code = await writeCode(desk, order, view, tries);
   if (!code) return false;
   const merged = merge(lines, code, (name) => removing && desk.message.text.includes(name));
-  const after = before.split("\n").toSpliced(start, end - start, ...merged);
-  return apply(desk, path, after.join("\n"), before);
+  const after = before
+    .split("\n")
+    .toSpliced(start, end - start, ...merged)
+    .join("\n");
+  const error = await newSyntaxError(desk.run.turn.workspace, path, before, after);
+  if (error) desk.steps.push(`Your last code for ${path} was not used, since it has a syntax error: ${error}`);
+  return !error && apply(desk, path, after, before);
 }
 
 /** Made against the text that the model saw, the Edit keeps what the user has typed since, or fails. */
@@ -140,7 +149,7 @@ async function apply(
 ): Promise<boolean> {
   if (after === before) return false;
   const [result] = await desk.call([{ name: "Edit", input: { file_path, ...replacement(before, after) } }]);
-  if (result) desk.steps.push(textOf(result.content));
+  if (result) desk.steps.push(clip(`${textOf(result.content)}\n${result.diff ?? ""}`.replace(/^[ @].*\n/gm, ""), 600));
   return result?.status === "ok";
 }
 

@@ -10,14 +10,16 @@ import type { Run } from "../../agent/turn";
 import { openDocument } from "../../files/document";
 import { locate } from "../../files/paths";
 import { clip, messageOf, parseJson } from "../../util";
-import { likeliest, namedIn, testCommandFor } from "./find";
-import { messagesOf, systemOf, type View } from "./prompt";
+import { likeliest, namedIn } from "./find";
+import { messagesOf, type Question, systemOf, type View } from "./prompt";
 import { excerpts, type Terms, termsOf } from "./relevance";
+import { testCommandFor } from "./test-command";
 
 export const MOST_FILES = 4;
 const OUTPUT_CHARS = 1200;
 /** Stack frames of the runtime, rules and the bookkeeping of test runners. */
-const NOISE = /\(node:|at node:|^\W*$|duration_ms/;
+const NOISE = /\(node:|at node:|^\W*$|duration_ms|^[#ℹ] \w+ \d+$/;
+const NOT_INSTALLED = /Exit code 127|No module named pytest/;
 
 /** Ends the work on a message early. With "done" the message is for the user; with "overtaken" they have sent another. */
 export class Interruption extends Error {
@@ -89,9 +91,10 @@ export class Desk {
 
   /** Runs the test that the user named, if there is one. Gives its output if it fails. */
   async test(): Promise<string | undefined> {
-    const command = this.has("Bash") ? testCommandFor(this.message.text, this.paths) : undefined;
+    const command = this.has("Bash") && (await testCommandFor(this.run.turn, this.message.text, this.paths));
     if (!command) return undefined;
     const { passed, output } = await this.execute(command);
+    if (!passed && NOT_INSTALLED.test(output)) throw new Interruption("done", `\`${command}\` cannot be run here.`);
     this.tested = { command, passed };
     return passed ? undefined : output;
   }
@@ -152,11 +155,15 @@ export class Desk {
   }
 
   /** The model's answer, with these fields. The server lets it write nothing else. */
-  async choose<Fields extends z.ZodRawShape>(question: string, fields: Fields): Promise<z.output<z.ZodObject<Fields>>> {
+  async choose<Fields extends z.ZodRawShape>(
+    question: Question,
+    fields: Fields,
+  ): Promise<z.output<z.ZodObject<Fields>>> {
     const form = z.object(fields);
     const { $schema, ...schema } = z.toJSONSchema(form);
     const example = Object.keys(fields).map((name) => `"${name}": ...`);
-    const { data } = form.safeParse(await this.fill(`${question}\nReply in JSON: {${example.join(", ")}}`, schema));
+    const asked = typeof question === "string" ? `${question}\nReply in JSON: {${example.join(", ")}}` : question;
+    const { data } = form.safeParse(await this.fill(asked, schema));
     if (data) return data;
     throw new ProviderError(
       "request",
@@ -164,12 +171,12 @@ export class Desk {
     );
   }
 
-  async fill(question: string, schema: Record<string, unknown>): Promise<unknown> {
+  async fill(question: Question, schema: Record<string, unknown>): Promise<unknown> {
     return parseJson(textOf((await this.ask(question, { schema, maxTokens: 300 })).content));
   }
 
   /** One request. With `aloud`, the reply streams to the user and stays in the chat. */
-  async ask(question: string, shape: Shape, aloud = false): Promise<Reply> {
+  async ask(question: Question, shape: Shape, aloud = false): Promise<Reply> {
     const { run, message, steps } = this;
     const { turn, signal } = run;
     await catchUp(run);

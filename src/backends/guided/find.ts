@@ -10,21 +10,10 @@ import { best, scores, type Terms } from "./relevance";
 
 const TEST = /(^|\/)(tests?|__tests__|spec)\/|(^|\/)test_|[._](test|spec)\./;
 const NOT_SOURCE = /\.(md|txt|rst|lock|map|svg)$|-lock\.|\.min\./i;
-
-const TEST_COMMAND =
-  /\b(?:(?:npm|pnpm|yarn|bun|cargo|go|make) (?:run )?test(?::[\w-]+)?|node --test|pytest|python3? -m (?:unittest|pytest))\b(?: +[\w-]+[./][\w./:-]*\w)*/;
 const MOST_LISTED = 40;
 
 export function listing(paths: string[]): string {
   return `The project's files: ${paths.slice(0, MOST_LISTED).join(", ")}${paths.length > MOST_LISTED ? ", …" : ""}`;
-}
-
-/** The test that a request names: by its command, or by its file where it speaks of failing. */
-export function testCommandFor(text: string, paths: string[]): string | undefined {
-  const file = /fail|pass/.test(text) ? namedIn(text, paths).find(isTest) : undefined;
-  return (
-    TEST_COMMAND.exec(text)?.[0] ?? (file && `${file.endsWith(".py") ? "python3 -m unittest" : "node --test"} ${file}`)
-  );
 }
 
 /** What looks like the path of a file, and is none of the project's. */
@@ -60,7 +49,9 @@ export function namedIn(text: string, paths: string[]): string[] {
     .slice(0, 100)
     .flatMap(
       (word) =>
-        paths.find((path) => `/${word}`.endsWith(`/${path}`)) ?? paths.find((path) => path.endsWith(`/${word}`)) ?? [],
+        paths.find((path) => path === word || (/^\.?\//.test(word) && word.endsWith(`/${path}`))) ??
+        paths.find((path) => path.endsWith(`/${word}`)) ??
+        [],
     );
   return [...new Set(named)];
 }

@@ -1,26 +1,15 @@
 // A small model cannot steer a loop of tools, but it can answer one plain question at a time. So here the program
 // steers: it finds and reads the files, asks what to do and for the new code, makes the calls and checks the result.
-import * as z from "zod";
 import type { EndReason } from "../../agent/events";
 import { catchUp, hasMoreToDo } from "../../agent/loop";
 import type { Provider } from "../../agent/provider";
 import type { Run } from "../../agent/turn";
-import { addedTools, answer, runCommand, study, useTool } from "./answer";
+import { answer, runCommand, study, useTool } from "./answer";
 import { create, edit, repair } from "./change";
 import { Desk, Interruption } from "./desk";
 import { projectFiles } from "./find";
+import { kindOf } from "./kind";
 import { rename } from "./rename";
-
-const KINDS = {
-  question: "asks about the code, or anything else that needs only an answer",
-  run: "wants a script or command run, or asks what result it gives",
-  edit: "wants code, a value or a text changed, fixed or added",
-  create: "wants a new file",
-  rename: "wants a function, class or variable to have another name",
-  remove: "wants code removed",
-  tool: "needs one of these tools:",
-};
-type Kind = keyof typeof KINDS;
 
 const INQUIRIES = { question: study, run: runCommand, tool: useTool };
 const CHANGES = { edit, create, rename, remove: (desk: Desk) => edit(desk, true) };
@@ -44,7 +33,7 @@ export async function runGuided(run: Run, provider: Provider): Promise<EndReason
 }
 
 async function work(desk: Desk): Promise<EndReason> {
-  const kind = await classify(desk);
+  const kind = await kindOf(desk);
   const planning = desk.run.turn.policy().mode === "plan";
   if (kind === "question" || kind === "run" || kind === "tool") {
     await INQUIRIES[kind](desk);
@@ -70,14 +59,4 @@ async function whileSentBack(desk: Desk, step: () => Promise<unknown>): Promise<
       throw new Interruption("done", `This is still open:\n${desk.run.turn.thread.last("note")?.text}`);
     await step();
   }
-}
-
-async function classify(desk: Desk): Promise<Kind> {
-  const tools = addedTools(desk).map(({ name }) => name);
-  const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) => kind !== "tool" || tools.length > 0);
-  const list = kinds.map(
-    (kind) => `- ${kind}: the user ${KINDS[kind]}${kind === "tool" ? ` ${tools.join(", ")}` : ""}`,
-  );
-  const { kind } = await desk.choose(`Which kind of request is that?\n${list.join("\n")}`, { kind: z.enum(kinds) });
-  return kind;
 }

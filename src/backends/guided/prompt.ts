@@ -18,6 +18,9 @@ export interface View extends Span {
   lines: string[];
 }
 
+/** A function writes the whole message around the user's request, and no material goes with it. */
+export type Question = string | ((request: string) => string);
+
 export interface Material {
   message: EventOf<"user">;
   views: View[];
@@ -30,10 +33,12 @@ export function systemOf({ turn }: Run): string {
 }
 
 /** The question comes last, so that the server's cache holds from one to the next. */
-export function messagesOf({ turn, info }: Run, { message, views, steps }: Material, question: string): Message[] {
+export function messagesOf({ turn, info }: Run, { message, views, steps }: Material, question: Question): Message[] {
   const limit = outputLimit(info);
   const events = inContext(turn.thread.events);
   const { earlier, request } = exchangesIn(events, message, limit / 8);
+  if (typeof question !== "string")
+    return [...earlier, { role: "user", content: [textPart(question(request).toWellFormed())] }];
   const notes = events.filter((event) => event.type === "note");
   const instructions = new Map(
     notes.flatMap(({ key, text }) => (key?.startsWith("instructions:") ? [[key, text]] : [])),
@@ -45,13 +50,13 @@ export function messagesOf({ turn, info }: Run, { message, views, steps }: Mater
     clip(attachments.map(({ content }) => textOf(content)).join("\n\n"), limit),
     ...views.map((view) => `${view.title}:\n${fenced(view)}`),
     `Request: ${request}`,
-    ...steps.slice(-2),
+    ...steps.slice(-3),
     clip(news.slice(-2).join("\n\n"), limit / 2),
     question,
   ];
   const images = attachments.flatMap(({ content }) => content.filter(({ type }) => info.vision && type === "image"));
   const content = [...images, textPart(sections.filter(Boolean).join("\n\n").toWellFormed())];
-  return [...earlier.slice(-2 * EARLIER_EXCHANGES), { role: "user", content }];
+  return [...earlier, { role: "user", content }];
 }
 
 /** Messages that the user sent during one turn make one request. */
@@ -69,7 +74,7 @@ function exchangesIn(
     earlier.push({ role: "assistant", content: [textPart(clip(event.text, limit) || "(stopped)")] });
     asked = [];
   }
-  return { earlier, request: asked.join("\n") || message.text };
+  return { earlier: earlier.slice(-2 * EARLIER_EXCHANGES), request: asked.join("\n") || message.text };
 }
 
 export function fenced({ path, lines }: Pick<View, "path" | "lines">): string {

@@ -6,7 +6,9 @@ import { blocksIn, COMMENT, FUNCTION, indentOf, inside, nameOf, type Span } from
 export function codeIn(reply: string, nested: boolean): string[] | undefined {
   const lines = reply.split("\n");
   const fences = [...lines.keys()].filter((index) => /^\s*```/.test(lines[index] ?? ""));
-  const [open, ...later] = fences;
+  // A fence that names a language closes nothing: the model has begun again.
+  const again = !nested && /```\w/.test(lines[fences[1] ?? -1] ?? "");
+  const [open, ...later] = fences.slice(again ? 1 : 0);
   if (open === undefined) return undefined;
   const code = trimmed(lines.slice(open + 1, nested ? later.at(-1) : later[0]));
   return code.length > 0 ? code : undefined;

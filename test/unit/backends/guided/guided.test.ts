@@ -97,6 +97,29 @@ describe("the guided profile", () => {
     assert.equal(read("src/limits.js"), FILES["src/limits.js"]);
   });
 
+  it("proposes no code that does not parse, and tells the model why", async () => {
+    await start({}, ...RAISE.with(2, code("exports.MAX_USERS = (6;")), RAISE[2]).prompt("Raise MAX_USERS to 6");
+    assert.match(model.last.text, /syntax error/);
+    assert.equal(
+      agent.messages
+        .flatMap(({ content }) => content)
+        .filter(({ type, name }) => type === "tool_call" && name === "Edit").length,
+      1,
+    );
+    assert.equal(read("src/limits.js"), FILES["src/limits.js"].replace("5", "6"));
+  });
+
+  it("changes two named files, each with only itself in view", async () => {
+    const files = json({ files: ["src/limits.js", "package.json"] });
+    start({}, RAISE[0], files, RAISE[2], code('{\n  "name": "y"\n}'));
+    assert.match(
+      (await agent.prompt("Change src/limits.js and package.json")).text,
+      /`src\/limits.js`, `package.json`/,
+    );
+    assert.doesNotMatch(model.requests[2].text, /"name"/);
+    assert.equal(read("package.json"), '{\n  "name": "y"\n}\n');
+  });
+
   it("answers a question with the constant's definition in view, and corrects a false claim", async () => {
     const notices = [];
     start({}, json({ kind: "question" }), "It is 5. I fixed it.");
@@ -127,7 +150,7 @@ describe("the guided profile", () => {
     start({}, json({ kind: "edit" }), sum("a - b + 0"), sum("a + b"));
     const { text } = await agent.prompt("`node --test test/sum.test.js` fails");
     assert.equal(text, "I edited `src/sum.js`. `node --test test/sum.test.js` passes.");
-    assert.doesNotMatch(model.last.text, /\+ 0/);
+    assert.match(model.last.text, /^exports.*a - b\);$/m);
     assert.equal(read("src/sum.js"), FILES["src/sum.js"].replace("a - b", "a + b"));
   }).timeout(20_000);
 
