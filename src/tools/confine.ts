@@ -76,13 +76,14 @@ export async function confineCall(
 export async function attending(job: Job, context: ToolContext, wait: () => Promise<unknown>): Promise<string[]> {
   const { sandbox } = context.turn.jobs;
   const { connections } = sandbox;
-  connections.attend(doorkeeper(job.command.command, context));
+  const keeper = doorkeeper(job.command.command, context);
+  connections.attend(keeper);
   let refused: string[];
   try {
     do await wait();
     while ((await connections.answered()) && job.state === "running");
   } finally {
-    refused = await connections.leave();
+    refused = await connections.leave(keeper);
   }
   return job.state === "running" ? [...refused, ...(await sandbox.movedServers())] : refused;
 }

@@ -8,6 +8,7 @@ import { isProtected, isSecret } from "../permissions/paths";
 import type { Confinement, Rules, RunEffect } from "../permissions/policy";
 import { parseAll } from "../permissions/rules";
 import { judgeExposure, pathRules } from "../permissions/sandbox";
+import { mentionsIn, readScript } from "../permissions/script";
 import type { Place } from "../ports/files";
 import { realPathOf } from "../workspace/sandbox/disk";
 import { type Access, isWithin, type SandboxPolicy } from "../workspace/sandbox/policy";
@@ -63,12 +64,14 @@ export async function sandboxPolicy(turn: Turn, run: RunEffect, confinement: Con
   };
   const pathsOf = (list: string[]): string[] => list.flatMap((glob) => literalPaths(glob, roots));
 
+  const written = mentionsIn(readScript(run)).filter(({ access }) => access === "write");
   const { variables } = turn.settings().sandbox;
   return {
     readOnly: confinement === "read-only",
     git: /(?<![\w.-])git\s/.test(run.command),
     roots: roots.map(({ real }) => real),
     named: places.map(({ real }) => real),
+    written: written.flatMap(({ path }) => run.places?.get(path)?.real ?? []),
     hidden: globs.hidden.map((glob) => splitGlob(glob).base).filter(isAbsolute),
     readable: [...pathsOf(globs.readable), ...opened.read],
     writable: [
@@ -96,5 +99,6 @@ function literalPaths(glob: string, roots: Place[]): string[] {
   const { base, rest } = splitGlob(glob);
   if (rest !== "" && rest !== "**") return [];
   const paths = glob.startsWith("/") ? [base] : roots.map(({ real }) => join(real, base));
-  return paths.flatMap((path) => realPathOf(path) ?? []);
+  // A command could put a link in its place, to have any folder opened.
+  return paths.filter((path) => realPathOf(path) === path);
 }

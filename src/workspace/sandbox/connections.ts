@@ -21,8 +21,10 @@ export interface Doorkeeper {
 
 /** Decides on the connections of a chat's commands, with one question for each host or local port. */
 export class Connections {
+  /** The latest call's, whose rules hold also when no call waits. */
   private doorkeeper: Doorkeeper | undefined;
-  private attended = false;
+  /** Those of the calls that wait now. Sub-agents can have one each. */
+  private readonly attending = new Set<Doorkeeper>();
   private readonly arrived = new Emitter();
   /** An Allow holds for the chat, and a Deny until the call ends. */
   private readonly answers = new Map<string, Promise<void>>();
@@ -31,7 +33,7 @@ export class Connections {
 
   attend(doorkeeper: Doorkeeper): void {
     this.doorkeeper = doorkeeper;
-    this.attended = true;
+    this.attending.add(doorkeeper);
     this.arrived.fire();
   }
 
@@ -41,8 +43,8 @@ export class Connections {
   }
 
   /** Ends a call's part, and says what was refused since the last one. */
-  async leave(): Promise<string[]> {
-    this.attended = false;
+  async leave(doorkeeper: Doorkeeper): Promise<string[]> {
+    this.attending.delete(doorkeeper);
     await this.answered();
     const notes = [...this.refused].map(([name, why]) => `The sandbox blocked a connection to ${name}. ${why}`);
     for (const name of this.refused.keys()) this.answers.delete(name);
@@ -56,7 +58,7 @@ export class Connections {
     try {
       if (this.doorkeeper?.forbids(address)) throw new Error("That address is never open to commands.");
       if (this.doorkeeper?.allows(target)) return;
-      if (!this.attended && !this.answers.has(name)) await this.arrival();
+      if (this.attending.size === 0 && !this.answers.has(name)) await this.arrival();
       await (this.answers.get(name) ?? this.ask(name, target));
     } catch (error) {
       this.refused.set(name, messageOf(error));
@@ -74,8 +76,9 @@ export class Connections {
   }
 
   private ask(name: string, target: Target): Promise<void> {
-    if (!this.attended || !this.doorkeeper) throw new Error("The user is asked only while a call waits for the job.");
-    const answer = this.doorkeeper.ask(target);
+    const doorkeeper = [...this.attending].at(-1);
+    if (!doorkeeper) throw new Error("The user is asked only while a call waits for the job.");
+    const answer = doorkeeper.ask(target);
     const settled: Promise<unknown> = answer
       .catch((error) => this.refused.set(name, messageOf(error)))
       .finally(() => this.open.delete(settled));

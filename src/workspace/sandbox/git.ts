@@ -1,8 +1,9 @@
 import { constants, mkdirSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { pacer } from "../../util";
 import { entriesOf, realPathOf, statOf, textOf } from "./disk";
+import { isWithin } from "./policy";
 
 export interface Repository {
   /** The folder of the working files. */
@@ -20,12 +21,18 @@ const REDIRECTS = ["commondir", "config.worktree"];
 /** With the packs locked, git must neither repack nor keep what it fetches as a pack. */
 export const GIT_SETTINGS = { "gc.auto": "0", "maintenance.auto": "false", "fetch.unpackLimit": "1000000" };
 
+/** The repository that holds this folder. A .git file can name any place, so it counts only if that place agrees. */
 export function repositoryOf(top: string): Repository | undefined {
   const mark = join(top, ".git");
   if (!statOf(mark)) return dirname(top) === top ? undefined : repositoryOf(dirname(top));
   const own = realPathOf(resolve(top, /^gitdir: (.*)/.exec(textOf(mark))?.[1] ?? mark));
-  const common = own && realPathOf(resolve(own, textOf(join(own, "commondir")).trim()));
-  return own && common && statOf(join(own, "HEAD")) ? { top, own, common } : undefined;
+  if (!own) return undefined;
+  const isWorkTree =
+    basename(dirname(own)) === "worktrees" && resolve(own, textOf(join(own, "gitdir")).trim()) === mark;
+  const superproject = /^(.+?)\/\.git\/modules\//.exec(own)?.[1];
+  const common = isWorkTree ? dirname(dirname(own)) : own;
+  const agrees = own === mark || isWorkTree || (superproject !== undefined && isWithin(top, superproject));
+  return agrees && statOf(join(common, "HEAD")) && statOf(join(common, "objects")) ? { top, own, common } : undefined;
 }
 
 export function lockedIn({ own, common }: Repository): string[] {

@@ -70,7 +70,7 @@ export class Planner {
     for (const repository of plan.repositories) {
       const folders = [repository.common, repository.own];
       plan.locked = [
-        ...plan.locked.filter((path) => !folders.some((it) => isWithin(path, it))),
+        ...plan.locked.filter((path) => !(path.includes("/.git/") && folders.some((it) => isWithin(path, it)))),
         ...lockedIn(repository),
       ];
       writable.push(...folders);
@@ -129,11 +129,9 @@ function topsOf({ roots, writable }: SandboxPolicy): string[] {
 /** Hides all of a file or folder but what the user has opened in it. */
 function hide(path: string, policy: SandboxPolicy, plan: Plan): void {
   const opened = policy.readable.filter((readable) => isWithin(readable, path));
-  if (opened.length === 0 || (opened.includes(path) && policy.access(path) === "none")) {
-    plan.hidden.push(path);
-  } else if (!opened.includes(path)) {
-    for (const entry of entriesOf(path)) if (!entry.isSymbolicLink()) hide(join(path, entry.name), policy, plan);
-  }
+  if (opened.includes(path) && ["read", "write"].includes(policy.access(path))) return;
+  if (opened.length === 0 || !statOf(path)?.isDirectory()) plan.hidden.push(path);
+  else for (const entry of entriesOf(path)) if (!entry.isSymbolicLink()) hide(join(path, entry.name), policy, plan);
 }
 
 /** The name that git gives to a file's bytes. */

@@ -152,8 +152,8 @@ class Namespaces implements Enclosure {
     // Reading the ports takes the kernel some milliseconds, which pass while bubblewrap mounts.
     const ready = network?.ports.leadOut().catch(logged(this.around.log, "No local ports for the sandbox"));
     for (const path of scope.named.filter((path) => isReplaced(path) && isWithin(path, "/tmp") && statOf(path))) {
-      const inRoot = scope.roots.some((root) => isWithin(path, root));
-      if (!inRoot && !statOf(join(own.temp, path.slice("/tmp".length)))) this.borrowed.add(path);
+      const isOwn = scope.written.includes(path) || statOf(join(own.temp, path.slice("/tmp".length)));
+      if (!isOwn && !scope.roots.some((root) => isWithin(path, root))) this.borrowed.add(path);
     }
     const texts = new Map([...layout.replaced].map(([path, text]) => [path, this.fileWith(text)]));
     const shown = [...programFolders(env), ...layout.shown, ...this.borrowed];

@@ -24,6 +24,8 @@ export interface SandboxPolicy {
   roots: string[];
   /** Its working folder, and the paths in its text. */
   named: string[];
+  /** Those of them that it writes. */
+  written: string[];
   /** Where rules hide something outside the roots. */
   hidden: string[];
   /** What the user's rules and answers open. */
@@ -54,7 +56,7 @@ export interface Layout {
   replaced: Map<string, string>;
 }
 
-export type Scope = Pick<SandboxPolicy, "readOnly" | "roots" | "named">;
+export type Scope = Pick<SandboxPolicy, "readOnly" | "roots" | "named" | "written">;
 
 /** How to start a program. */
 export interface Launch {

@@ -131,7 +131,7 @@ function forward(server: Server, open: () => Promise<Socket | undefined>): Serve
     // A refusal is noted where it is decided.
     const other = await open().catch(() => undefined);
     if (other) splice(client, other.unref());
-    else client.destroy();
+    else if (!client.destroyed) client.resetAndDestroy();
   });
 }
 

@@ -47,7 +47,7 @@ export class SandboxSupport {
     try {
       const plain = { shell: "/bin/sh", script: ":", cwd: "/", env: { PATH: "/usr/bin:/bin" } };
       const layout = { writable: [], locked: [], shown: [], hidden: [], replaced: new Map() };
-      const launch = await enclosure.launch(plain, layout, { readOnly: true, roots: [], named: [] });
+      const launch = await enclosure.launch(plain, layout, { readOnly: true, roots: [], named: [], written: [] });
       const { child } = startLaunch(processes, launch, "/", "pipe");
       let said = "";
       child.stderr?.on("data", (text) => {

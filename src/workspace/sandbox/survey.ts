@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pacer } from "../../util";
 import { entriesOf, statOf } from "./disk";
-import { type Access, isWithin, type SandboxPolicy } from "./policy";
+import type { Access, SandboxPolicy } from "./policy";
 
 /** They hold what was downloaded or built, with the keys of other people's tests and certificates such as cacert.pem. */
 const NOT_ENTERED = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
@@ -61,7 +61,5 @@ export class Survey {
 export function accessOf(path: string, policy: SandboxPolicy): Access {
   const own = policy.access(path);
   if (own === "write" || !statOf(`${path}/.`)?.isDirectory()) return own;
-  const opened = policy.readable.some((readable) => isWithin(readable, path));
-  const inner = policy.access(join(path, "file"));
-  return opened && inner !== "write" ? "read" : inner;
+  return policy.access(join(path, "file"));
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { sandboxed } from "../../../support/sandbox";
@@ -118,6 +118,23 @@ describe("the sandbox's files and processes", () => {
     assert.equal((await made.sh("sh run.sh")).status, "ok");
     assert.deepEqual(readdirSync(join(homedir(), "notes")), ["a.txt", "b.txt"]);
     assert.equal(made.asked.length, 1);
+  });
+
+  it("opens one file of a secret folder and not the rest, nor what a link in an allowed place leads to", async () => {
+    writeFiles(homedir(), { ".aws/config": "region\n", ".aws/credentials": "hush", ".config/gh/hosts.yml": "hush" });
+    const made = chat({ rules: { allow: ["SandboxRead(~/.aws/config)", "Edit(src/**)"] } });
+    await script(made, "ln -s ~/.config/gh src");
+    const { text } = await script(made, "cat ~/.aws/config ~/.aws/credentials src/hosts.yml");
+    assert.match(text, /^region\n.*credentials: Permission denied\n.*hosts.yml: Permission denied/);
+  });
+
+  it("shows a temporary file of ours that a command names, unless the command writes its own", async () => {
+    const folder = tempFolder({ "in.txt": "in\n" });
+    const output = `${tempFolder()}.txt`;
+    writeFileSync(output, "ours");
+    const made = chat();
+    assert.equal((await made.sh(`cat ${folder}/in.txt > ${output}; cat ${output}`)).text, "in\n");
+    assert.equal(readFileSync(output, "utf8"), "ours");
   });
 
   it("locks protected files, and sets new ones aside unless the user wants them", async () => {

@@ -80,6 +80,26 @@ describe("git in the sandbox", () => {
     });
   }
 
+  it("opens no folder that a .git among the files points to", async () => {
+    const other = repository();
+    const planted = {
+      "a/.git": `gitdir: ${other}/.git`,
+      "b/.git/HEAD": "",
+      "b/.git/objects/x": "",
+      "b/.git/commondir": other,
+    };
+    const made = chat({ files: { ...planted, "run.sh": `touch ${other}/new ${other}/.git/new` } });
+    for (const cwd of ["a", "b"]) await made.sh("git status; sh ../run.sh", { cwd });
+    assert.deepEqual([existsSync(join(other, "new")), existsSync(join(other, ".git/new"))], [false, false]);
+  });
+
+  it("commits in a submodule", async () => {
+    const folder = repository();
+    git(folder, "-c", "protocol.file.allow=always", "submodule", "add", repository(), "lib");
+    assert.equal((await chat({ folder }).sh("cd lib && git commit --allow-empty -qm inner")).text, "(no output)");
+    assert.equal(git(join(folder, "lib"), "log", "-1", "--format=%s"), "inner");
+  });
+
   it("does not put files back through a link", async () => {
     const made = chat({ folder: repository() });
     const outside = tempFolder();

@@ -11,7 +11,8 @@ import { until } from "../../../support/until";
 
 const files = {
   "serve.js": `require("http").createServer((_, r) => r.end(process.argv[3])).listen(process.argv[2], "localhost");`,
-  "get.js": `fetch(process.argv[2]).then((r) => r.text()).then(console.log, () => console.log("no connection"));`,
+  "get.js": `require("http").get(process.argv[2], (reply) => reply.on("data", (text) => console.log(String(text))))
+    .on("error", () => console.log("no connection"));`,
   // What a client of a proxy sends: `node proxied.js GET http://host/` or `node proxied.js CONNECT host:port`.
   "proxied.js": `const [method, path] = process.argv.slice(2);
     const request = require("http").request(process.env.HTTP_PROXY, { method, path }).end();
