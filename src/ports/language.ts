@@ -25,6 +25,9 @@ export interface RenamedFile {
   edits: { start: Position; end: Position; text: string }[];
 }
 
+/** The URIs of the files that may use these names of an edited file, the likeliest first. */
+export type UsersOf = (names: string[]) => Promise<string[]>;
+
 /** What the editor's language services know. */
 export interface Language {
   look(lookup: Lookup): Promise<Finding[]>;
@@ -32,7 +35,7 @@ export interface Language {
   declarations(uri: string, name: string): Promise<Position[]>;
   rename(uri: string, position: Position, newName: string): Promise<RenamedFile[]>;
   /** Notes that a chat has changed a file whose text was `before`. It does no work yet. */
-  edited(chatId: string, uri: string, before: string): void;
+  edited(chatId: string, uri: string, before: string, usersOf: UsersOf): void;
   /** Errors that a chat's edits have caused and that were not yet reported. Only `settle` waits for the services. */
   newErrors(chatId: string, options: { settle: boolean; signal: AbortSignal }): Promise<Finding[]>;
 }

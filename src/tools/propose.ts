@@ -8,6 +8,7 @@ import { unifiedDiff } from "../files/patch";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import { clip, logged } from "../util";
+import { filesMentioning } from "../workspace/mentioning";
 import { newSyntaxError } from "../workspace/syntax";
 import { discreetly, type Knowledge, knowledgeOf, notKnown, UNKNOWN } from "./knowledge";
 import { explainMissing } from "./missing";
@@ -170,7 +171,9 @@ async function write(context: ToolContext, drafts: Revision[]): Promise<ToolOutp
   const lines: string[] = [];
   for (const { before, after, knowledge, unseen, report, removes } of drafts) {
     const { uri, label } = before.place;
-    turn.workspace.language?.edited(turn.chatId, uri, before.file.text);
+    turn.workspace.language?.edited(turn.chatId, uri, before.file.text, (names) =>
+      filesMentioning(turn.workspace, before.place, names),
+    );
     if (removes) turn.known.forget(before.place);
     else turn.known.remember(before.place, after.text);
     if (report) lines.push(report);

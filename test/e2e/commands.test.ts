@@ -241,4 +241,12 @@ describe("an untrusted workspace", () => {
     assert.match(results[2].text, /a\.txt.*needle/s);
     assert.equal(existsSync(editor.path("m")), false);
   });
+
+  it("says so in the panel, with the way to trust it", async () => {
+    await editor.chat.getByText("This folder is not trusted, so the agent can only read.").waitFor();
+    await editor.screenshot("untrusted", "sidebar");
+    await editor.chat.getByRole("button", { name: "Manage Trust" }).click();
+    await editor.page.getByRole("button", { name: "Trust", exact: true }).click();
+    await editor.chat.getByText("This folder is not trusted").waitFor({ state: "detached" });
+  });
 });

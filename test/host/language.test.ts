@@ -89,6 +89,33 @@ describe("language services", () => {
     assert.deepEqual(errors, ["use.ts:2: Argument of type 'number' is not assignable to parameter of type 'string'."]);
   });
 
+  it("reports what a new signature breaks in closed files, and not their old errors", async () => {
+    const far = 'import { add } from "./math";\nconst old: string = 1;\nadd(\n  1,\n  2,\n);\n';
+    const t = open({ "far.ts": far });
+    succeeded(await t.lookAndEdit("math.ts", "b: number", "b: string"));
+    const places = async () => (await newErrors(t)).map((line) => line.split(": ")[0]).sort();
+    assert.deepEqual(await places(), ["far.ts:5", "use.ts:2"]);
+    assert.deepEqual(await places(), []);
+    succeeded(await t.edit("math.ts", "function add", "function sum"));
+    assert.deepEqual(await places(), ["far.ts:1", "use.ts:1"]);
+    assert.deepEqual(tabs(), []);
+  });
+
+  it("checks a file that the chat edited in an earlier turn", async () => {
+    const t = open({ "value.ts": "export function get() {\n  return 1;\n}\n" });
+    await t.write("mine.ts", 'import { get } from "./value";\nconst got = get();\ngot.toFixed();\n');
+    assert.deepEqual(await newErrors(t), []);
+    succeeded(await t.lookAndEdit("value.ts", "1", '"1"'));
+    assert.match((await newErrors(t)).join(), /^mine.ts:3: Property 'toFixed'/);
+  });
+
+  it("takes its own Rename for no other change", async () => {
+    const t = open({});
+    await t.look("math.ts");
+    succeeded(await t.call("Rename", { file_path: "math.ts", symbol: "add", new_name: "sum" }));
+    assert.equal((await t.edit("math.ts", "sum(a", "sum(c")).text, "Edited math.ts at line 3.");
+  });
+
   it("opens no tab for a language without a service", async () => {
     const t = open({ "notes.txt": "x" });
     const opened = [];

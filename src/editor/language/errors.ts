@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { changedLines, lineAt, linesOf, withNewlines } from "../../files/edits";
 import type { Files } from "../../ports/files";
-import type { Finding } from "../../ports/language";
+import type { Finding, UsersOf } from "../../ports/language";
 import { abortable, oneAtATime } from "../../util";
 import { loadedDocument, tabsOf } from "../files/open";
 import {
@@ -14,6 +14,7 @@ import {
   typeScriptErrors,
   withTab,
 } from "./services";
+import { about, changedNames, wordsOf } from "./signatures";
 
 const MAX_FILES = 20;
 const MAX_CHARACTERS = 1_000_000;
@@ -72,7 +73,16 @@ interface Watched {
   changed: boolean;
   /** What the user types into a file beside the edited ones is not the agent's doing. */
   version?: number;
+  /** Until the users of what the latest edit changed have been looked for. */
+  usersOf?: UsersOf;
+  /** The chat has edited it, in this turn or an earlier one. */
+  touched?: true;
+  /** Its time of change when `known` was found. */
+  mtime?: number;
 }
+
+/** What a chat keeps, from turn to turn, of the files that it has edited. */
+export type Touched = [uri: string, file: Watched][];
 
 /** The errors that one chat's edits cause, from its first edit until its turn may end. */
 export class ErrorWatch {
@@ -81,24 +91,37 @@ export class ErrorWatch {
   private edits = 0;
   /** The look that began after the latest edit. */
   private look: Promise<void> | undefined;
-  private readonly found = new Map<string, { problems: Problem[]; text: string }>();
+  private readonly found = new Map<string, { problems: Problem[]; text: string; mtime?: number }>();
+  /** The names whose declarations the edits have changed, and the other files that hold them. */
+  private readonly names = new Set<string>();
+  private readonly users = new Set<string>();
 
   constructor(
     private readonly files: Files,
     private readonly silent: Silent,
+    earlier: Touched = [],
   ) {
+    for (const [uri, file] of earlier) this.watched.set(uri, file);
     const shown = vscode.workspace.textDocuments.filter(({ uri }) => tabsOf(uri.toString()).length > 0);
     for (const document of shown.slice(-MAX_FILES)) {
       const { version, uri } = document;
-      this.watched.set(uri.toString(), { known: published(document), changed: false, version });
+      const { touched } = this.watched.get(uri.toString()) ?? {};
+      this.watched.set(uri.toString(), { known: published(document), changed: false, version, touched });
     }
   }
 
-  edited(uri: string, before: string): void {
+  touched(): Touched {
+    const own = [...this.watched].filter(([, file]) => file.touched).slice(-MAX_FILES);
+    return own.map(([uri, { known, mtime }]) => [uri, { known, mtime, changed: false, touched: true }]);
+  }
+
+  edited(uri: string, before: string, usersOf: UsersOf): void {
     if (before.length > MAX_CHARACTERS) return;
     const earlier = this.watched.get(uri);
+    // The user may have changed it since an earlier turn.
+    const known = earlier?.before === undefined && earlier?.version === undefined ? undefined : earlier.known;
     this.watched.delete(uri);
-    this.watched.set(uri, { before: earlier?.before ?? before, known: earlier?.known, changed: true });
+    this.watched.set(uri, { before: earlier?.before ?? before, known, changed: true, touched: true, usersOf });
     this.edits++;
     this.look = undefined;
     this.found.clear();
@@ -108,41 +131,71 @@ export class ErrorWatch {
     const { edits } = this;
     this.look ??= this.inTurn(() => this.lookAtAll(edits));
     if (settle) await abortable(Promise.race([this.look, delay(SETTLE_MS, undefined, { ref: false })]), signal);
-    const findings = [...this.found].flatMap(([uri, { problems, text }]) => {
+    const findings = [...this.found].flatMap(([uri, { problems, text, mtime }]) => {
       const file = this.watched.get(uri);
       if (!file) return [];
-      const fresh = file.known ? without(problems, file.known) : causedBy(problems, file.before ?? "", text);
-      file.known = problems;
+      const fresh = this.freshIn(file, problems, text, mtime);
+      Object.assign(file, { known: problems, mtime });
       return fresh.map(({ line, message }) => ({ uri, line, text: message }));
     });
     this.found.clear();
     return findings;
   }
 
+  private freshIn(file: Watched, problems: Problem[], text: string, mtime: number | undefined): Problem[] {
+    const { known, before, version } = file;
+    const outdated = before === undefined && version === undefined && file.mtime !== mtime;
+    if (known && !outdated) return without(problems, known);
+    const ofNames = about(this.names, without(problems, known ?? []), text);
+    return before === undefined ? ofNames : [...new Set([...causedBy(problems, before, text), ...ofNames])];
+  }
+
+  private async findUsers(uri: string, file: Watched): Promise<void> {
+    const { usersOf, before } = file;
+    if (!usersOf || !before) return;
+    const document = (await this.files.stat(uri)) && loadedDocument(uri);
+    const names = await changedNames(uri, before, withNewlines(document?.getText() ?? ""));
+    for (const name of names) this.names.add(name);
+    const users = (await usersOf(names)).filter((user) => user !== uri).slice(0, MAX_FILES);
+    for (const user of users) {
+      if (!this.watched.has(user)) this.watched.set(user, { known: undefined, changed: false });
+      this.users.add(user);
+    }
+    file.usersOf = undefined;
+  }
+
   /** It never fails: a file may be gone by now, and feedback is no reason to end a turn. */
   private async lookAtAll(edits: number): Promise<void> {
     if (edits !== this.edits) return;
-    const files = [...this.watched].slice(-2 * MAX_FILES);
-    const changed = files.filter(([, file]) => file.changed);
-    const others = files.filter(
-      ([uri, file]) => !file.changed && (file.before !== undefined || loadedDocument(uri)?.version === file.version),
-    );
+    const changed = [...this.watched].filter(([, file]) => file.changed).slice(-2 * MAX_FILES);
     // A service must have every new text before it is asked about any file.
     const load = async (uri: string): Promise<void> => {
       const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
       if (await startServices(document)) await currentDocument(this.files, uri);
     };
     await Promise.allSettled(changed.map(([uri]) => load(uri)));
-    for (const group of [changed, others]) {
-      const looks = group.map(async ([uri, file]) => {
-        const document = loadedDocument(uri);
-        const problems = document && edits === this.edits && (await errorsIn(document, file.changed, this.silent));
-        if (edits !== this.edits) return;
-        file.changed = false;
-        if (problems) this.found.set(uri, { problems, text: withNewlines(document.getText()) });
-      });
-      await Promise.allSettled(looks);
-    }
+    await this.lookAt(changed, edits);
+    await Promise.allSettled([...this.watched].map(([uri, file]) => this.findUsers(uri, file)));
+    const others = [...this.watched].filter(
+      ([uri, { version }]) =>
+        !changed.some(([other]) => other === uri) &&
+        (version === undefined || loadedDocument(uri)?.version === version),
+    );
+    await this.lookAt(others.slice(-3 * MAX_FILES), edits);
+  }
+
+  private async lookAt(files: [string, Watched][], edits: number): Promise<void> {
+    const looks = files.map(async ([uri, file]) => {
+      const stat = await this.files.stat(uri);
+      if (edits !== this.edits || (stat?.size ?? 0) > MAX_CHARACTERS) return;
+      const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
+      const unseenUser = this.users.delete(uri) && tabsOf(uri).length === 0;
+      const problems = await errorsIn(document, file.changed || unseenUser, this.silent);
+      if (edits !== this.edits) return;
+      file.changed = false;
+      if (problems) this.found.set(uri, { problems, text: withNewlines(document.getText()), mtime: stat?.mtime });
+    });
+    await Promise.allSettled(looks);
   }
 }
 
@@ -161,7 +214,6 @@ function without(problems: Problem[], known: Problem[]): Problem[] {
 /** With no earlier errors to compare with: those on changed lines, and those about a name that the old lines had. */
 function causedBy(problems: Problem[], before: string, after: string): Problem[] {
   if (problems.length === 0) return [];
-  const wordsOf = (text: string): string[] => text.match(/[\p{L}_$][\p{L}\d_$]*/gu) ?? [];
   const edits = changedLines(after, before);
   const names = new Set(edits.flatMap(({ text }) => wordsOf(text)));
   const ranges = edits.map(({ start, end }) => {

@@ -3,7 +3,7 @@ import { withNewlines } from "../../files/edits";
 import type { Files } from "../../ports/files";
 import type { Finding, Language, Lookup, Position } from "../../ports/language";
 import { tabsOf } from "../files/open";
-import { ErrorWatch, errorsIn, type Silent } from "./errors";
+import { ErrorWatch, errorsIn, type Silent, type Touched } from "./errors";
 import { currentDocument, projectLoaded, startServices, typeScriptErrors } from "./services";
 
 const { executeCommand } = vscode.commands;
@@ -11,6 +11,7 @@ const SEVERITIES = ["error", "warning"];
 
 export function editorLanguage(files: Files): Language {
   const watches = new Map<string, ErrorWatch>();
+  const touched = new Map<string, Touched>();
   const silent: Silent = new Set();
   return {
     look: (lookup) => look(files, lookup, silent),
@@ -28,14 +29,18 @@ export function editorLanguage(files: Files): Language {
         })),
       );
     },
-    edited(chatId, uri, before) {
-      const watch = watches.get(chatId) ?? new ErrorWatch(files, silent);
+    edited(chatId, uri, before, usersOf) {
+      const watch = watches.get(chatId) ?? new ErrorWatch(files, silent, touched.get(chatId));
       watches.set(chatId, watch);
-      watch.edited(uri, before);
+      watch.edited(uri, before, usersOf);
     },
     async newErrors(chatId, { settle, signal }) {
-      const findings = (await watches.get(chatId)?.newErrors(settle, signal)) ?? [];
-      if (settle && findings.length === 0) watches.delete(chatId);
+      const watch = watches.get(chatId);
+      const findings = (await watch?.newErrors(settle, signal)) ?? [];
+      if (watch && settle && findings.length === 0) {
+        touched.set(chatId, watch.touched());
+        watches.delete(chatId);
+      }
       return findings;
     },
   };
