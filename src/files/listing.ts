@@ -21,9 +21,19 @@ export async function listFiles(
   const ripgrep = workspace.ripgrep(folder.uri);
   const ignoring = await ignoringIn(workspace.files, folder, ignoredToo);
   if (!ripgrep) return walk(workspace.files, folder, signal, ignoring, unreadable);
+  return namesFrom(ripgrep, ignoring.flags, signal, unreadable);
+}
+
+/** The files that ripgrep would search with these flags. */
+export async function namesFrom(
+  ripgrep: Ripgrep,
+  flags: string[],
+  signal: AbortSignal,
+  unreadable?: () => void,
+): Promise<string[]> {
   const paths: string[] = [];
   let rest = "";
-  for await (const output of ripgrep.run([...ignoring.flags, "--files"], signal, { unreadable })) {
+  for await (const output of ripgrep.run([...flags, "--files"], signal, { unreadable })) {
     const names = (rest + output).split("\0");
     rest = names.pop() ?? "";
     if (paths.push(...names) >= MAX_LISTED) break;

@@ -33,6 +33,8 @@ export interface Language {
   look(lookup: Lookup): Promise<Finding[]>;
   /** Where a file declares symbols of this name. */
   declarations(uri: string, name: string): Promise<Position[]>;
+  /** Makes files known to their service, which without a project file sees only those that are open. */
+  load(uris: string[]): Promise<void>;
   rename(uri: string, position: Position, newName: string): Promise<RenamedFile[]>;
   /** Notes that a chat has changed a file whose text was `before`. It does no work yet. */
   edited(chatId: string, uri: string, before: string, usersOf: UsersOf): void;

@@ -8,9 +8,12 @@ import { exactMatches } from "../files/match";
 import { locate } from "../files/paths";
 import type { Place } from "../ports/files";
 import type { Language, Lookup, Position } from "../ports/language";
+import { logged } from "../util";
+import { filesMentioning } from "../workspace/mentioning";
 import { explainMissing } from "./missing";
 import { fitting } from "./search";
 
+const MAX_LOADED = 200;
 const MAX_FINDINGS = 300;
 /** A name's first occurrences may be in comments, where a service has nothing to say. */
 const MAX_TRIES = 5;
@@ -63,12 +66,23 @@ async function lookupsFor(context: ToolContext, args: z.output<typeof input>, pl
     throw new Error(`${operation} needs ${needs}.`);
   }
   const positions = await positionsOf(context, place, text ?? "", symbol, line);
+  if (operation === "references") await loadUsers(context, place, symbol);
   return positions.slice(0, MAX_TRIES).map((position) => ({ operation, uri: place.uri, position }));
 }
 
 export function languageOf({ turn }: ToolContext): Language {
   if (!turn.workspace.language) throw new Error("There are no language services outside the editor.");
   return turn.workspace.language;
+}
+
+/** Shows the service the files that hold a name, and gives their URIs. */
+export async function loadUsers(context: ToolContext, place: Place, symbol: string): Promise<string[]> {
+  const { workspace } = context.turn;
+  const found = await filesMentioning(workspace, place, [bareName(symbol)]).catch(
+    logged(workspace.log, `Looking for ${symbol}`),
+  );
+  await languageOf(context).load(found?.slice(0, MAX_LOADED) ?? []);
+  return found ?? [];
 }
 
 export async function textOf(context: ToolContext, place: Place): Promise<string> {

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import type { ToolContext } from "../agent/turn";
 import { BinaryFile, openDocument } from "../files/document";
-import { withNewlines } from "../files/edits";
-import { ignoringIn, listFiles } from "../files/listing";
+import { ignoringIn, listFiles, namesFrom } from "../files/listing";
+import { isNotebook } from "../files/notebook";
 import { locate, placeBelow, uriBelow } from "../files/paths";
-import type { Place, Ripgrep } from "../ports/files";
+import type { Files, Place, Ripgrep } from "../ports/files";
 import { messageOf, pacer, plural } from "../util";
 import { type ExistingArea, matching, positionsOf, UNREADABLE, withinTime } from "./search";
 
@@ -112,6 +112,7 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
   const { files } = work.context.turn.workspace;
   const { pattern, mode, ignoreCase, before, after, multiline, ignoredToo } = work.query;
   const content = ["--line-number", "--column", `--max-columns=${MAX_WIDTH + 1}`, "--max-columns-preview"];
+  const { flags } = file ? { flags: [] } : await ignoringIn(files, area, ignoredToo);
   const args = [
     ...(mode === "content" ? [...content, `-B${before}`, `-A${after}`, "--no-context-separator"] : ["--count"]),
     ...["--with-filename", "--crlf", "--engine=auto", ignoreCase ? "--ignore-case" : "--case-sensitive"],
@@ -119,29 +120,45 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
     ...(multiline ? ["--multiline-dotall"] : []),
     // ripgrep gives up on a file at its first NUL, which logs often have.
     ...(file || ignoredToo ? ["--text"] : []),
-    ...(file ? [] : (await ignoringIn(files, area, ignoredToo)).flags),
+    ...flags,
     `--regexp=${withAnyLineEnd(pattern)}`,
-    "--",
   ];
 
-  const unsaved = new Map<string, string>();
+  // What Read shows of an unsaved file or a notebook is not what is on disk, so ripgrep is handed that text.
+  const handed = new Set<string>();
   for (const uri of files.unsavedUris()) {
     const { real } = await locate(files, uri);
     const path = file ?? posix.relative(area.real, real);
-    if (file ? real === area.real : !path.startsWith("../")) unsaved.set(path, withNewlines(files.unsaved(uri) ?? ""));
+    if (file ? real === area.real : !path.startsWith("../")) handed.add(path);
   }
-  for (const [path, place] of await work.admit([...unsaved.keys()])) {
+  const onDisk = async (): Promise<void> => {
     const parse = parser(mode);
-    const output = ripgrep.run([...args, "-"], work.signal, { input: unsaved.get(path) });
+    const target = file ? ["--", `./${file}`] : ["--glob=!*.ipynb", "--", "./"];
+    for await (const piece of ripgrep.run([...args, ...target], work.signal, { unreadable: work.unreadable })) {
+      const hits = parse(piece);
+      const paths = [...hits.keys()].filter((path) => !handed.has(path) && !isNotebook(path));
+      for (const [path, place] of await work.admit(paths)) if (!work.add(place, hits.get(path) ?? [])) return;
+    }
+  };
+  const [notebooks] = await Promise.all([
+    file
+      ? [file].filter(isNotebook)
+      : namesFrom(ripgrep, [...flags, "--type-add=own:*.ipynb", "--type=own"], work.signal),
+    onDisk(),
+  ]);
+  for (const place of (await work.admit([...new Set([...handed, ...notebooks])])).values()) {
+    const parse = parser(mode);
+    const output = ripgrep.run([...args, "--", "-"], work.signal, { input: await textIn(work, files, place) });
     for await (const piece of output) if (!work.add(place, [...parse(piece).values()].flat())) return;
   }
+}
 
-  const parse = parser(mode);
-  for await (const piece of ripgrep.run([...args, `./${file ?? ""}`], work.signal, { unreadable: work.unreadable })) {
-    const hits = parse(piece);
-    for (const [path, place] of await work.admit([...hits.keys()].filter((path) => !unsaved.has(path)))) {
-      if (!work.add(place, hits.get(path) ?? [])) return;
-    }
+async function textIn(work: Scan, files: Files, place: Place): Promise<string> {
+  try {
+    return (await openDocument(files, place)).text;
+  } catch (error) {
+    if (!(error instanceof BinaryFile)) work.unreadable();
+    return "";
   }
 }
 
@@ -172,15 +189,12 @@ async function withoutRipgrep(work: Scan, paths: string[]): Promise<void> {
   const port = work.context.turn.workspace.files;
   const files = { ...port, read: port.scan };
   const pattern = compile(work.query);
-  const skip = (error: unknown): undefined => {
-    if (!(error instanceof BinaryFile)) work.unreadable();
-  };
   for (let start = 0; start < paths.length; start += READ_AT_ONCE) {
     work.signal.throwIfAborted();
     const places = [...(await work.admit(paths.slice(start, start + READ_AT_ONCE))).values()];
-    const documents = await Promise.all(places.map((place) => openDocument(files, place).catch(skip)));
-    const texts = documents.flatMap((document) =>
-      document?.text ? [{ place: document.place, lines: document.text.replace(/\n$/, "").split("\n") }] : [],
+    const read = await Promise.all(places.map(async (place) => ({ place, text: await textIn(work, files, place) })));
+    const texts = read.flatMap(({ place, text }) =>
+      text ? [{ place, lines: text.replace(/\n$/, "").split("\n") }] : [],
     );
     // All in one call, since each starts a thread for its timeout, which costs more than searching a small file.
     const positions = spansLines(work.query)

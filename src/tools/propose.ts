@@ -48,7 +48,13 @@ interface Revision {
   chained?: boolean;
 }
 
-export async function propose(context: ToolContext, subject: string, intents: Intent[]): Promise<Prepared> {
+/** The model is told `note` with the reports. */
+export async function propose(
+  context: ToolContext,
+  subject: string,
+  intents: Intent[],
+  note?: string,
+): Promise<Prepared> {
   const drafts: (Revision & { intent: Intent })[] = [];
   // One after another, so that no file is looked at for a move before its removal has been found in order.
   for (const intent of intents) drafts.push({ intent, ...(await firstDraft(context, intent)) });
@@ -64,7 +70,7 @@ export async function propose(context: ToolContext, subject: string, intents: In
     })),
     async run(edited) {
       const finals = drafts.map(({ intent, ...draft }) => finalDraft(context, intent, draft, edited[intent.place.uri]));
-      return write(context, await Promise.all(finals));
+      return write(context, await Promise.all(finals), note);
     },
   };
 }
@@ -154,7 +160,7 @@ async function finalDraft(
   return { ...result, after, unseen, report, removes: false, ...(withheld && { knowledge: UNKNOWN }) };
 }
 
-async function write(context: ToolContext, drafts: Revision[]): Promise<ToolOutput> {
+async function write(context: ToolContext, drafts: Revision[], note?: string): Promise<ToolOutput> {
   const { turn, callId, signal } = context;
   signal.throwIfAborted();
   const changed = drafts.filter(
@@ -185,6 +191,7 @@ async function write(context: ToolContext, drafts: Revision[]): Promise<ToolOutp
     const told = turn.thread.events.findLast((event) => event.type === "notice" || event.type === "user");
     if (told?.text !== text) turn.thread.append({ type: "notice", text });
   }
+  if (note) lines.push(note);
   const diff = changed.map(({ before, after }) => unifiedDiff(before.place.label, before.text, after.text)).join("");
   return { content: [...lines, ...(await checks).flat()].join("\n"), diff: diff || undefined, seen };
 }

@@ -5,8 +5,10 @@ import { linesOf, type TextEdit, withNewlines } from "../files/edits";
 import { locate } from "../files/paths";
 import type { Position, RenamedFile } from "../ports/language";
 import { plural } from "../util";
-import { bareName, languageOf, lineNumbers, positionsOf, textOf } from "./code";
+import { bareName, languageOf, lineNumbers, loadUsers, positionsOf, textOf } from "./code";
 import { type Intent, propose } from "./propose";
+
+const MAX_NAMED = 10;
 
 export const renameTool = tool({
   name: "Rename",
@@ -29,10 +31,15 @@ export const renameTool = tool({
     if (!position || positions.some((other) => other.line !== position.line)) {
       throw new Error(`${symbol} is on lines ${lineNumbers(positions)} of ${place.label}. Say which with line.`);
     }
+    const users = await loadUsers(context, place, symbol);
     const renamed = await languageOf(context).rename(place.uri, position, new_name);
     if (renamed.length === 0) throw new Error(`No language service can rename ${symbol} there. Use Grep and Edit.`);
     const intents = await Promise.all(renamed.map((file) => intentFor(context, file, bareName(symbol))));
-    return propose(context, `${symbol} to ${new_name}`, intents);
+    const others = users.filter((uri) => !renamed.some((file) => file.uri === uri)).slice(0, MAX_NAMED);
+    const places = await Promise.all(others.map((uri) => locate(context.turn.workspace.files, uri)));
+    const left = places.filter(context.mayRead).map(({ label }) => label);
+    const note = `The old name also occurs in files that were not changed, such as ${left.join(", ")}. Check those.`;
+    return propose(context, `${symbol} to ${new_name}`, intents, left.length > 0 ? note : undefined);
   },
 });
 

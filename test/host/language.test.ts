@@ -31,6 +31,20 @@ describe("language services", () => {
     assert.deepEqual(tabs(), []);
   });
 
+  it("renames in closed files that import the symbol without a tsconfig, and names what is left", async () => {
+    const files = {
+      "lib.js": "export function twice() {}\n",
+      "use.js": 'import { twice } from "./lib";\ntwice();\n',
+      "other.js": "// twice\n",
+    };
+    const t = editorChat(files, { language: true });
+    succeeded(
+      await t.call("Rename", { file_path: "lib.js", symbol: "twice", new_name: "double" }),
+      /such as other.js\./,
+    );
+    t.holds("use.js", 'import { double } from "./lib";\ndouble();\n');
+  });
+
   it("answers by file and symbol name", async () => {
     const t = open(
       { "private/p.ts": 'import { add } from "../math";\nadd(4, 2);\n' },

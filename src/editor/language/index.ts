@@ -19,6 +19,9 @@ export function editorLanguage(files: Files): Language {
       const symbols = await symbolsOf(await served(files, uri));
       return symbols.filter((symbol) => symbol.name === name).map(({ position }) => position);
     },
+    async load(uris) {
+      await Promise.allSettled(uris.map((uri) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))));
+    },
     async rename(uri, position, newName) {
       const edit = await askAt<vscode.WorkspaceEdit>(files, "DocumentRename", uri, position, newName);
       return Promise.all(

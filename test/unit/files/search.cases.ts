@@ -148,6 +148,13 @@ export function searchSuite(open) {
       assert.equal(await t.grep("f\\([^\\n]*\\)"), "No matches.");
     });
 
+    it("searches a notebook as Read shows it", async () => {
+      const notebook = JSON.stringify({ cells: [{ cell_type: "code", source: ["a\n", 'print("hit")'] }] });
+      const t = await open({ "n.ipynb": notebook, "b.py": 'print("hit")' });
+      assert.equal(await t.grep('^print\\("hit'), 'b.py:1:print("hit")\nn.ipynb:3:print("hit")');
+      assert.equal(await t.grep("hit", { path: "n.ipynb" }), 'n.ipynb:3:print("hit")');
+    });
+
     it("keeps to a type", async () => {
       const t = await open({ "a.py": "hit", "b.tsx": "hit", "c.zig": "hit" });
       for (const [type, file] of Object.entries({ py: "a.py", typescript: "b.tsx", zig: "c.zig" })) {
