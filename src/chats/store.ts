@@ -24,7 +24,11 @@ const LOCK_WAIT_MS = 3000;
 
 /** The chats of one workspace: a folder each, and no index that two windows could overwrite. */
 export class ChatStore {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    /** Holds all that the front stores, also for other workspaces. */
+    readonly top = folder,
+  ) {}
 
   create(): ChatStorage {
     const id = randomUUID();

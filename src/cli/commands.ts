@@ -27,17 +27,22 @@ export function terminalCommands(context: CommandContext): SlashCommand[] {
       return "";
     },
   });
-  const restore = (verb: "Undo" | "Redo", description: string): SlashCommand =>
-    command(verb.toLowerCase(), description, async (args) => {
-      if (args) throw new Error(`/${verb.toLowerCase()} takes nothing after it, so nothing was done.`);
-      const { changes, restore } = front.chat;
-      if (!front.store) throw new Error("This chat is not stored, so nothing can be undone.");
-      if (verb === "Redo" && !changes.redoable()) return screen.say("There is nothing to redo.");
-      await restore[verb === "Undo" ? "lastTurn" : "redo"]((preview) => confirmRestore(screen, ask, verb, preview));
-    });
   const own = [
-    restore("Undo", "Take back the last turn that changed files"),
-    restore("Redo", "Take back the last undo"),
+    command(
+      "undo",
+      "Take back the last turn that changed files; with its uncertain changes: /undo uncertain",
+      (args) => {
+        if (args && args !== "uncertain")
+          throw new Error('/undo takes only "uncertain" after it, so nothing was done.');
+        if (!front.store) throw new Error("This chat is not stored, so nothing can be undone.");
+        return front.chat.restore.lastTurn((preview) => confirmRestore(screen, ask, "Undo", preview), args !== "");
+      },
+    ),
+    command("redo", "Take back the last undo", (args) => {
+      if (args) throw new Error("/redo takes nothing after it, so nothing was done.");
+      if (!front.chat.changes.redoable()) return screen.say("There is nothing to redo.");
+      return front.chat.restore.redo((preview) => confirmRestore(screen, ask, "Redo", preview));
+    }),
     actionCommand("new", "Start a new chat", () => context.open().then(() => screen.say("This is a new chat."))),
     command("resume", "Go on with a stored chat", (args) => resume(context, args)),
     command("model", "Show the model, or choose one: /model ID", async (model) => {

@@ -51,6 +51,7 @@ export async function confirmRestore(
   const head = files.length > 0 || uncertain ? `${verb}:` : `There is nothing to ${verb.toLowerCase()}.`;
   screen.say([head, undoList(files), ...uncovered].filter(Boolean).join("\n"));
   if (files.length === 0 && !uncertain) return undefined;
+  if (uncertain) screen.say("/undo uncertain takes those back too, now or later.");
   if (!ask) return "merge";
   const conflict = files.some((file) => file.conflict);
   const typed = await ask(

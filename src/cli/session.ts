@@ -1,6 +1,7 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { EndReason } from "../agent/events";
 import { expandSlash } from "../chats/slash";
+import { ChatStore } from "../chats/store";
 import { NodeFront } from "../node/front";
 import type { Answer, Request } from "../ports/user";
 import { abortable, messageOf, oneAtATime, plural } from "../util";
@@ -40,7 +41,7 @@ export class Session {
     private readonly keyboard: Keyboard | undefined,
   ) {
     const { action, options } = invocation;
-    const stored = this.storedPaths(options.cwd ?? ".");
+    const folder = this.stateFolder(options.cwd ?? ".");
     const at = keyboard?.attended ? keyboard : undefined;
     // Calls that run side by side take turns at the keyboard.
     const inTurn = oneAtATime();
@@ -51,10 +52,11 @@ export class Session {
           signal.throwIfAborted();
           return askRequest(screen, (label) => at.question(label, signal), request);
         }));
-    this.rules = new StoredList(stored?.rules);
-    this.decisions = new StoredList(stored?.decisions);
+    this.rules = new StoredList(folder && join(folder, "rules.jsonl"));
+    this.decisions = new StoredList(folder && join(folder, "mcp.jsonl"));
     this.report = new Report(screen, action === "json" || action === "print" ? action : "chat");
-    this.front = new NodeFront({ ...options, storage: stored?.chats, approve: request, ask: request }, this.rules);
+    const store = folder ? new ChatStore(join(folder, "chats"), dirname(folder)) : undefined;
+    this.front = new NodeFront({ ...options, approve: request, ask: request }, { store, rules: this.rules });
     this.context = {
       front: this.front,
       screen,
@@ -155,10 +157,9 @@ export class Session {
   }
 
   /** A job with a read-only home folder can still be answered. */
-  private storedPaths(project: string): Record<"chats" | "rules" | "decisions", string> | undefined {
+  private stateFolder(project: string): string | undefined {
     try {
-      const folder = stateFolder(project);
-      return { chats: join(folder, "chats"), rules: join(folder, "rules.jsonl"), decisions: join(folder, "mcp.jsonl") };
+      return stateFolder(project);
     } catch (error) {
       this.screen.say(`Nothing is stored, and nothing can be undone. ${messageOf(error)}`);
       return undefined;

@@ -16,7 +16,8 @@ const MAX_IN_REVIEW = 10;
 export function windowStore({ globalStorageUri }: vscode.ExtensionContext): ChatStore {
   const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri ?? "no folder";
   const key = createHash("sha256").update(workspace.toString()).digest("hex").slice(0, 16);
-  return new ChatStore(join(globalStorageUri.fsPath, "chats", key));
+  const top = join(globalStorageUri.fsPath, "chats");
+  return new ChatStore(join(top, key), top);
 }
 
 /**

@@ -6,7 +6,7 @@ import { ChatStore } from "../chats/store";
 import { McpServers } from "../mcp/servers";
 import type { Answer, Request } from "../ports/user";
 import { chooseBackend } from "../runtime/backends";
-import { type OpenOptions, Runtime, type StoredRules } from "../runtime/runtime";
+import { type OpenOptions, Runtime, type RuntimeOptions } from "../runtime/runtime";
 import type { Settings } from "../runtime/settings";
 import { customTool } from "../tools/custom";
 import { isRecord } from "../util";
@@ -30,7 +30,7 @@ export class NodeFront {
 
   constructor(
     private readonly options: AgentOptions,
-    rules?: StoredRules,
+    stored: Pick<RuntimeOptions, "store" | "rules"> = {},
   ) {
     const { cwd, settings, callbacks } = checkOptions(options);
     const tools = (options.tools ?? []).map(customTool);
@@ -43,12 +43,12 @@ export class NodeFront {
     const keys = [options.apiKey, this.backend.provider?.config.apiKey, client.apiKey, client.authToken];
     const workspace = new Workspace(nodeHost([cwd], keys));
     this.servers = new McpServers({ workspace, cwd, waitMs: SERVER_START_MS });
-    this.store = options.storage === undefined ? undefined : new ChatStore(resolve(options.storage));
+    this.store = options.storage === undefined ? stored.store : new ChatStore(resolve(options.storage));
     const mcp = {
       tools: () => this.serverTools(),
       prompts: () => this.serverTools().then(() => this.servers.prompts()),
     };
-    this.runtime = new Runtime({ store: this.store, rules, tools: () => tools, mcp });
+    this.runtime = new Runtime({ ...stored, store: this.store, tools: () => tools, mcp });
     this.parts = {
       workspace,
       backend: async () => this.backend,

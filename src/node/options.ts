@@ -76,6 +76,7 @@ export function checkOptions(options: AgentOptions): { cwd: string; settings: Se
   if (errors.length > 0) throw new TypeError(errors.join("\n"));
   const cwd = resolve(data.cwd);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new TypeError(`There is no folder ${cwd}.`);
+  if (data.storage && resolve(data.storage) === cwd) throw new TypeError("`storage` must be a folder of its own.");
 
   const hooksOf = (type: "function" | "object"): Record<string, unknown[]> =>
     Object.fromEntries(

@@ -3,6 +3,10 @@ import { Chat } from "../chats/chat";
 import type { ChatSetup } from "../chats/setup";
 import type { SlashCommand } from "../chats/slash";
 import { type ChatStore, temporaryStorage } from "../chats/store";
+import { fileUri, locate } from "../files/paths";
+import { absoluteRule } from "../permissions/paths";
+import { logged } from "../util";
+import type { Workspace } from "../workspace/workspace";
 import type { Settings } from "./settings";
 
 /** The rules that Always Allow has added. */
@@ -42,9 +46,15 @@ export class Runtime {
     const { store, tools, mcp } = this.options;
     if (resume !== undefined && !store) throw new TypeError("A chat can be resumed only where chats are stored.");
     const storage = resume === undefined ? store?.create() : store?.open(resume);
+    const deny: string[] = [];
+    const guarded = store?.top && guardStorage(own.workspace, store.top).then((rules) => deny.push(...rules));
     const setup: ChatSetup = {
       ...own,
-      settings: () => this.withStoredRules(settings()),
+      async backend() {
+        await guarded;
+        return own.backend();
+      },
+      settings: () => withRules(settings(), this.rules.list(), deny),
       tools: async () => [...(tools?.() ?? []), ...((await mcp?.tools()) ?? [])],
       prompts: async () => (await mcp?.prompts()) ?? [],
       remember: (rules) => this.rules.add(rules),
@@ -59,9 +69,19 @@ export class Runtime {
   async close(): Promise<void> {
     await Promise.all([...this.chats].map((chat) => chat.close()));
   }
+}
 
-  private withStoredRules(settings: Settings): Settings {
-    const { permissions } = settings;
-    return { ...settings, permissions: { ...permissions, allow: [...permissions.allow, ...this.rules.list()] } };
-  }
+/**
+ * What is stored may lie in the workspace, as it does when that is the home folder. It holds other projects' chats and
+ * the agent's own permissions, so undo must not take it back. Gives the rules that keep the agent out.
+ */
+async function guardStorage({ files, watcher, log }: Workspace, top: string): Promise<string[]> {
+  watcher.leaveOut(top);
+  const place = await locate(files, fileUri(top)).catch(logged(log, `${top} cannot be found`));
+  return (place?.relative && absoluteRule("Read", place)) || [];
+}
+
+function withRules(settings: Settings, allowed: string[], denied: string[]): Settings {
+  const { allow, ask, deny } = settings.permissions;
+  return { ...settings, permissions: { allow: [...allow, ...allowed], ask, deny: [...deny, ...denied] } };
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "../../../scripts/project";
 import { everything, oddServer, pidsIn } from "../../support/mcp";
@@ -138,7 +138,8 @@ describe("the terminal front", () => {
     assert.deepEqual([(await print("-c", "Write")).stdout, exists("a.txt")], ["Two\n", false]);
   });
 
-  it("does not undo what a command of another terminal did meanwhile", async () => {
+  /** Gives the id of a chat whose command only waited, while that of another terminal wrote a.txt. */
+  async function watchAnotherTerminal() {
     const waitFor = (name) => `until [ -e ../${name} ]; do sleep 0.02; done`;
     cwd = join(tempFolder({ "project/keep.txt": "" }), "project");
     const commands = {
@@ -152,9 +153,48 @@ describe("the terminal front", () => {
     const watched = await print("Watch", "--permission-mode=bypassPermissions");
     writeFiles(dirname(cwd), { end: "" });
     await making;
-    const { stderr } = await print("/undo", "--resume", /--resume (\S+)/.exec(watched.stderr)[1]);
+    return /--resume (\S+)/.exec(watched.stderr)[1];
+  }
+
+  it("does not undo what a command of another terminal did meanwhile", async () => {
+    const id = await watchAnotherTerminal();
+    const { stderr } = await print("/undo", "--resume", id);
     assert.ok(exists("a.txt"), stderr);
-    assert.match(stderr, /a\.txt stays/);
+    assert.match(stderr, /a\.txt stays.*\/undo uncertain/s);
+    await print("/undo uncertain", "--resume", id);
+    assert.ok(!exists("a.txt"));
+  });
+
+  it("keeps the agent and undo out of what is stored, where that lies in the workspace", async () => {
+    state = join(cwd, "my [state]");
+    const elsewhere = tempFolder();
+    model.script("Noted");
+    await print("A heron", "--cwd", elsewhere);
+    const [other] = readdirSync(join(state, "ask-agent"));
+    const folder = join(state, "ask-agent", other);
+    const [title, rules] = [join(folder, "chats", readdirSync(join(folder, "chats"))[0], "title.txt"), "rules.jsonl"];
+    model.script(
+      call("Read", { file_path: title }),
+      call("Grep", { pattern: "heron", output_mode: "content" }),
+      write(join(folder, rules)),
+      call("Bash", { command: 'echo made > a.txt; for f in */*/*/*/*/title.txt; do cat "$f"; done; true' }),
+      "Done",
+    );
+    await print("Look", "--permission-mode=auto");
+    const results = model.requests.slice(2).map(({ results }) => results[0].text);
+    assert.doesNotMatch(results.join(), /A heron/);
+    assert.deepEqual([results.length, existsSync(join(folder, rules))], [4, false]);
+
+    // Another terminal stores a rule while a command runs.
+    const command = "touch begun; until [ -e end ]; do sleep 0.02; done";
+    model.script(call("Bash", { command }), "Done");
+    const waiting = print("Wait", "--permission-mode=bypassPermissions");
+    await until(() => exists("begun"));
+    writeFiles(folder, { [rules]: '"Read"' });
+    writeFiles(cwd, { end: "" });
+    await waiting;
+    await print("-c", "/undo");
+    assert.deepEqual([exists("begun"), existsSync(join(folder, rules))], [false, true]);
   });
 
   it("answers where nothing can be stored", async () => {
@@ -247,6 +287,22 @@ describe("the terminal front", () => {
       assert.match(model.requests[0].text, /^See one\n\ttwo\nplease/);
       assert.equal(read("a.txt"), "mine\n");
       for (const sent of ["\u001b]", "\u0007", "\u009b", "\u001b[5m"]) assert.ok(!stdout.includes(sent));
+    });
+
+    it("undoes an uncertain change only when that is chosen", async () => {
+      const { ended, once } = terminal(["--resume", await watchAnotherTerminal()]);
+      await once("> ", "/undo\r");
+      await once("a.txt stays");
+      await once("[u]ncertain too", "\r");
+      await once("> ", "/undo\r");
+      await once("[u]ncertain too", "u\r");
+      await once("Undid the changes to 1 file");
+      assert.ok(!exists("a.txt"));
+      await once("> ", "/redo\r");
+      await once("Redo?", "y\r");
+      await once("Redid", "exit\r");
+      await ended;
+      assert.equal(read("a.txt"), "x\n");
     });
 
     it("remembers Always Allow, and a project's server for its exact definition only", async () => {

@@ -377,6 +377,7 @@ describe("the library", () => {
 
     it("says what is missing", async () => {
       await assert.rejects(make().undo(), /needs the option `storage`/);
+      assert.throws(() => make({ storage: cwd }), /a folder of its own/);
       assert.throws(() => make({ resume: "some-id" }), /storage|stored/);
       for (const resume of ["some-id", "../outside", ""]) {
         assert.throws(() => make({ storage: tempFolder(), resume }), /no (stored )?chat/i);
