@@ -1,9 +1,10 @@
 import { locate } from "../files/paths";
-import type { Confinement } from "../permissions/policy";
+import type { Confinement, Effect } from "../permissions/policy";
 import type { Proposal } from "../ports/user";
 import { abortable, clip, messageOf } from "../util";
 import { type Asked, admit, approve, Denied, judge, mayRead, toolHooks } from "./approval";
 import { type CallLabel, callsOf, type Part, type ToolCall, type ToolResult, textOf, textPart } from "./events";
+import { masked, refuseMarks } from "./masking";
 import { lastSeen } from "./seen";
 import { kindOf, mayChange, skipAfterFailure } from "./skipping";
 import type { Thread } from "./transcript";
@@ -61,8 +62,9 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
   const { turn, signal } = run;
   const results: ToolResult[] = [];
   const overlay = new Map<string, Proposal>();
-  const finish = (call: ToolCall, prepared: Prepared | undefined, outcome: Outcome): void => {
+  const finish = (call: ToolCall, prepared: Prepared | undefined, outcome: Outcome, allowed: Effect[] = []): void => {
     const result: ToolResult = { ...labelOf(run, call, prepared), ...outcome };
+    result.content = masked(turn, result, allowed);
     const failed = outcome.status === "error" || outcome.status === "denied";
     if (failed && mayChange(result.kind, prepared)) result.failedChange = true;
     turn.thread.append({ type: "tool_result", ...result });
@@ -83,6 +85,7 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
       if (kindOf(run, call) === "edit") skipAfterFailure(run, call, undefined);
       prepared = await prepare(run, call, overlay);
       skipAfterFailure(run, call, prepared);
+      refuseMarks(turn, prepared.proposals);
       const decision = await admit(run, { call, prepared });
       if (decision.verdict === "ask") asked.push({ call, prepared, decision });
       for (const proposal of prepared.proposals ?? []) overlay.set(proposal.place.uri, proposal);
@@ -108,7 +111,9 @@ async function runBatch(run: Run, calls: ToolCall[]): Promise<ToolResult[]> {
       // The mode or the rules may have changed while the user was asked.
       if (asked.length > 0) judge(turn, step);
       if (asked.length > 0 || turn.jobs.list().some(({ running }) => running)) await confirmPlaces(run, step.prepared);
-      finish(step.call, step.prepared, await execute(run, step, shown ? edited : {}));
+      // Nobody has agreed to the paths that a command names if only the sandbox lets it run.
+      const allowed = shown || (step.confinement ?? "none") === "none" ? step.prepared.effects : [];
+      finish(step.call, step.prepared, await execute(run, step, shown ? edited : {}), allowed);
     } catch (error) {
       fail(step.call, step.prepared, error);
     }

@@ -9,6 +9,7 @@ import type { Workspace } from "../workspace/workspace";
 import type { CallSite, Part, Seen, Sight, ToolSpec } from "./events";
 import type { KnownFiles } from "./known-files";
 import type { ModelInfo, Provider } from "./provider";
+import type { Secrets } from "./secrets";
 import type { Thread } from "./transcript";
 
 /** The choices that shape a run. An empty text or list, or a cost of 0, means "not set". */
@@ -29,6 +30,7 @@ export interface Turn {
   workspace: Workspace;
   changes: Changes;
   jobs: Jobs;
+  secrets: Secrets;
   known: KnownFiles;
   tools: Tool[];
   hooks: Hooks;

@@ -5,6 +5,7 @@ import { KnownFiles } from "../agent/known-files";
 import { endingOf } from "../agent/limits";
 import { toMessages } from "../agent/messages";
 import type { Model } from "../agent/provider";
+import { Secrets } from "../agent/secrets";
 import { type Thread, Transcript } from "../agent/transcript";
 import type { Run, Turn } from "../agent/turn";
 import type { Backend, Driver } from "../backends/backend";
@@ -46,6 +47,7 @@ export class Chat {
 
   private readonly thread: Thread;
   private readonly inbox: Inbox;
+  private readonly secrets: Secrets;
   private readonly waiting = new Requests(() => this.changed.fire());
   private readonly compiled: RuleCache = new Map();
   private readonly known = new KnownFiles();
@@ -69,6 +71,7 @@ export class Chat {
     });
     const { workspace } = setup;
     this.workspace = workspace;
+    this.secrets = new Secrets(workspace);
     // The chats may be stored in the workspace, and undo must not take back their logs.
     if (!storage.temporary) workspace.watcher.leaveOut(dirname(folder));
     this.changes = new Changes({
@@ -280,6 +283,7 @@ export class Chat {
       workspace,
       changes,
       jobs,
+      secrets: this.secrets,
       hooks,
       settings: setup.settings,
       backend: () => abortable(setup.backend(), signal),
