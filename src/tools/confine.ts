@@ -64,7 +64,8 @@ export async function confineCall(
         return notes.length > 0 || !job.exitCode || policy.readOnly ? notes : unnoticed(plan, folder, sandbox);
       };
       if (job.state === "running") void job.ended.then(repair);
-      return [...(await repair()), ...(await reviewAdded(await added(), command, context))];
+      const jobsGoOn = job.state === "running" || context.turn.jobs.list().some(({ running }) => running);
+      return [...(await repair()), ...(await reviewAdded(await added(jobsGoOn), command, context))];
     },
   };
 }
@@ -130,7 +131,7 @@ async function askForPaths(wanted: Wanted[], command: string, { turn, authorize 
 async function reviewAdded(paths: string[], command: string, context: ToolContext): Promise<string[]> {
   const wanted = paths.map((path): Wanted => ({ access: "write", path }));
   try {
-    await askForPaths(wanted, `# This has made them. Deny adds .blocked to their names.\n${command}`, context);
+    await askForPaths(wanted, `# New since this or a job began. Deny adds .blocked to the name.\n${command}`, context);
     return [];
   } catch {
     for (const path of paths) {

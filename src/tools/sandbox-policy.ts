@@ -80,7 +80,7 @@ export async function sandboxPolicy(turn: Turn, run: RunEffect, confinement: Con
     ],
     access,
     protects: (path) => isProtected(placeOf(path)) || fileRestriction("write", placeOf(path), judged) !== undefined,
-    version: JSON.stringify([rules, opened, roots]),
+    version: JSON.stringify([rules.deny, rules.ask, globs, opened, roots]),
     hidesVariable: (name, value) =>
       !variables.includes(name) && (isSecretVariable(name) || PASSWORD_IN_URL.test(value)),
   };

@@ -36,6 +36,8 @@ export class Planner {
   private readonly survey = new Survey();
   /** The hashes of secret files that the chat's own commands made. */
   private readonly own = new Set<string>();
+  /** What the last review found, if a job has run since. */
+  private unreviewed: Map<string, Access> | undefined;
   private readonly committed = new Map<string, boolean>();
 
   /** `storage` holds this chat, and perhaps others. */
@@ -79,8 +81,8 @@ export class Planner {
     return plan;
   }
 
-  /** The protected files that have appeared since `before`. A mount can guard only a file that exists. */
-  async review(before: Plan, policy: SandboxPolicy, command: string): Promise<string[]> {
+  /** The protected files that have appeared while commands ran. A mount can guard only a file that exists. */
+  async review(before: Plan, policy: SandboxPolicy, command: string, jobsGoOn: boolean): Promise<string[]> {
     const now = await this.survey.below(topsOf(policy), policy);
     const added = [...now.keys()].filter((path) => !before.restricted.has(path));
     for (const path of added) {
@@ -88,7 +90,9 @@ export class Planner {
       const hash = now.get(path) === "secret" && command.includes(basename(path)) && blobHash(path);
       if (hash) this.own.add(hash);
     }
-    return added.filter((path) => policy.protects(path));
+    const earlier = this.unreviewed ?? before.restricted;
+    this.unreviewed = jobsGoOn ? now : undefined;
+    return [...now.keys()].filter((path) => !earlier.has(path) && policy.protects(path));
   }
 
   private restrict(name: string, access: Access, policy: SandboxPolicy, plan: Plan): void {

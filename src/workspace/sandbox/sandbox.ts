@@ -14,8 +14,8 @@ export interface Confined {
   plan: Plan;
   /** Puts back what it has destroyed in the repository, and says so. Never rejects. */
   repair(): Promise<string[]>;
-  /** The protected files that have appeared since it started. */
-  added(): Promise<string[]>;
+  /** The protected files that have appeared since it started, or while earlier jobs ran. */
+  added(jobsGoOn: boolean): Promise<string[]>;
 }
 
 /** The sandbox of one chat. Nothing starts before its first confined command. */
@@ -55,7 +55,7 @@ export class Sandbox {
       launch: await enclosure.launch({ ...plain, env: confinedEnv(plain.env, policy) }, plan, policy),
       plan,
       repair,
-      added: async () => (policy.readOnly ? [] : this.planner.review(plan, policy, plain.script)),
+      added: async (jobsGoOn) => (policy.readOnly ? [] : this.planner.review(plan, policy, plain.script, jobsGoOn)),
     };
   }
 

@@ -148,6 +148,16 @@ describe("the sandbox's files and processes", () => {
     assert.match(text, /may not make .*\.mcp\.json/);
   });
 
+  it("finds a protected file that a job makes later, but asks about none of the user's when no job runs", async () => {
+    const made = chat({ files: { "run.sh": "until [ -e go ]; do sleep 0.02; done; touch .mcp.json" } });
+    await made.sh("sh run.sh", { run_in_background: true });
+    writeFiles(made.folder, { go: "" });
+    await until(() => !made.chat.jobs.list()[0].running);
+    assert.match((await made.sh("touch a")).text, /may not make .*\.mcp\.json/);
+    writeFiles(made.folder, { ".vscode/launch.json": "{}" });
+    assert.deepEqual([(await made.sh("touch b")).text, made.asked.length], ["(no output)", 1]);
+  });
+
   it("writes package caches to a private copy", async () => {
     writeFiles(homedir(), { ".cache/tool/old": "old\n" });
     const made = chat();
