@@ -58,7 +58,8 @@ async function intentsOf(context: ToolContext, section: Section): Promise<Intent
 }
 
 async function removal(place: Place, report: string): Promise<Intent> {
-  const path = diskPath(place.uri);
+  // Merely looking at a network share signs in to it.
+  const path = place.real.startsWith("//") ? undefined : diskPath(place.uri);
   const entry = path === undefined ? undefined : await lstat(path).catch(() => undefined);
   return {
     place,

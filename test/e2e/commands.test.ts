@@ -58,6 +58,7 @@ describe("commands and permissions in the editor", () => {
       files: { ".vscode/settings.json": JSON.stringify(workspaceSettings), "f.txt": "v=1\n", "pkg/a": "" },
       env: { ...model.env, DROPPED: "set" },
       settings: {
+        "askAgent.sandbox.enabled": false,
         "askAgent.permissions.allow": ["Bash(echo *)", "Bash(true *)", `Bash(${SLOW})`],
         "askAgent.permissions.deny": ["Bash(true mine *)"],
         "terminal.integrated.gpuAcceleration": "off",

@@ -8,7 +8,7 @@ const { Function: FUNCTION, Method, Constructor } = vscode.SymbolKind;
 const MAX_NAMES = 30;
 const MAX_HEADER_LINES = 20;
 const DECLARED =
-  /\b(?:class|interface|type|enum|struct|const|let|var) +([\p{L}_$][\p{L}\d_$]*)|([\p{L}_$][\p{L}\d_$]*)\??(?: *[(<:]| =)/gu;
+  /\b(?:class|interface|type|enum|struct|const|let|var) +([\p{L}_$][\p{L}\d_$]*)|(?<![\p{L}\d_$])([\p{L}_$][\p{L}\d_$]*)\??(?: *[(<:]| =)/gu;
 
 export function wordsOf(text: string): string[] {
   return text.match(/[\p{L}_$][\p{L}\d_$]*/gu) ?? [];
@@ -17,8 +17,10 @@ export function wordsOf(text: string): string[] {
 /** The names that are gone, and those whose declaration has changed outside the body of a function. */
 export async function changedNames(uri: string, before: string, after: string): Promise<string[]> {
   const edits = changedLines(after, before);
-  const kept = new Set(wordsOf(after));
-  const declared = edits.flatMap(({ text }) => [...text.matchAll(DECLARED)].map((match) => match[1] ?? match[2] ?? ""));
+  const declaredIn = (text: string): string[] =>
+    [...text.matchAll(DECLARED)].map((match) => match[1] ?? match[2] ?? "");
+  const kept = new Set(declaredIn(after));
+  const declared = edits.flatMap(({ text }) => declaredIn(text));
   const ranges = edits.slice(0, 200).map(({ start, end }) => {
     const first = lineAt(after, start) - 1;
     return { first, last: first + Math.max(linesOf(after.slice(start, end)).length - 1, 0) };

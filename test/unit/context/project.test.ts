@@ -9,6 +9,7 @@ import { nodeHost } from "../../../src/node/host";
 import { gitState } from "../../../src/workspace/git-state";
 import { Workspace } from "../../../src/workspace/workspace";
 import { testChat } from "../../support/chat";
+import { modelServer } from "../../support/model-server";
 import { tempFolder } from "../../support/temp";
 import { until } from "../../support/until";
 
@@ -46,6 +47,21 @@ describe("the note on the project", () => {
     const text = (await notesOf(folder)).join("\n");
     assert.ok(text.length < 750 && !text.includes("<"), text);
     assert.match(text, /\d+ more/);
+  });
+
+  it("leaves the first request under 10 KB at its longest, with every tool", async () => {
+    const { folder, git } = repository({ "package.json": '{"scripts":{"test":"x"}}' }, "long ".repeat(100));
+    for (const letter of "ab") git("commit", "--allow-empty", "-qm", letter.repeat(100));
+    for (let file = 0; file < 300; file++) writeFileSync(join(folder, `file-${file}`), "");
+    const model = await modelServer();
+    const host = { ...nodeHost([folder]), language: { newErrors: async () => [] } };
+    const t = testChat({ model, host, settings: { model: "gpt-5" } });
+    await until(async () => (await t.calls()) && t.ofType("note").some(({ key }) => key === "git"));
+    model.script("Hello.");
+    await t.chat.send("Hi");
+    await model.close();
+    assert.ok(model.last.tools.includes("apply_patch"));
+    assert.ok(model.last.bytes <= 10_000, `${model.last.bytes} bytes`);
   });
 
   for (const [files, expected] of [

@@ -262,7 +262,7 @@ export function editSuite(open) {
         symlinkSync(outside, t.path("f"));
       };
       const t = await open({ f: "1" }, { answer });
-      refused(await t.lookAndEdit("f", "1", "2"), /leads to another file/);
+      refused(await t.lookAndEdit("f", "1", "2"), /now leads/);
       t.holds("f", "1");
     });
   });
