@@ -25,11 +25,7 @@ const BACKUPS = [
   ...["~", "#", ".sw[a-p]", " copy*", " (*)"],
 ];
 
-export const SECRET_FILES = SECRET_NAMES.flatMap((name) =>
-  name.endsWith("*") ? [name] : [name, ...BACKUPS.map((backup) => name + backup)],
-);
-
-export const NOT_SECRET_FILES = [
+const NOT_SECRET_FILES = [
   ...["example", "sample", "template", "dist", "defaults"].map((word) => `.env*[._-]${word}`),
   ...CONFIG_FORMATS.flatMap((format) =>
     ["example", "sample", "template", "schema"].map((it) => `*[._-]${it}.${format}`),
@@ -37,9 +33,9 @@ export const NOT_SECRET_FILES = [
   "id_*.pub",
 ];
 
-export const SECRET_FOLDERS = [".ssh", ".gnupg", ".aws", ".azure", ".kube"];
+const SECRET_FOLDERS = [".ssh", ".gnupg", ".aws", ".azure", ".kube"];
 
-export const PROTECTED_FILES = [
+const PROTECTED_FILES = [
   // Git runs hooks and configured programs, and takes any folder with a HEAD in it for a repository.
   ...["HEAD", ".gitconfig", ".gitmodules", ".gitattributes", ".pre-commit-config.yaml"],
   ...["lefthook.yml", "lefthook.yaml", ".lefthook.yml", ".lefthook.yaml"],
@@ -50,7 +46,7 @@ export const PROTECTED_FILES = [
 ];
 
 /** The editor runs the tasks in `.vscode`, which holds our own settings too. */
-export const PROTECTED_FOLDERS = [
+const PROTECTED_FOLDERS = [
   ...[".git", ".husky", ".githooks"],
   ...[".vscode", ".vscode-*", ".devcontainer", ".claude", ".agents"],
   // The terminal program keeps its rules here.

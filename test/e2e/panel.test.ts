@@ -88,7 +88,7 @@ describe("the chat panel", () => {
     assert.match(await request.locator("pre").textContent(), /^touch made # ⟨U\+202E⟩x{3000} END$/);
     assert.equal(await request.locator(":focus").count(), 0);
 
-    const reason = request.getByRole("textbox");
+    const reason = request.getByLabel("Reason for denying");
     await reason.fill("not today");
     for (const composing of [{ isComposing: true }, { keyCode: 229 }])
       await reason.dispatchEvent("keydown", { key: "Enter", ...composing });

@@ -140,6 +140,14 @@ describe("the real Claude Code as a back end", () => {
     for (const cost of costs) assert.ok(Math.abs(cost - costs[0]) < 1e-9, String(costs));
   });
 
+  it("edits and runs a confined command unasked in Auto", async () => {
+    const test = start({ mode: "auto" });
+    const outside = join(tempFolder(), "outside");
+    model.script(READ, EDIT, use("Bash", { command: `touch ${outside}; cp a.txt b.txt` }), "Done.");
+    await test.chat.send("Change it.");
+    assert.deepEqual([test.asked, test.read("b.txt"), existsSync(outside)], [[], "new\n", false]);
+  });
+
   it("is interrupted by Stop in a reply, at a dialog and in a command, and then goes on", async () => {
     const test = start({ answer: "wait", rules: { allow: ["Bash"] } });
     model.script({ text: ["Half", hold(), " more"] });
