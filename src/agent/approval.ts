@@ -25,7 +25,7 @@ export function mayRead(turn: Pick<Turn, "policy">, place: Place): boolean {
 }
 
 /** The call as rules, hooks and the user know it. */
-export function identify({ call, prepared }: Candidate): {
+function identify({ call, prepared }: Candidate): {
   tool: string;
   callId: string;
   input: Record<string, unknown>;

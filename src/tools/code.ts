@@ -28,9 +28,8 @@ const input = z.object({
 export const codeTool = tool({
   name: "Code",
   description:
-    "Asks the editor's language services about code. definition, references and hover (type and docs) take a symbol " +
-    "and a file where it occurs; outline takes a file; symbols finds declarations by name in the project of any " +
-    "file; problems lists errors, in one file or all open ones.",
+    "Asks the language services. definition, references and hover take a symbol and a file where it occurs; outline " +
+    "takes a file; symbols finds declarations by name in any file's project; problems lists errors in a file or all open ones.",
   kind: "search",
   order: "parallel",
   input,

@@ -35,13 +35,9 @@ function extensionsOf(type: string): string[] {
 const input = z.object({
   pattern: z.string().min(1),
   path: z.string().optional().describe("File or folder"),
-  glob: z.string().optional().describe("Only such files, e.g. *.{ts,tsx}"),
-  type: z
-    .string()
-    .regex(/^[\w+#.-]*$/)
-    .optional()
-    .describe("Only this language, e.g. py"),
-  multiline: z.boolean().optional().describe("Let a match span lines"),
+  glob: z.string().optional().describe("e.g. *.{ts,tsx}"),
+  type: z.string().optional().describe("e.g. py"),
+  multiline: z.boolean().optional(),
   output_mode: z.enum(["content", "files_with_matches", "count"]).optional(),
   "-i": z.boolean().optional().describe("Ignore case"),
   "-C": lines.describe("Lines around each match"),

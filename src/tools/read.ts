@@ -8,7 +8,7 @@ export const readTool = tool({
   name: "Read",
   description:
     "Reads a text file, image or notebook. Lines are numbered like cat -n; the number and the one tab after it are " +
-    "not in the file. Long files come in pages.",
+    "not in the file.",
   kind: "read",
   order: "parallel",
   input: z.object({

@@ -56,7 +56,6 @@ describe("the note on the project", () => {
     const model = await modelServer();
     const host = { ...nodeHost([folder]), language: { newErrors: async () => [] } };
     const t = testChat({ model, host, settings: { model: "gpt-5" } });
-    await until(async () => (await t.calls()) && t.ofType("note").some(({ key }) => key === "git"));
     model.script("Hello.");
     await t.chat.send("Hi");
     await model.close();
