@@ -44,7 +44,8 @@ function isProgram(path: string): boolean {
 
 /** Makes a signal end this process the ordinary way, so that its "exit" listeners stop what it has started. */
 export function exitOnSignals(): void {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit(1));
+  // A signal to the group comes twice, since the parent passes its own on. The second must find a listener too.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
 }
 
 /** Runs a script's body, and reports a failure as one message. */

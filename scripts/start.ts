@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { writeFiles } from "../test/support/temp";
 import { hasScreen, installEditor } from "./editor/install";
@@ -18,7 +18,7 @@ main(async () => {
   const folder = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? ".");
   if (!existsSync(folder)) throw new Error(`There is no folder ${folder}. Usage: npm start [-- folder]`);
   const editor = await installEditor();
-  const profile = join(OUTPUT, `profile-${editor.kind}`);
+  const profile = process.env.ASK_AGENT_PROFILE ?? join(OUTPUT, `profile-${editor.kind}`);
   if (!existsSync(profile)) writeFiles(profile, { "data/User/settings.json": JSON.stringify(FIRST_SETTINGS, null, 2) });
   // Commands that the agent runs must not think that they are inside this npm script.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_|INIT_CWD$)/.test(name)));
@@ -30,8 +30,17 @@ main(async () => {
     const [program, ...args] = commandLine(editor, profile);
     return run(program, [...args, folder], { ...env, ELECTRON_RUN_AS_NODE: undefined });
   }
-  const password = randomBytes(12).toString("hex");
-  const server = await startServer(editor, profile, ["--auth=password", folder], { ...env, PASSWORD: password });
+  // The browser keeps keys, trust and open tabs under the page's address, so the port must not change.
+  const file = join(profile, "address.json");
+  const kept = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+  const { port = 0, password = randomBytes(12).toString("hex") } = kept;
+  const flags = ["--auth=password", folder];
+  const server = await startServer(editor, profile, flags, { ...env, PASSWORD: password }, port).catch((error) => {
+    if (!/EADDRINUSE/.test(error.message)) throw error;
+    const other = `To take another, delete ${file}. You would have to set your keys again.`;
+    throw new Error(`Port ${port} is in use, perhaps by an earlier npm start. ${other}`);
+  });
+  writeFileSync(file, JSON.stringify({ port: Number(new URL(server.url).port), password }), { mode: 0o600 });
   console.log(`\nOpen      ${server.url}\nPassword  ${password}\n\nCtrl+C stops the editor.`);
   const opener = hasScreen() && which("xdg-open", "open");
   if (opener) spawn(opener, [server.url], { stdio: "ignore", detached: true }).unref();

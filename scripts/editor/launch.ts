@@ -39,15 +39,16 @@ export async function installExtension(
   await promisify(execFile)(program, args, { env: { ...env, EXTENSIONS_GALLERY: "{}" }, shell });
 }
 
-/** Starts code-server on a free loopback port. It ends, with all that it has started, when this process does. */
+/** Starts code-server on loopback. It ends, with all that it has started, when this process does. */
 export async function startServer(
   editor: Installation,
   profile: string,
   flags: string[],
   env: NodeJS.ProcessEnv,
+  port = 0,
 ): Promise<Server> {
   const [program, ...args] = commandLine(editor, profile);
-  args.push("--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check", ...flags);
+  args.push(`--bind-addr=127.0.0.1:${port}`, "--disable-telemetry", "--disable-update-check", ...flags);
   const child = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
   const exited = once(child, "exit");
   const killGroup = (): void => {
