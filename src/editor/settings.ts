@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { name as extensionName, publisher } from "../../package.json";
 import { checkSettings, type Settings, settingsSchema } from "../runtime/settings";
 import { Emitter } from "../util";
 
@@ -7,10 +8,16 @@ export function setting<T>(name: string): T {
   return vscode.workspace.getConfiguration("askAgent").get<T>(name) as T;
 }
 
+export async function saveSetting(name: string, value: unknown): Promise<void> {
+  await vscode.workspace.getConfiguration("askAgent").update(name, value, vscode.ConfigurationTarget.Global);
+}
+
 /** In a remote window, the usual page leaves out the settings of machine scope. */
 export function openSettings(name = ""): Thenable<unknown> {
   const page = vscode.env.remoteName ? "openRemoteSettings" : "openSettings";
-  return vscode.commands.executeCommand(`workbench.action.${page}`, { query: `askAgent.${name}` });
+  return vscode.commands.executeCommand(`workbench.action.${page}`, {
+    query: `@ext:${publisher}.${extensionName} ${name}`,
+  });
 }
 
 /** The window's settings, checked. They are kept, since the gate asks for the rules many times a step. */

@@ -125,9 +125,8 @@ export class Server {
       await this.load("tools", signal);
     } catch (error) {
       if (error instanceof SignInNeeded) throw error;
-      throw new Error(
-        `${labelOf(definition)}: ${timeout.aborted ? `No answer within ${START_MS / 1000} s.` : reasonOf(error)}`,
-      );
+      const reason = timeout.aborted ? `No answer within ${START_MS / 1000} s.` : reasonOf(error);
+      throw new Error(`${reason}\nServer: ${labelOf(definition)}`);
     }
     life.throwIfAborted();
     this.set("running", "");

@@ -76,7 +76,11 @@ export function stdioTransport(server: LocalServer, { workspace, cwd: base, log,
       );
       child.on("exit", async (code, signal) => {
         await within(GRACE_MS, closed);
-        lost(`It ended with ${signal ?? `code ${code}`}.${lastWords}`);
+        const lines = lastWords.split("\n").filter(Boolean);
+        // Runtimes print a source line or a stack before the error, and a list may have room for only one line.
+        const cause = lines.find((line) => /^(npm )?\w*(error|exception)\b/i.test(line)) ?? lines.at(-1);
+        const ending = `It ended with ${signal ?? `code ${code}`}${cause ? `: ${cause}` : "."}`;
+        lost(lines.length > 1 ? ending + lastWords : ending);
       });
       // A write fails only when the process has ended, and that is reported above.
       child.stdin?.on("error", () => {});

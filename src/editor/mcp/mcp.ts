@@ -5,12 +5,12 @@ import { definitionOf, inputVariables, readEntries, type ServerEntry } from "../
 import { Emitter, messageOf, within } from "../../util";
 import type { Workspace } from "../../workspace/workspace";
 import { plainText, showError } from "../log";
-import { setting } from "../settings";
+import { saveSetting, setting } from "../settings";
 import { registerApproval } from "./approval";
 import { askInputs } from "./inputs";
 
 export interface McpState extends Omit<ServerState, "status"> {
-  status: ServerState["status"] | "needs approval" | "needs input";
+  status: ServerState["status"] | "needs approval" | "needs input" | "disabled";
   /** Set where the state is that of a whole file, which could not be read. */
   file?: vscode.Uri;
 }
@@ -106,6 +106,25 @@ export class Mcp {
     await this.refresh();
   }
 
+  /** Your own server is off in every workspace, and a project's in this one. Its definition stays as it is. */
+  async setDisabled(entry: ServerEntry, disabled: boolean): Promise<void> {
+    await this.stateOf(entry).update(disabledKey(entry), disabled || undefined);
+    await this.refresh();
+  }
+
+  /** Puts a server in the user's settings. Undefined takes it out. */
+  async define(name: string, written: object | undefined): Promise<void> {
+    // The editor hands out settings as proxies.
+    await saveSetting("mcpServers", JSON.parse(JSON.stringify({ ...setting<object>("mcpServers"), [name]: written })));
+    await this.refresh();
+  }
+
+  async remove(entry: ServerEntry): Promise<void> {
+    await this.define(entry.name, undefined);
+    await this.context.secrets.delete(inputsKey(entry));
+    await this.setDisabled(entry, false);
+  }
+
   async enterInputs(entry: ServerEntry): Promise<void> {
     const answers = inputVariables(entry).length > 0 && (await askInputs(entry));
     if (answers) await this.context.secrets.store(inputsKey(entry), JSON.stringify(answers));
@@ -129,6 +148,10 @@ export class Mcp {
     for (const entry of entries) {
       const hold = (status: McpState["status"], detail = ""): number =>
         held.push({ name: entry.name, status, detail, tools: 0 });
+      if (this.stateOf(entry).get(disabledKey(entry))) {
+        hold("disabled");
+        continue;
+      }
       try {
         // Before approval too, so that nobody is asked about a definition that cannot start.
         definitionOf(entry, {});
@@ -149,6 +172,10 @@ export class Mcp {
     this.held = held;
     this.servers.configure(Object.fromEntries(ready));
     this.announce();
+  }
+
+  private stateOf({ file }: ServerEntry): vscode.Memento {
+    return file ? this.context.workspaceState : this.context.globalState;
   }
 
   private decision(entry: ServerEntry): unknown {
@@ -178,6 +205,10 @@ export class Mcp {
 
 function decisionKey(entry: ServerEntry): string {
   return `mcp.decision.${entry.fingerprint}`;
+}
+
+function disabledKey({ file = "settings", name }: ServerEntry): string {
+  return `mcp.disabled.${file} ${name}`;
 }
 
 /** Answers belong to the exact definition, so that a changed one cannot send them somewhere else. */

@@ -38,8 +38,8 @@ describe("an MCP server's life", () => {
       empty: null,
     });
     assert.deepEqual(await t.names(), ["mcp__good__act"]);
-    assert.match(t.state("missing").detail, /no-such-program --flag: .*not found/);
-    assert.match(t.state("exits").detail, /process.exit\(7\): .*code 7.*\nNo database/);
+    assert.match(t.state("missing").detail, /^The command was not found.*\nServer: no-such-program --flag$/);
+    assert.match(t.state("exits").detail, /^It ended with code 7: No database\nServer: .*process.exit\(7\)/);
     assert.match(t.state("lost").detail, /no-such-folder/);
     assert.match(t.state("invalid").detail, /at args/);
     assert.match(t.state("empty").detail, /either a "command" or a "url"/);

@@ -149,6 +149,6 @@ describe("a remote MCP server", () => {
 
   it("fails with the cause when nothing listens", async () => {
     server.close();
-    assert.match((await start()).state("p").detail, /127\.0\.0\.1.*ECONNREFUSED/);
+    assert.match((await start()).state("p").detail, /ECONNREFUSED.*\nServer: .*127\.0\.0\.1/);
   });
 });
