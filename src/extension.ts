@@ -13,6 +13,7 @@ import { registerRules } from "./editor/rules";
 import { EditorSettings } from "./editor/settings";
 import { registerJobs } from "./editor/shell-jobs";
 import { registerStatus } from "./editor/status";
+import { registerWalkthrough } from "./editor/walkthrough";
 import type { ExtensionApi } from "./index";
 import { Runtime } from "./runtime/runtime";
 import { Workspace } from "./workspace/workspace";
@@ -43,6 +44,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<Extens
   registerReview(context, chats, panel);
   registerJobs(context, chats);
   registerStatus(context, chats, panel);
+  registerWalkthrough(context, chats, models);
   registerCommands(context, chats, panel);
   return extensionApi<typeof import("./index")>(tools, () => require("./index"));
 }

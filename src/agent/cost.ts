@@ -35,3 +35,8 @@ export function total(spent: readonly Spend[]): Spend {
   }
   return { usage, cost };
 }
+
+/** The next multiple of a limit that leaves a chat at least half as much again. */
+export function raisedLimit(limit: number, spent: number): number {
+  return Number((limit * (Math.round(spent / limit) + 1)).toPrecision(10));
+}

@@ -1,9 +1,11 @@
 import * as vscode from "vscode";
+import { raisedLimit, spendsIn, total } from "../agent/cost";
 import type { Chat } from "../chats/chat";
 import { exportChat, remove, rename, showHistory } from "./history";
 import { log } from "./log";
 import type { OpenChats } from "./open-chats";
 import type { Panel } from "./panel/services";
+import { openSettings, saveSetting } from "./settings";
 
 /** A view's title menu tells a command nothing of where it was chosen, so the sidebar's has commands of its own. */
 const IN_SIDEBAR_MENU = ["newChat", "exportChat", "renameChat", "deleteChat"];
@@ -25,11 +27,20 @@ export function registerCommands(context: vscode.ExtensionContext, chats: OpenCh
     exportChat: (chat) => exportChat(chat.title, stored(chat).transcript.main.events),
     renameChat: (chat) => rename(chats, stored(chat)),
     deleteChat: (chat) => remove(chats, stored(chat)),
+    async raiseCostLimit(chat) {
+      const { maxCostUsd } = chat.settings;
+      const spent = total(spendsIn(chat.transcript.events)).cost.usd;
+      if (maxCostUsd > 0 && spent >= maxCostUsd) await saveSetting("maxCostUsd", raisedLimit(maxCostUsd, spent));
+      void chat.retry();
+    },
     showLog: () => log.show(),
+    getStarted: () =>
+      vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),
   };
   const register = (name: string, handler: (target?: { chatId?: string }) => unknown): void => {
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, handler));
   };
+  register("openSettings", (name: unknown) => openSettings(typeof name === "string" ? name : ""));
   for (const [name, run] of Object.entries(commands)) {
     register(name, (target) => run(panel.chatOf(target)));
     if (IN_SIDEBAR_MENU.includes(name)) register(`sidebar.${name}`, () => run(chats.current));

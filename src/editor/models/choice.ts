@@ -1,4 +1,4 @@
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import { ProviderError } from "../../agent/provider";
 import type { Backend } from "../../backends/backend";
 import { createProvider, type ModelProvider, resolveProvider } from "../../providers";
@@ -8,7 +8,7 @@ import { BACKEND_SETTINGS, chooseBackend } from "../../runtime/backends";
 import type { Settings } from "../../runtime/settings";
 import { Emitter, messageOf } from "../../util";
 import { log } from "../log";
-import type { EditorSettings } from "../settings";
+import { type EditorSettings, saveSetting } from "../settings";
 import { connectEditor } from "./editor-models";
 
 export const NEVER: AbortSignal = new AbortController().signal;
@@ -16,9 +16,15 @@ export const NEVER: AbortSignal = new AbortController().signal;
 export interface Server {
   provider: ProviderId;
   baseUrl: string;
+  /** A key that has been typed and is not yet stored. */
+  newKey?: string;
 }
 
+export type UsedServer = Server & { model: string };
+
 const KEY_PREFIX = "apiKey ";
+const USED = "usedServers";
+const MAX_USED = 8;
 
 /** The provider that the settings, the environment and the stored keys add up to. */
 export class ModelChoice {
@@ -42,27 +48,55 @@ export class ModelChoice {
 
   /** It stays the same object until the choice changes. */
   async current(): Promise<Backend> {
+    const { mistake } = this;
+    if (mistake) throw new ProviderError("request", mistake);
+    return this.chosen();
+  }
+
+  get mistake(): string | undefined {
+    const { mistake } = this.settings;
+    return mistake && `A setting under askAgent is not valid:\n${mistake}`;
+  }
+
+  /** The same, even while a mistake in the settings keeps it from being used. */
+  async chosen(): Promise<Backend> {
     await this.saving;
-    const { mistake, values } = this.settings;
-    if (mistake) throw new ProviderError("request", `A setting under askAgent is not valid:\n${mistake}`);
+    const { values } = this.settings;
     this.resolved ??= this.storedKeys().then((storedKeys) =>
       chooseBackend(values, { env: process.env, storedKeys, editorModels: connectEditor }),
     );
     return this.resolved;
   }
 
-  /** Another server than the chosen one, with the key that belongs to it unless one is given. */
-  async at({ provider, baseUrl }: Server, apiKey?: string): Promise<ModelProvider> {
+  async server(): Promise<UsedServer | undefined> {
+    const config = (await this.chosen().catch(() => undefined))?.provider?.config;
+    return config && { provider: config.provider, baseUrl: config.baseUrl, model: config.model };
+  }
+
+  /** The servers that were in use before, the latest first, each with its last model. */
+  used(): UsedServer[] {
+    return this.context.globalState.get<UsedServer[]>(USED, []);
+  }
+
+  /** Another server than the chosen one, with the key that belongs to it. */
+  async at({ provider, baseUrl, newKey: apiKey }: Server): Promise<ModelProvider> {
     const config = resolveProvider({ provider, baseUrl, apiKey }, process.env, await this.storedKeys());
     return createProvider(config, provider === "vscode" ? connectEditor : undefined);
   }
 
   /** Writes the provider and the address too, so that a stray variable cannot change the choice. */
-  async save({ provider, baseUrl }: Pick<Settings, "provider" | "baseUrl">, model: string): Promise<void> {
+  async save(server: Omit<Server, "provider"> & Pick<Settings, "provider">, model: string): Promise<void> {
+    const { provider, baseUrl, newKey } = server;
+    const old = await this.server();
+    if (old?.baseUrl && old.model) {
+      const others = this.used().filter((other) => other.baseUrl !== old.baseUrl);
+      await this.context.globalState.update(USED, [old, ...others].slice(0, MAX_USED));
+    }
     const preset = PROVIDER_IDS.find((id) => id === provider);
     const implied = baseUrl === ((preset && addressOf(preset, process.env)) ?? "");
     const values = { baseUrl: implied ? undefined : baseUrl, model: model || undefined, provider };
     const write = async (): Promise<void> => {
+      if (newKey) await this.saveKey(baseUrl, newKey);
       for (const [name, value] of Object.entries(values)) await saveSetting(name, value);
     };
     const written = write();
@@ -101,8 +135,4 @@ export class ModelChoice {
     });
     return this.keys;
   }
-}
-
-export async function saveSetting(name: string, value: string | undefined): Promise<void> {
-  await vscode.workspace.getConfiguration("askAgent").update(name, value, vscode.ConfigurationTarget.Global);
 }

@@ -30,10 +30,12 @@ export function registerModels(context: vscode.ExtensionContext, settings: Edito
   }
 
   const known = new WeakMap<Backend, Facts | undefined>();
+  /** Why the models of a server cannot be listed. */
+  const failures = new WeakMap<Backend, string | undefined>();
 
   function warm(): void {
     const learn = async (): Promise<void> => {
-      const backend = await choice.current();
+      const backend = await choice.chosen();
       if (!backend.provider?.model || known.has(backend)) return;
       known.set(backend, undefined);
       known.set(backend, await backend.provider.info(NEVER));
@@ -43,18 +45,28 @@ export function registerModels(context: vscode.ExtensionContext, settings: Edito
     learn().catch(logged(log, "Asking about the model"));
   }
 
+  /** Where no model is chosen, that may be because the server is not there. */
+  async function checkServer(): Promise<void> {
+    const backend = await choice.chosen().catch(() => undefined);
+    if (!backend?.provider || backend.provider.model) return;
+    const failure = await backend.provider.models(NEVER).then(() => undefined, messageOf);
+    if (failure === failures.get(backend)) return;
+    failures.set(backend, failure);
+    choice.changed.fire();
+  }
+
   async function status(): Promise<ModelView> {
     try {
-      const backend = await choice.current();
+      const backend = await choice.chosen();
       const { label, provider } = backend;
       const facts = known.get(backend);
       return {
         ...label,
         effort: provider && facts?.efforts.length ? (effortOf(provider.config, facts) ?? "auto") : undefined,
-        missing: label.model ? undefined : `Choose which model of ${label.provider} to use.`,
+        missing: label.model ? undefined : (failures.get(backend) ?? `Choose which model of ${label.provider} to use.`),
       };
     } catch (error) {
-      return { provider: "", model: "", why: "", missing: messageOf(error) };
+      return { provider: "", model: "", why: "", missing: choice.mistake ?? messageOf(error) };
     }
   }
 
@@ -64,6 +76,7 @@ export function registerModels(context: vscode.ExtensionContext, settings: Edito
     warm,
     changed: choice.changed,
     async offers() {
+      void checkServer();
       actions = await findOffers(choice);
       return actions.map(({ id, label, detail }) => ({ id, label, detail }));
     },

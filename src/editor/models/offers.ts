@@ -15,7 +15,7 @@ const FEW = 3;
 
 /** What the empty panel offers: what is already at hand, then the ways to set something up. */
 export async function findOffers(choice: ModelChoice): Promise<Action[]> {
-  const chosen = (await choice.current().catch(() => undefined))?.provider?.config;
+  const chosen = await choice.server();
   const others = [...localServers(), { provider: "vscode" as const, baseUrl: "" }];
   const found = await Promise.all([
     chosen ? offersOf(choice, chosen, CHOSEN_SERVER_MS) : [],

@@ -6,8 +6,8 @@ import { nameOf } from "../../providers/errors";
 import { PRESETS, PROVIDER_IDS } from "../../providers/presets";
 import { messageOf } from "../../util";
 import { plainText } from "../log";
-import { setting } from "../settings";
-import { type ModelChoice, NEVER, type Server, saveSetting } from "./choice";
+import { saveSetting, setting } from "../settings";
+import { type ModelChoice, NEVER, type Server } from "./choice";
 
 type Item = vscode.QuickPickItem & { run?(): Promise<unknown> };
 
@@ -22,50 +22,54 @@ export function localServers(): Server[] {
 }
 
 export async function selectModel(choice: ModelChoice): Promise<void> {
-  const server = await chosenServer(choice);
+  const server = await choice.server();
   await (server ? pickModel(choice, server) : chooseProvider(choice));
 }
 
 export async function pickModel(choice: ModelChoice, server: Server): Promise<void> {
-  const chosen = await chosenServer(choice);
+  const chosen = await choice.server();
   const inUse = chosen?.baseUrl === server.baseUrl ? chosen.model : undefined;
-  const first = inUse || PRESETS[server.provider].model;
-  const provider = await choice.at(server);
+  const last = choice.used().find(({ baseUrl }) => baseUrl === server.baseUrl)?.model;
+  const first = inUse || last || PRESETS[server.provider].model;
   const typed = async (): Promise<void> => {
     const id = await input({ title: `A model of ${nameOf(server)}`, prompt: "The model's id", value: inUse });
     if (id) await choice.save(server, id);
   };
-  const listed = provider.models(NEVER).then(
-    (models): Item[] =>
-      models
+  const separator: Item = { label: "", kind: vscode.QuickPickItemKind.Separator };
+  const download: Item = { label: "Download a model…", run: () => pullModel(choice, server) };
+  const byId: Item = { label: "Enter a model id…", alwaysShow: true, run: typed };
+  const another: Item = { label: "Another provider…", alwaysShow: true, run: () => chooseProvider(choice) };
+  const listed = (await choice.at(server)).models(NEVER).then(
+    (models): Item[] => [
+      ...models
         .toSorted((a, b) => Number(b.id === first) - Number(a.id === first))
         .map(({ id, label = id, detail }) => ({
           label,
           description: [detail, id === inUse && "in use"].filter(Boolean).join(" · "),
           run: () => choice.save(server, id),
         })),
+      separator,
+      ...(server.provider === "ollama" ? [download] : []),
+      byId,
+      another,
+    ],
     (error): Item[] => [
       {
         label: isAuth(error) ? "$(key) Set the API key…" : "$(refresh) Try again",
         detail: messageOf(error),
         run: () => (isAuth(error) ? askKey(choice, server) : pickModel(choice, server)),
       },
+      separator,
+      // Some servers work and have no list. One that cannot be reached must not replace one that works.
+      ...(error instanceof ProviderError && error.kind === "unreachable" ? [] : [byId]),
+      another,
     ],
   );
-  const more: Item[] = [
-    { label: "", kind: vscode.QuickPickItemKind.Separator },
-    ...(server.provider === "ollama" ? [{ label: "Download a model…", run: () => pullModel(choice, server) }] : []),
-    { label: "Enter a model id…", alwaysShow: true, run: typed },
-    { label: "Another provider…", alwaysShow: true, run: () => chooseProvider(choice) },
-  ];
-  await pick(
-    `Models of ${nameOf(server)}`,
-    listed.then((models) => [...models, ...more]),
-  );
+  await pick(`Models of ${nameOf(server)}`, listed);
 }
 
 export async function chooseProvider(choice: ModelChoice): Promise<void> {
-  const items = serverItems(async (server) => {
+  const items = await serverItems(choice, async (server) => {
     const lacksKey = await choice.at(server).then(() => false, isAuth);
     await (lacksKey ? askKey(choice, server) : pickModel(choice, server));
   });
@@ -82,13 +86,10 @@ export async function chooseProvider(choice: ModelChoice): Promise<void> {
 }
 
 export async function setApiKey(choice: ModelChoice): Promise<void> {
-  const chosen = await chosenServer(choice);
-  const others = serverItems((server) => askKey(choice, server));
-  const inUse = chosen?.baseUrl && { label: nameOf(chosen), description: "in use", run: () => askKey(choice, chosen) };
-  await pick("Whose API key is it?", inUse ? [inUse, ...others.filter(({ label }) => label !== inUse.label)] : others);
+  await pick("Whose API key is it?", await serverItems(choice, (server) => askKey(choice, server)));
 }
 
-/** Takes a key, checks it with the server, and stores it. */
+/** Takes a key and checks it with the server. What is in use changes only once there is a model to change to. */
 async function askKey(choice: ModelChoice, server: Server, refusal?: string): Promise<void> {
   const { keyPage, model } = PRESETS[server.provider];
   const about = `It is sent only to ${originOf(server.baseUrl)}. Leave it empty to remove the stored key.`;
@@ -98,7 +99,7 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
   if (key === undefined || (refusal && !key)) return;
   if (!key) return choice.saveKey(server.baseUrl, "");
 
-  const check = async (): Promise<unknown> => (await choice.at(server, key)).models(NEVER);
+  const check = async (): Promise<unknown> => (await choice.at({ ...server, newKey: key })).models(NEVER);
   const options = { location: vscode.ProgressLocation.Notification, title: "Checking the key" };
   const failure = await vscode.window.withProgress(options, () =>
     check().then(
@@ -107,14 +108,16 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
     ),
   );
   if (isAuth(failure)) return askKey(choice, server, messageOf(failure));
+  // The list says why the key could not be checked, and it is stored only if a model is chosen there.
+  if (failure) return pickModel(choice, { ...server, newKey: key });
 
-  const chosen = await chosenServer(choice);
+  const chosen = await choice.server();
   const configured = setting("provider") === server.provider && !chosen ? setting<string>("model") : "";
   const kept = chosen?.baseUrl === server.baseUrl ? chosen.model : configured;
   await choice.saveKey(server.baseUrl, key);
-  await choice.save(server, kept || model || "");
-  // A key that could not be checked is kept, and the list says why.
-  if (!kept || failure) await pickModel(choice, server);
+  const checked = { ...server, newKey: undefined };
+  if (kept || model) await choice.save(checked, kept || model || "");
+  if (!kept) await pickModel(choice, checked);
 }
 
 export async function selectEffort(choice: ModelChoice): Promise<void> {
@@ -130,7 +133,7 @@ export async function selectEffort(choice: ModelChoice): Promise<void> {
 }
 
 export async function pullModel(choice: ModelChoice, given?: Server): Promise<void> {
-  const server = [given, await chosenServer(choice), ...localServers()].find((one) => one?.provider === "ollama");
+  const server = [given, await choice.server(), ...localServers()].find((one) => one?.provider === "ollama");
   if (!server) throw new Error("There is no Ollama to download to. Choose it with Select Model first.");
   const prompt = "A name from ollama.com/search. Take a model with tools that fits your memory.";
   const model = await input({ title: `Download to ${nameOf(server)}`, prompt, value: "qwen3:8b" });
@@ -162,9 +165,19 @@ export async function pullModel(choice: ModelChoice, given?: Server): Promise<vo
   }
 }
 
-/** Each provider at its own address, so that a key goes where its label says. Others are asked for theirs. */
-function serverItems(use: (server: Server) => Promise<void>): Item[] {
-  return PROVIDER_IDS.filter((provider) => provider !== "vscode").map((provider) => {
+/**
+ * The server in use and those used before. Then each provider at its own address, so that a key goes where its label
+ * says; others are asked for theirs.
+ */
+async function serverItems(choice: ModelChoice, use: (server: Server) => Promise<void>): Promise<Item[]> {
+  const chosen = await choice.server();
+  const before = choice.used().filter(({ baseUrl }) => baseUrl !== chosen?.baseUrl);
+  const known = [...(chosen?.baseUrl ? [chosen] : []), ...before].map((server) => ({
+    label: nameOf(server),
+    description: server === chosen ? "in use" : `last used with ${server.model}`,
+    run: () => use(server),
+  }));
+  const presets = PROVIDER_IDS.filter((provider) => provider !== "vscode").map((provider) => {
     const { label, keyPage, baseUrl: home } = PRESETS[provider];
     if (keyPage && home) return { label, description: new URL(home).host, run: () => use({ provider, baseUrl: home }) };
     const run = async (): Promise<void> => {
@@ -178,10 +191,7 @@ function serverItems(use: (server: Server) => Promise<void>): Item[] {
     };
     return { label, description: home ? "On your own machine" : "llama.cpp, vLLM, a gateway", run };
   });
-}
-
-async function chosenServer(choice: ModelChoice): Promise<(Server & { model: string }) | undefined> {
-  return (await choice.current().catch(() => undefined))?.provider?.config;
+  return [...known, ...presets.filter(({ label }) => !known.some((item) => item.label === label))];
 }
 
 async function pick(title: string, items: Item[] | Promise<Item[]>): Promise<void> {
