@@ -3,7 +3,7 @@ import { runLoop } from "../agent/loop";
 import type { Model, Provider } from "../agent/provider";
 import { specOf } from "../agent/tool";
 import type { Run } from "../agent/turn";
-import { systemPrompt } from "../context/prompt";
+import { stillHolds, systemPrompt } from "../context/prompt";
 import type { ModelProvider } from "../providers";
 import { nameOf } from "../providers/errors";
 import { type Profile, profileOf } from "../providers/profiles";
@@ -38,12 +38,16 @@ export function nativeBackend(provider: ModelProvider): Backend {
   };
 }
 
-/** Starts a new epoch if the model or the tools are not the ones that the chat has frozen. */
+/** Starts a new epoch if the model, the tools or the prompt are not the ones that the chat has frozen. */
 async function begin({ turn, signal }: Run, { id, small, contextWindow }: Model, { origin }: Provider): Promise<void> {
   const { thread, chatId } = turn;
   const tools = turn.tools.map(specOf);
   const epoch = thread.last("epoch");
-  if (epoch?.origin !== origin || JSON.stringify(epoch.tools) !== JSON.stringify(tools)) {
+  if (
+    epoch?.origin !== origin ||
+    JSON.stringify(epoch.tools) !== JSON.stringify(tools) ||
+    !stillHolds(epoch.system, turn)
+  ) {
     thread.append({ type: "epoch", origin, system: await abortable(systemPrompt(turn, small), signal), tools });
   }
   thread.show({ type: "start", chatId, model: id, tools: tools.map(({ name }) => name), contextWindow });

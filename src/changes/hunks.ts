@@ -108,14 +108,14 @@ export function timesOf(weave: Weave, pick: Pick): number[] {
   return [...times].sort((a, b) => b - a);
 }
 
-export interface Outcome {
+export interface Rewoven {
   weave: Weave;
   /** Some lines were changed again later. Without `overwrite` they stay as they are. */
   conflict: boolean;
 }
 
 /** Takes back the picked marks, event by event from the latest, as the event `id`. */
-export async function undo(weave: Weave, pick: Pick, id: number, overwrite: boolean): Promise<Outcome> {
+export async function undo(weave: Weave, pick: Pick, id: number, overwrite: boolean): Promise<Rewoven> {
   let conflict = false;
   const pause = pacer();
   for (const time of timesOf(weave, pick)) {
@@ -129,7 +129,7 @@ export async function undo(weave: Weave, pick: Pick, id: number, overwrite: bool
 }
 
 /** Lets the marks that the event `undone` took back count again, as the event `id`. */
-export function redo(weave: Weave, undone: number, id: number, overwrite: boolean): Outcome {
+export function redo(weave: Weave, undone: number, id: number, overwrite: boolean): Rewoven {
   return flip(weave, { picked: (mark) => mark.undoneBy === undone, time: undone, id, overwrite });
 }
 
@@ -151,7 +151,7 @@ interface Cell {
   anchor: boolean;
 }
 
-function flip(weave: Weave, { picked, time, id, overwrite }: Flip): Outcome {
+function flip(weave: Weave, { picked, time, id, overwrite }: Flip): Rewoven {
   const later = (mark: Mark): boolean => counts(mark) && isAfter(mark, time);
   const earlier = (mark: Mark): boolean => counts(mark) && !isAfter(mark, time);
   const cells = mapStrands(weave, (strand) =>

@@ -15,14 +15,14 @@ export interface Arrival {
   conflict: boolean;
 }
 
-type Step = { label: string; from: FileState | undefined; to: FileState | undefined };
+type Transition = { label: string; from: FileState | undefined; to: FileState | undefined };
 
 /** For each file that goes while another comes with the same bytes, the label of that other one. */
-export function plainMoves(steps: Step[]): Map<string, string> {
+export function plainMoves(transitions: Transition[]): Map<string, string> {
   const arrivals = new Map<string, string>();
-  for (const { label, from, to } of steps) if (!from && to?.bytes.length) arrivals.set(keyOf(to), label);
+  for (const { label, from, to } of transitions) if (!from && to?.bytes.length) arrivals.set(keyOf(to), label);
   const moves = new Map<string, string>();
-  for (const { label, from, to } of steps) {
+  for (const { label, from, to } of transitions) {
     const key = from && !to && arrivals.size > 0 ? keyOf(from) : "";
     const target = arrivals.get(key);
     if (target !== undefined) moves.set(label, target);

@@ -4,7 +4,7 @@ import { someOf, UNCERTAINTIES } from "./commands";
 import { joinContent } from "./content";
 import type { FileChange, Uncertainty } from "./events";
 import { commandAmong, type FileRecord, isReviewed, NOW } from "./history";
-import { after, type Hunk, type Outcome, type Pick, pending, redo, timesOf, undo, without } from "./hunks";
+import { after, type Hunk, type Pick, pending, type Rewoven, redo, timesOf, undo, without } from "./hunks";
 import { movedAgain, movedBack, plainMoves } from "./moves";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
 import { currentState, type FileState, isBlocked, sameState, unsavedState } from "./state";
@@ -224,7 +224,7 @@ async function planFile(
   const spared = sparedIn(scope, entries).filter((id) => wanted.includes(id));
   const uncertain = entries.findLast(({ event }) => spared.includes(event.id))?.file.uncertain;
   const pick = without(pickOf(scope, weave, line), spared);
-  const outcome = async (overwrite: boolean): Promise<Outcome> =>
+  const outcome = async (overwrite: boolean): Promise<Rewoven> =>
     scope.redo === undefined ? undo(weave, pick, NOW, overwrite) : redo(weave, scope.redo, NOW, overwrite);
   const merged = await outcome(false);
   const overwritten = merged.conflict ? await outcome(true) : merged;

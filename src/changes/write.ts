@@ -40,7 +40,7 @@ export interface Write {
   folderModes?: number[];
 }
 
-interface Step {
+interface StoredWrite {
   write: Write;
   change: FileChange;
 }
@@ -85,8 +85,8 @@ export async function writeAll(
   const onDisk = steps.filter(({ write }) => !write.from?.unsaved);
   noteIntent(snapshots, { callId, files: onDisk.map(({ change }) => change) });
 
-  const begun = new Map<Step, { done: boolean }>();
-  const apply = (step: Step): Promise<void> => named(step, applyStep(workspace, step, begun));
+  const begun = new Map<StoredWrite, { done: boolean }>();
+  const apply = (step: StoredWrite): Promise<void> => named(step, applyStep(workspace, step, begun));
   try {
     const removals = steps.filter(({ write }) => !write.to);
     await sideBySide(removals, apply);
@@ -120,13 +120,13 @@ export async function sideBySide<A, B>(items: A[], work: (item: A) => Promise<B>
   return results;
 }
 
-function named<T>({ write: { label } }: Step, work: Promise<T>): Promise<T> {
+function named<T>({ write: { label } }: StoredWrite, work: Promise<T>): Promise<T> {
   return work.catch((error) => {
     throw new Error(`${label} could not be written: ${messageOf(error).replace(/\.$/, "")}.`);
   });
 }
 
-async function storeStep(snapshots: Snapshots, write: Write): Promise<Step> {
+async function storeStep(snapshots: Snapshots, write: Write): Promise<StoredWrite> {
   const { uri, label, from, to, emptyFolders = 0 } = write;
   try {
     const [before, after] = [await storeVersion(snapshots, from), await storeVersion(snapshots, to)];
@@ -141,8 +141,8 @@ async function storeStep(snapshots: Snapshots, write: Write): Promise<Step> {
 /** The lock makes the check and the write one step for other workspaces on the same files. */
 function applyStep(
   { files, watcher, neighbours }: Workspace,
-  step: Step,
-  begun: Map<Step, { done: boolean }>,
+  step: StoredWrite,
+  begun: Map<StoredWrite, { done: boolean }>,
 ): Promise<void> {
   const { uri, from, to } = step.write;
   return neighbours.locked(uri, async () => {
@@ -162,7 +162,7 @@ function applyStep(
 async function putBack(
   files: Files,
   snapshots: Snapshots,
-  { write: { uri, label, from, to }, change }: Step,
+  { write: { uri, label, from, to }, change }: StoredWrite,
   failed: boolean,
 ): Promise<string[]> {
   // A failed write may have left any part of a file, but a buffer takes an edit whole or not at all.

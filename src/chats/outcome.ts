@@ -44,7 +44,7 @@ export function endInterruptedTurn(transcript: Transcript): void {
   if (!first || !last) return;
   transcript.main.append({
     type: "notice",
-    text: "This turn was interrupted when the window or the extension closed.",
+    text: "This turn was interrupted when the window or the program closed.",
   });
   endTurn(transcript, start, "stopped", last.time - first.time);
 }

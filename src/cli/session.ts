@@ -143,13 +143,8 @@ export class Session {
   }
 
   private async open(id: string | undefined): Promise<void> {
-    const { front } = this;
-    await front.open(id);
+    await this.front.open(id);
     this.watch();
-    const { chat, settings } = front;
-    // A chat keeps its mode, but a flag wins, and no check stays switched off from an earlier run.
-    const overruled = this.invocation.options.permissionMode !== undefined || chat.mode === "bypassPermissions";
-    if (overruled && chat.mode !== settings.permissionMode) chat.setMode(settings.permissionMode);
   }
 
   private watch(): void {

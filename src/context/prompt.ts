@@ -27,11 +27,18 @@ Answer briefly, and say what you did not verify.`;
 
 const SYSTEM_NAMES: Record<string, string> = { Darwin: "macOS", Windows_NT: "Windows" };
 
-/** A chat stores this once and keeps it, so nothing in it may need to stay current. */
+/** A chat stores this and keeps it while it `stillHolds`, so nothing else in it may need to stay current. */
 export async function systemPrompt(turn: Turn, compact: boolean): Promise<string> {
   const { systemPrompt: own, appendSystemPrompt } = turn.settings();
   const base = own ? [own] : [compact ? COMPACT : fullPrompt(turn), await describeWorkplace(turn, compact)];
   return [...base, appendSystemPrompt].filter(Boolean).join("\n\n");
+}
+
+/** False if a chat goes on in other folders, or with instructions that its stored prompt lacks. */
+export function stillHolds(stored: string, turn: Turn): boolean {
+  const { systemPrompt: own, appendSystemPrompt } = turn.settings();
+  const baseHolds = own ? stored.startsWith(own) : stored.split("\n").includes(describeRoots(turn));
+  return baseHolds && stored.endsWith(appendSystemPrompt);
 }
 
 /** Where the agent works: the system, the shell, the folders and, unless room is short, the skills. */
@@ -44,16 +51,20 @@ export async function describeWorkplace(turn: Turn, compact: boolean): Promise<s
       ? ""
       : listSkills(workspace, (place) => mayRead(turn, place)),
   ]);
-  const roots = workspace.files.roots();
-  const folders = roots.map((root) => `${roots.length > 1 ? `${root.name} at ` : ""}${root.path ?? root.uri}`);
   return [
     `System: ${SYSTEM_NAMES[type()] ?? type()}.${shell ? ` Shell: ${shell}.` : ""}`,
     `Chat started: ${new Date().toDateString()}.`,
-    roots.length > 0 ? `Workspace: ${folders.join("; ")}` : "No folder is open, so paths must be absolute.",
-    roots.length > 1 && "Begin a relative path with its folder's name.",
+    describeRoots(turn),
+    workspace.files.roots().length > 1 && "Begin a relative path with its folder's name.",
     !trusted && "The workspace is not trusted, so you can only read.",
     skills && `\n${skills}`,
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+function describeRoots({ workspace }: Turn): string {
+  const roots = workspace.files.roots();
+  const folders = roots.map((root) => `${roots.length > 1 ? `${root.name} at ` : ""}${root.path ?? root.uri}`);
+  return roots.length > 0 ? `Workspace: ${folders.join("; ")}` : "No folder is open, so paths must be absolute.";
 }

@@ -3,6 +3,7 @@ import { toMessages } from "../agent/messages";
 import type { Message } from "../agent/provider";
 import { type Preview, whereIs } from "../changes/undo";
 import type { Chat } from "../chats/chat";
+import { oneAtATime } from "../util";
 import { NodeFront } from "./front";
 import type { AgentOptions } from "./options";
 
@@ -45,6 +46,8 @@ export interface Restored {
 /** A chat without the editor. */
 export class Agent {
   private readonly front: NodeFront;
+  /** An undo that is still being written must get into the log before another begins, or the chat is closed. */
+  private readonly inOrder = oneAtATime();
   private closing: Promise<void> | undefined;
 
   constructor(options: AgentOptions = {}) {
@@ -118,17 +121,15 @@ export class Agent {
 
   /** Ends every process and connection. `messages` can still be read. */
   close(): Promise<void> {
-    this.closing ??= awake(this.front.close());
+    this.closing ??= awake(this.inOrder(() => this.front.close()));
     return this.closing;
   }
 
   private async restore(what: "lastTurn" | "redo", all = false): Promise<Restored> {
     if (!this.front.store) throw new Error("Undo needs the option `storage`, a folder for the copies of files.");
-    let shown: Preview = { files: [], uncovered: [] };
-    const done = await this.idleChat().restore[what](async (preview) => {
-      shown = preview;
-      return "merge";
-    }, all);
+    const { restore } = this.idleChat();
+    const done = await this.inOrder(() => restore[what](async () => "merge", all));
+    const shown = done?.preview ?? { files: [], uncovered: [] };
     const labels = (files: Preview["files"]): string[] => files.map(({ label }) => label);
     const conflicts = shown.files.filter(({ conflict }) => conflict);
     const copies = (done?.copies ?? []).filter(({ blocked }) => blocked);
@@ -154,6 +155,7 @@ export class Agent {
       signal?.removeEventListener("abort", stop);
       const error = result.reason === "error" && chat.transcript.main.last("error");
       if (error) throw new AgentError(error.message, error.fix, result);
+      if (chat.saveError) throw new AgentError(chat.saveError, "retry", result);
       return result;
     });
   }

@@ -56,13 +56,13 @@ export class NodeFront {
       callbacks,
       ask: (request, signal) => ask(options, request, signal),
     };
-    this.chat = this.runtime.open({ ...this.parts, resume: options.resume });
+    this.chat = this.openChat(options.resume);
   }
 
   /** Turns to a new chat, or a stored one, at once. Resolves when the old one is closed. */
   open(resume?: string): Promise<void> {
     const old = this.chat;
-    this.chat = this.runtime.open({ ...this.parts, resume });
+    this.chat = this.openChat(resume);
     return old.close();
   }
 
@@ -75,6 +75,14 @@ export class NodeFront {
     await this.runtime.close();
     await this.servers.close();
     await this.parts.workspace.close();
+  }
+
+  /** A stored chat keeps the mode that was chosen in it. But the caller's wins, and no check stays switched off. */
+  private openChat(resume: string | undefined): Chat {
+    const chat = this.runtime.open({ ...this.parts, resume });
+    const overruled = this.options.permissionMode !== undefined || chat.mode === "bypassPermissions";
+    if (overruled && chat.mode !== this.settings.permissionMode) chat.setMode(this.settings.permissionMode);
+    return chat;
   }
 
   private chooseBackend(): Backend {

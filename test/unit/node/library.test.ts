@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
@@ -373,6 +373,76 @@ describe("the library", () => {
       await agent.reset();
       assert.notEqual(agent.id, id);
       assert.equal(make({ storage, resume: id }).messages.length, 2);
+    });
+
+    it("goes on in the mode, the folder and the prompt that it is resumed with", async () => {
+      const storage = tempFolder();
+      const first = make({ storage, approve: () => ({ choice: "always" }) });
+      model.script(call("Write", { file_path: "first.txt", content: "" }), "Made.", WRITE, "Refused.", "Yes.", "Yes.");
+      await first.prompt("Accept edits");
+      await first.close();
+      const resume = async (options) => {
+        const agent = make({ storage, resume: first.id, ...options });
+        await agent.prompt("Go on");
+        await agent.close();
+        return JSON.stringify(model.last.body.system);
+      };
+      await resume({ permissionMode: "plan" });
+      assert.ok(!made());
+      assert.match(await resume({ appendSystemPrompt: "Count egrets too." }), /Count egrets too/);
+      const moved = tempFolder();
+      assert.ok((await resume({ cwd: moved })).includes(basename(moved)));
+    });
+
+    it("finishes undos and redos in order, also when it is closed meanwhile", async () => {
+      const options = { storage: tempFolder(), permissionMode: "acceptEdits" };
+      const agent = make(options);
+      model.script(WRITE, "Made.", call("Write", { file_path: "other.txt", content: "" }), "Made.");
+      await agent.prompt("One");
+      await agent.prompt("Two");
+      const filesOf = async (all) => (await Promise.all(all)).flatMap((done) => done?.files ?? []);
+      assert.deepEqual(await filesOf([agent.undo(), agent.undo(), agent.close()]), ["other.txt", "new.txt"]);
+      const later = make({ ...options, resume: agent.id });
+      assert.deepEqual(await filesOf([later.redo(), later.redo()]), ["new.txt", "other.txt"]);
+    });
+
+    it("fails a turn that could not be stored", async () => {
+      model.script("Hello.");
+      await assert.rejects(make({ storage: join(cwd, "README.md/chats") }).prompt("Hi"), (error) => {
+        assert.match(error.message, /could not be saved.*README\.md/);
+        return error.result.text === "Hello.";
+      });
+    });
+
+    it("loses no edit of programs that write one file at the same time", async () => {
+      const names = ["A", "B", "C"];
+      const lines = names.flatMap((name) => Array.from({ length: 12 }, (_, index) => `${name}${index}`));
+      writeFileSync(join(cwd, "shared.txt"), lines.map((line) => `<${line}>\n`).join(""));
+      const allStarted = hold();
+      const done = { A: 0, B: 0, C: 0 };
+      model.always(({ messages, results: [result] }) => {
+        const name = messages[0].text[0];
+        if (messages.length === 1 && model.requests.length === names.length) allStarted.release();
+        if (result?.text.startsWith("Edited")) done[name]++;
+        if (done[name] === 12) return "Done";
+        const [file_path, line] = ["shared.txt", `${name}${done[name]}`];
+        const edit = call("Edit", { file_path, old_string: `<${line}>`, new_string: `[${line}]` });
+        return result && !result.isError ? edit : { before: allStarted, ...call("Read", { file_path }) };
+      });
+      const options = JSON.stringify({ storage: tempFolder(), permissionMode: "acceptEdits", maxTurns: 1000 });
+      const program = (name) =>
+        `new (require(${JSON.stringify(join(ROOT, "src"))}).Agent)(${options}).prompt("${name}").then((r) => console.log(r.reason))`;
+      const ended = await Promise.all(
+        names.map(
+          (name) =>
+            startProgram(process.execPath, [...FROM_SOURCE, "-e", program(name)], { cwd, env: model.env }).ended,
+        ),
+      );
+      assert.deepEqual(
+        ended.map(({ stdout }) => stdout),
+        ["done\n", "done\n", "done\n"],
+      );
+      assert.equal(read("shared.txt"), lines.map((line) => `[${line}]\n`).join(""));
     });
 
     it("says what is missing", async () => {
