@@ -1,6 +1,7 @@
 import type { ChangeEvent } from "../changes/events";
 import type { Copy } from "../changes/undo";
 import type { Mode } from "../permissions/policy";
+import type { Mention } from "../ports/draft";
 import type { CallKind } from "../ports/user";
 
 export type TextPart = { type: "text"; text: string };
@@ -61,6 +62,8 @@ export interface Attachment {
   label: string;
   content: Part[];
   seen?: Seen;
+  /** The chip that it came from. */
+  mention?: Mention;
 }
 
 export interface UserMessage {
@@ -115,6 +118,16 @@ export interface Result {
   ms: number;
 }
 
+/** A question or a plan, with what the user said to it. */
+export interface Exchange {
+  to: "question" | "plan";
+  /** In Markdown. A plan is as the user left it. */
+  asked: string;
+  edited: boolean;
+  accepted: boolean;
+  text?: string;
+}
+
 export type EventBody =
   /** Freezes the start of every later request. Earlier thinking and opaque fields are no longer sent. */
   | { type: "epoch"; origin: string; system: string; tools: ToolSpec[]; dropImages?: boolean }
@@ -135,6 +148,8 @@ export type EventBody =
   | { type: "compaction"; summary: string; keepFrom?: number }
   /** The messages that now wait for the agent's next step. */
   | { type: "queue"; messages: UserMessage[] }
+  /** For the user alone: the model learns of it from the call's result. */
+  | ({ type: "answer"; callId?: string } & Exchange)
   | { type: "todos"; todos: Todo[] }
   | { type: "mode"; mode: Mode }
   /** Moves the head to its parent. `from` is the head that it left. */

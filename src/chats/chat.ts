@@ -22,6 +22,7 @@ import { chooseTools } from "../tools";
 import { abortable, Emitter, logged, messageOf } from "../util";
 import { Jobs } from "../workspace/jobs";
 import type { Workspace } from "../workspace/workspace";
+import { Drafts } from "./drafts";
 import { Inbox } from "./inbox";
 import { endInterruptedTurn, endTurn, reportError } from "./outcome";
 import { type PendingRequest, Requests } from "./requests";
@@ -40,6 +41,7 @@ export class Chat {
   readonly jobs: Jobs;
   readonly workspace: Workspace;
   readonly restore: Restore;
+  readonly drafts: Drafts;
   /** Fires when `running`, `requests`, `queue`, `mode`, `title` or `saveError` changes. */
   readonly changed = new Emitter();
   readonly closed = new Emitter();
@@ -83,6 +85,7 @@ export class Chat {
     this.jobs = new Jobs(workspace, join(folder, "jobs"));
     this.restore = new Restore(this);
     endInterruptedTurn(this.transcript);
+    this.drafts = new Drafts(this, storage);
   }
 
   get title(): string {
@@ -202,6 +205,7 @@ export class Chat {
   /** Ends the turn, the jobs and the back end. */
   close(): Promise<void> {
     const close = async (): Promise<void> => {
+      this.drafts.close();
       await Promise.all([this.stop(), this.jobs.stopAll()]);
       await this.changes.close();
       await this.driving?.driver.close?.();

@@ -1,8 +1,20 @@
-import { type ChatEvent, textOf } from "../agent/events";
+import { type ChatEvent, callsOf, textOf } from "../agent/events";
+
+/** The tools that speak to the user, with the input that holds their words. */
+const ASKING: Record<string, string> = { ExitPlanMode: "plan", AskUser: "question" };
 
 /** A chat as a document: what was said, and each call with its diff or output. */
 export function toMarkdown(title: string, events: ChatEvent[]): string {
   return `${[`# ${title}`, ...events.flatMap(paragraphs)].join("\n\n")}\n`;
+}
+
+/** What the user or the model has written in an event, plans and questions included. */
+export function wordsOf(event: ChatEvent): string[] {
+  if (event.type === "user") return [event.text];
+  if (event.type === "answer") return [event.edited ? event.asked : "", event.text ?? ""];
+  if (event.type !== "assistant") return [];
+  const asked = callsOf(event.content).map(({ name, input }) => input[ASKING[name] ?? ""]);
+  return [textOf(event.content), ...asked.filter((text) => typeof text === "string")];
 }
 
 function paragraphs(event: ChatEvent): string[] {
@@ -15,7 +27,10 @@ function paragraphs(event: ChatEvent): string[] {
         "## Ask Agent",
       ];
     case "assistant":
-      return [textOf(event.content)].filter(Boolean);
+      return wordsOf(event).filter(Boolean);
+    case "answer":
+      // One that belongs to a call is in that call's result.
+      return event.callId ? [] : wordsOf(event).filter(Boolean).map(quoted);
     case "tool_result": {
       const state = event.status === "ok" ? "" : ` (${event.status})`;
       const body = event.diff ? fenced(event.diff.trimEnd(), "diff") : fenced(textOf(event.content).trimEnd(), "text");

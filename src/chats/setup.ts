@@ -41,6 +41,8 @@ export interface ChatStorage {
   title?: string;
   /** Nothing of it outlasts the chat, so there is no undo, and commands are spared its comparisons. */
   temporary?: boolean;
+  /** Makes the folder, and makes it this program's, before there is a message. */
+  reserve?(): void;
   /** Writes the events that are not yet stored, or throws. */
   save(): void;
   close(): void;

@@ -4,9 +4,11 @@ import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { type ChatEvent, textOf } from "../agent/events";
+import type { ChatEvent } from "../agent/events";
+import { DRAFTS, readDrafts } from "./drafts";
 import { lock } from "./lock";
 import { LogWriter, readLog } from "./log";
+import { wordsOf } from "./markdown";
 import type { ChatStorage } from "./setup";
 
 export interface StoredChat {
@@ -25,7 +27,7 @@ const LOCK_WAIT_MS = 3000;
 /** The chats of one workspace: a folder each, and no index that two windows could overwrite. */
 export class ChatStore {
   constructor(
-    private readonly folder: string,
+    readonly folder: string,
     /** Holds all that the front stores, also for other workspaces. */
     readonly top = folder,
   ) {}
@@ -39,11 +41,9 @@ export class ChatStore {
   open(id: string): ChatStorage {
     const release = this.claim(id);
     try {
-      return new ChatFolder(id, this.path(id), {
-        ...readLog(this.path(id, LOG), true),
-        title: this.title(id),
-        release,
-      });
+      if (!this.hasLog(id)) return new ChatFolder(id, this.path(id), { events: [], size: 0, release });
+      const log = readLog(this.path(id, LOG), true);
+      return new ChatFolder(id, this.path(id), { ...log, title: this.title(id), release });
     } catch (error) {
       release();
       throw error;
@@ -51,7 +51,12 @@ export class ChatStore {
   }
 
   has(id: string): boolean {
-    return /^[\w-]+$/.test(id) && existsSync(this.path(id, LOG));
+    return /^[\w-]+$/.test(id) && (this.hasLog(id) || existsSync(this.path(id, DRAFTS)));
+  }
+
+  /** Whether it is stored for no more than its mode, or a draft that has been erased. */
+  isBlank(id: string): boolean {
+    return this.has(id) && !this.hasLog(id) && !this.title(id);
   }
 
   async whenFree(id: string): Promise<void> {
@@ -63,13 +68,13 @@ export class ChatStore {
     }
   }
 
-  /** Newest first. */
+  /** Newest first, with those that have only a draft. */
   async list(): Promise<StoredChat[]> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const chats = await Promise.all(
       (await readdir(this.folder)).map(async (id) => {
-        const file = await stat(this.path(id, LOG)).catch(() => undefined);
-        return file ? [{ id, title: this.title(id), updated: file.mtimeMs }] : [];
+        const file = await stat(this.path(id, this.hasLog(id) ? LOG : DRAFTS)).catch(() => undefined);
+        return file && !this.isBlank(id) ? [{ id, title: this.title(id), updated: file.mtimeMs }] : [];
       }),
     );
     return chats.flat().sort((a, b) => b.updated - a.updated);
@@ -77,7 +82,7 @@ export class ChatStore {
 
   /** For looking only, so it works on a chat that another window has open. */
   async read(id: string): Promise<ChatEvent[]> {
-    return readLog(this.path(id, LOG), false).events;
+    return this.hasLog(id) ? readLog(this.path(id, LOG), false).events : [];
   }
 
   /** The first line that the user or the model wrote that contains `words`, in any case. */
@@ -86,7 +91,7 @@ export class ChatStore {
     // Reading blocks, so a search of many chats gives way between them.
     await setImmediate();
     for (const event of await this.read(id).catch(() => [])) {
-      const text = event.type === "user" ? event.text : event.type === "assistant" ? textOf(event.content) : "";
+      const text = wordsOf(event).join("\n");
       const at = text.toLowerCase().indexOf(wanted);
       if (at >= 0) return titleFrom(text.slice(Math.max(at - 20, text.lastIndexOf("\n", at) + 1)));
     }
@@ -108,8 +113,18 @@ export class ChatStore {
     return join(this.folder, ...names);
   }
 
+  private hasLog(id: string): boolean {
+    return existsSync(this.path(id, LOG));
+  }
+
   private title(id: string): string {
-    return existsSync(this.path(id, TITLE)) ? readFileSync(this.path(id, TITLE), "utf8") : "Untitled chat";
+    if (existsSync(this.path(id, TITLE))) return readFileSync(this.path(id, TITLE), "utf8");
+    if (this.hasLog(id)) return "Untitled chat";
+    const { fields, sending } = readDrafts(this.path(id));
+    const words = [...sending, fields.message]
+      .map((draft) => draft?.text.trim() || draft?.mentions[0]?.label)
+      .find(Boolean);
+    return words ? titleFrom(`Draft: ${words}`) : "";
   }
 
   private claim(id: string): () => void {
@@ -133,34 +148,44 @@ export function temporaryStorage(): ChatStorage {
   return { id, folder, events: [], temporary: true, save: () => {}, close };
 }
 
-/** A chat that this window writes. A new one reaches the disk with its first message. */
+/** A chat that this window writes. A new one gets its log with its first message. */
 class ChatFolder implements ChatStorage {
   readonly events: ChatEvent[];
   title: string | undefined;
   private readonly writer: LogWriter;
   private release: (() => void) | undefined;
+  private hasLog: boolean;
   private closed = false;
 
   constructor(
     readonly id: string,
     readonly folder: string,
-    opened?: { events: ChatEvent[]; size: number; title: string; release: () => void },
+    opened?: { events: ChatEvent[]; size: number; title?: string; release: () => void },
   ) {
     this.events = opened?.events ?? [];
     this.title = opened?.title;
     this.release = opened?.release;
+    this.hasLog = opened?.title !== undefined;
     this.writer = new LogWriter(join(folder, LOG), opened?.size, this.events.length);
+  }
+
+  reserve(): void {
+    if (this.release || this.closed) return;
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    this.release = lock(this.folder);
   }
 
   save(): void {
     if (this.closed) return;
-    if (!this.release) {
-      const first = this.events.find((event) => event.type === "user");
+    if (!this.hasLog) {
+      const [first] = this.events.flatMap((event) =>
+        event.type === "queue" ? event.messages : event.type === "user" ? [event] : [],
+      );
       if (!first) return;
       this.title ??= titleFrom(first.text.trim() || (first.attachments[0]?.label ?? ""));
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      this.reserve();
       writeFileSync(join(this.folder, TITLE), this.title, { mode: 0o600 });
-      this.release = lock(this.folder);
+      this.hasLog = true;
     }
     this.writer.save(this.events);
   }

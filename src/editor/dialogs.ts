@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
+import { answer } from "../chats/compose";
 import { visible } from "../permissions/visible";
 import type { Answer, Approval } from "../ports/user";
 import { brief, within } from "../util";
@@ -156,9 +157,7 @@ export function registerDialogs(
     command("askAgent.allow", ({ chat, request }, { always }) =>
       chat.answer(request.id, { choice: always ? "always" : "allow" }),
     ),
-    command("askAgent.deny", ({ chat, request }, { text }) =>
-      chat.answer(request.id, { choice: "deny", text: text ?? presence.reasonFor(request.id) }),
-    ),
+    command("askAgent.deny", ({ chat, request }, { text }) => answer(chat, request.id, { choice: "deny", text })),
     command("askAgent.showRequest", openDiff),
     command("askAgent.answerInChat", showInChat),
   );

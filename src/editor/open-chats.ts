@@ -1,15 +1,17 @@
 import { createHash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "../chats/chat";
 import { ChatStore } from "../chats/store";
 import type { OpenOptions, Runtime } from "../runtime/runtime";
-import { Emitter, logged } from "../util";
+import { Emitter, isRecord, logged, parseJson } from "../util";
 import type { Workspace } from "../workspace/workspace";
 import { log, showError } from "./log";
 
-const CURRENT = "currentChat";
-const IN_REVIEW = "chatsInReview";
+/** Beside the chats. The editor's own workspace state reaches the disk seconds later, and may live in a browser. */
+const WINDOW = "window.json";
 /** The changes of older chats are shown again when those are opened from the history. */
 const MAX_IN_REVIEW = 10;
 
@@ -37,6 +39,8 @@ export class OpenChats {
   private readonly chats = new Map<string, Chat>();
   private readonly opening = new Map<string, Promise<Chat>>();
   private readonly holds = new Set<{ chat: Chat }>();
+  private reviewed: string[] = [];
+  private remembered = "";
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -52,12 +56,19 @@ export class OpenChats {
     return this.parts.workspace;
   }
 
-  /** Reopens the chats that were current or in review when the window closed. One without a message was never written. */
+  /** Reopens the chats that were current or in review when the window closed. */
   async restore(): Promise<void> {
-    const id = this.context.workspaceState.get<string>(CURRENT);
-    const inReview = this.context.workspaceState.get<string[]>(IN_REVIEW, []).filter((other) => this.store.has(other));
-    if (id && this.store.has(id)) await this.show(id).catch(showError);
-    for (const other of inReview.toReversed()) this.open(other).catch(logged(log, "A chat in review stays closed"));
+    const saved = parseJson(await readFile(join(this.store.folder, WINDOW), "utf8").catch(() => ""));
+    // Release 0.1 kept these in the workspace state.
+    const read = (key: string): unknown => (isRecord(saved) ? saved[key] : this.context.workspaceState.get(key));
+    const id = String(read("currentChat"));
+    this.reviewed = [read("chatsInReview")]
+      .flat()
+      .map(String)
+      .filter((other) => this.store.has(other));
+    if (this.store.has(id)) await this.show(id).catch(showError);
+    for (const other of this.reviewed.toReversed())
+      this.open(other).catch(logged(log, "A chat in review stays closed"));
   }
 
   all(): Chat[] {
@@ -128,6 +139,7 @@ export class OpenChats {
       if (chat === this.current && chat.running) this.remember();
       this.changed.fire();
     });
+    chat.drafts.changed.on(() => chat === this.current && this.remember());
     chat.changes.changed.on(() => this.reviewChanged.fire());
     this.opened.fire(chat);
     this.changed.fire();
@@ -147,26 +159,39 @@ export class OpenChats {
   }
 
   private isIdle(chat: Chat): boolean {
-    const busy = chat.running || chat.saveError || chat.jobs.list().some((job) => job.running);
+    const busy =
+      chat.running ||
+      chat.drafts.sending ||
+      chat.saveError ||
+      chat.drafts.saveError ||
+      chat.jobs.list().some((job) => job.running);
     return !busy && chat !== this.current && ![...this.holds].some((hold) => hold.chat === chat);
   }
 
   private async closeIfReviewed(chat: Chat): Promise<void> {
     if (chat.changes.has()) await chat.changes.count();
     if (this.inReview().slice(0, MAX_IN_REVIEW).includes(chat)) return;
-    if (this.chats.get(chat.id) === chat && this.isIdle(chat)) await this.close(chat);
+    if (this.chats.get(chat.id) !== chat || !this.isIdle(chat)) return;
+    await this.close(chat);
+    if (this.store.isBlank(chat.id)) await this.store.delete(chat.id);
   }
 
   /** Notes which chats to open again after a reload. */
   rememberReview(): void {
-    const { workspaceState } = this.context;
-    const ids = this.inReview().map(({ id }) => id);
-    if (workspaceState.get<string[]>(IN_REVIEW, []).join() !== ids.join()) void workspaceState.update(IN_REVIEW, ids);
+    this.reviewed = this.inReview().map(({ id }) => id);
+    this.remember();
   }
 
   private remember(): void {
-    const { workspaceState } = this.context;
-    if (workspaceState.get(CURRENT) !== this.current.id) void workspaceState.update(CURRENT, this.current.id);
+    const json = JSON.stringify({ currentChat: this.current.id, chatsInReview: this.reviewed });
+    if (json === this.remembered) return;
+    try {
+      mkdirSync(this.store.folder, { recursive: true, mode: 0o700 });
+      writeFileSync(join(this.store.folder, WINDOW), json, { mode: 0o600 });
+      this.remembered = json;
+    } catch (error) {
+      logged(log, "Noting which chats are open")(error);
+    }
   }
 
   private close(chat: Chat): Promise<void> {

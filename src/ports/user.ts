@@ -49,8 +49,10 @@ export type Request = Approval | Question | PlanReview;
 
 export interface Answer {
   choice: "allow" | "always" | "deny";
-  /** The answer to a question, or the reason for a denial. */
+  /** The answer to a question, the reason for a denial, or a note on a plan. */
   text?: string;
+  /** A plan as the user has edited it. */
+  plan?: string;
   /** With "always", the approval's `prefix` as the user wants it stored. */
   prefix?: string;
   /** Proposals that the user changed before accepting: the accepted text by URI. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { tool } from "../agent/tool";
+import { recordAnswer } from "./answers";
 
 export const askUserTool = tool({
   name: "AskUser",
@@ -7,13 +8,12 @@ export const askUserTool = tool({
   kind: "question",
   order: "serial",
   input: z.object({ question: z.string(), choices: z.array(z.string()).optional() }),
-  prepare: ({ question, choices = [] }, { turn, signal }) => ({
+  prepare: ({ question, choices = [] }, { turn, callId, signal }) => ({
     subject: question,
     effects: [],
     async run() {
-      const answer = await turn.ask({ kind: "question", question, choices }, signal);
-      if (answer.choice !== "deny" && answer.text) return `The user answered: ${answer.text}`;
-      return "There is no answer. Use your judgement, and say what you assumed.";
+      const request = { kind: "question", question, choices } as const;
+      return recordAnswer(turn.thread, request, await turn.ask(request, signal), callId);
     },
   }),
 });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Denied } from "../agent/approval";
 import { tool } from "../agent/tool";
+import { recordAnswer } from "./answers";
 
 export const planTool = tool({
   name: "ExitPlanMode",
@@ -8,18 +9,17 @@ export const planTool = tool({
   kind: "plan",
   order: "serial",
   input: z.object({ plan: z.string() }),
-  prepare({ plan }, { turn, signal }) {
+  prepare({ plan }, { turn, callId, signal }) {
     if (turn.policy().mode !== "plan") throw new Error("The chat is not in plan mode. Go ahead with the work.");
     return {
       subject: /[^#\s].*/.exec(plan)?.[0] ?? "",
       effects: [],
       async run() {
-        const answer = await turn.ask({ kind: "plan", plan }, signal);
-        if (answer.choice === "deny") {
-          throw new Denied(`The plan is not approved. ${answer.text ?? "Ask the user what should change."}`);
-        }
-        turn.thread.append({ type: "mode", mode: answer.choice === "always" ? "acceptEdits" : "default" });
-        return "The user approved the plan. Carry it out.";
+        const request = { kind: "plan", plan } as const;
+        const answer = await turn.ask(request, signal);
+        const outcome = recordAnswer(turn.thread, request, answer, callId);
+        if (answer.choice === "deny") throw new Denied(outcome);
+        return outcome;
       },
     };
   },

@@ -127,7 +127,11 @@ export class Feed {
         return this.settle(agent, []);
       case "tool_use":
       case "tool_result":
-        return [this.put(agent, callRow(event), event.callId)];
+        return this.rows.get(event.callId)?.kind === "answer" ? [] : [this.put(agent, callRow(event), event.callId)];
+      case "answer": {
+        const { to, asked, edited, accepted, text = "" } = event;
+        return [this.put(agent, { kind: "answer", to, asked, edited, accepted, text }, event.callId)];
+      }
       case "tool_progress":
         return event.output ? [{ op: "append", key: event.callId, text: event.output }] : [];
       case "notice":

@@ -1,9 +1,11 @@
 import type { Spend } from "../agent/cost";
-import type { CallSite, Fix, ImagePart, Result, Todo, ToolResult } from "../agent/events";
+import type { CallSite, Exchange, Fix, ImagePart, Result, Todo, ToolResult } from "../agent/events";
 import type { Summary } from "../changes/changes";
 import type { Mode } from "../permissions/policy";
+import type { Draft, Field, Fields, Mention } from "../ports/draft";
 import type { Answer, CallKind, PlanReview, Question } from "../ports/user";
 
+export * from "../ports/draft";
 export type { Spend };
 
 export interface Lines {
@@ -27,6 +29,7 @@ export type RowBody =
       lines?: Lines;
       text: string;
     }
+  | ({ kind: "answer"; text: string } & Exchange)
   | { kind: "notice" | "compaction"; text: string }
   /** Versions of files that an undo has set aside. */
   | { kind: "copies"; text: string; eventId: number }
@@ -54,19 +57,10 @@ export interface CallDetail {
   line?: number;
 }
 
-/** Context that is named now and read when the message is sent. */
-export interface Mention {
-  kind: "file" | "folder" | "symbol" | "selection" | "problems" | "git" | "terminal" | "resource" | "pasted";
-  label: string;
-  detail?: string;
-  uri?: string;
-  /** The line and column of its start and of its end, counted from 0. */
-  range?: [number, number, number, number];
-}
-
-export interface Draft {
-  text: string;
-  mentions: Mention[];
+/** What a view knew when it wrote: its chat, and how many of the host's additions to the message box it had. */
+export interface Seen {
+  chatId: string;
+  given: number;
 }
 
 export interface SlashCommand {
@@ -93,8 +87,6 @@ export interface Attention {
   focused: boolean;
   /** Whether any of its fields holds text that is not yet sent. */
   writing: boolean;
-  /** What stands in a request's card as the reason for denying it. */
-  reason?: { requestId: string; text: string };
 }
 
 export type Activity =
@@ -126,7 +118,7 @@ export interface State {
   activity: Activity | null;
   model: ModelView | null;
   requests: Waiting[];
-  queue: string[];
+  queue: { text: string; attachments: string[] }[];
   todos: Todo[];
   /** `files` may be only the first of `count`. */
   changes: (Summary & Lines & { count: number }) | null;
@@ -148,7 +140,10 @@ export interface State {
 export type ToPanel =
   /** With `page`, the conversation starts afresh from it. */
   | { type: "update"; page?: Page; patches: Patch[]; state: Partial<State> }
-  | { type: "compose"; text?: string; mentions: Mention[] }
+  /** `left` is the message box of the chat that the view showed before, as the host last had it. */
+  | { type: "fields"; fields: Fields; seen: Seen; left: Draft }
+  | { type: "given"; draft: Draft }
+  | { type: "focus" }
   | { type: "reply"; id: number; value: unknown };
 
 export type Button =
@@ -166,20 +161,24 @@ export type Button =
 export interface Actions {
   ready(): void;
   attention(attention: Attention): void;
-  send(draft: Draft, active: Mention | null): Promise<true>;
+  write(field: Field, draft: Draft | null, seen: Seen): void;
+  /** With `seen`, the draft is the message box's, which is now empty. */
+  send(draft: Draft, active: Mention | null, seen?: Seen): void;
   stop(): void;
   retry(): void;
-  /** False if the model has already been given it. */
-  unqueue(index: number, text: string): boolean;
+  takeBack(index: number, text: string): void;
   answer(requestId: string, answer: Answer): void;
   showRequest(requestId: string): void;
   setMode(mode: Mode): Promise<Mode>;
   press(button: Button, uri?: string): void;
   compare(eventId: number): void;
   stopJob(id: string): void;
-  /** True if the message has left the conversation. */
-  restore(eventId: number): Promise<boolean>;
-  resend(eventId: number, text: string, restoreFiles: boolean): Promise<boolean>;
+  restore(eventId: number): void;
+  draftAt(eventId: number): Draft;
+  resend(eventId: number, restoreFiles: boolean): void;
+  openPlan(requestId: string): void;
+  /** Those of the paths that `open` would find. */
+  existing(paths: string[]): Promise<string[]>;
   open(path: string, line?: number): Promise<void>;
   copy(text: string): void;
   page(agent: string | undefined, before: string | undefined): Page;
@@ -187,8 +186,8 @@ export interface Actions {
   sentMessages(): string[];
   findMentions(query: string): Promise<Mention[]>;
   slashCommands(): Promise<SlashCommand[]>;
-  drop(uris: string[]): Promise<Mention[]>;
-  paste(name: string, base64: string): Promise<Mention>;
+  drop(uris: string[]): void;
+  paste(name: string, base64: string): void;
   offers(): Promise<Offer[]>;
   takeOffer(id: string): void;
 }

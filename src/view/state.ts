@@ -1,6 +1,7 @@
 import type { Todo } from "../agent/events";
 import { contextSize } from "../agent/window";
 import type { Chat } from "../chats/chat";
+import { waitingIn } from "../chats/compose";
 import type { PendingRequest } from "../chats/requests";
 import { visible } from "../permissions/visible";
 import { plural } from "../util";
@@ -22,8 +23,8 @@ export function stateOf(
     running: chat.running,
     mode: chat.mode,
     activity,
-    requests: chat.requests.map(describe),
-    queue: chat.queue.map(({ text }) => text),
+    requests: waitingIn(chat).map((request) => describe(chat, request)),
+    queue: chat.queue.map(({ text, attachments }) => ({ text, attachments: attachments.map(({ label }) => label) })),
     todos: todosOf(chat),
     changes: changesOf(chat),
     jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command: visible(command) }] : [])),
@@ -33,12 +34,13 @@ export function stateOf(
     canRewind: chat.canRewind,
     canCompact: chat.canRewind,
     trusted: chat.workspace.trusted(),
-    saveError: chat.saveError ?? null,
+    saveError: chat.saveError ?? chat.drafts.saveError ?? null,
   };
 }
 
 /** The texts of an edit stay here: its diff opens in the editor. */
-function describe(request: PendingRequest): Waiting {
+function describe({ drafts }: Chat, request: PendingRequest): Waiting {
+  if (request.kind === "plan") return { ...request, plan: drafts.fields[`plan:${request.id}`]?.text ?? request.plan };
   if (request.kind !== "approval") return request;
   const { id, kind, reason, always, prefix, action } = request;
   const { name, isCommand, files, detail } = whatIsAsked(request);

@@ -2,13 +2,8 @@ import type { Attention } from "../view/protocol";
 import { tell } from "./host";
 
 function attention(): Attention {
-  const written = [...document.querySelectorAll("textarea")].filter(({ value }) => value !== "");
-  const field = written.find(({ dataset }) => dataset.reasonFor);
-  return {
-    focused: document.hasFocus(),
-    writing: written.length > 0,
-    reason: field && { requestId: field.dataset.reasonFor ?? "", text: field.value.trim() },
-  };
+  const writing = [...document.querySelectorAll("textarea")].some(({ value }) => value !== "");
+  return { focused: document.hasFocus(), writing };
 }
 
 /** Keeps the host informed, so that it opens no dialog over the user's typing. */

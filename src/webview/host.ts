@@ -1,6 +1,7 @@
 import type { Actions, Draft, ToHost } from "../view/protocol";
 
-interface Saved extends Draft {
+/** Release 0.1 kept the draft here, so one is still read. */
+interface Saved extends Partial<Draft> {
   /** Tells the host which chat to put back in an editor tab after a reload. */
   chatId?: string;
 }

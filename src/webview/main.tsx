@@ -8,11 +8,13 @@ import { render, type VNode } from "preact";
 import type { ToPanel } from "../view/protocol";
 import { reportAttention } from "./attention";
 import { Composer } from "./composer/composer";
-import { compose, focusComposer, receive } from "./composer/draft";
+import { focusComposer, receive } from "./composer/draft";
 import { StatusLine } from "./composer/status";
 import { Requests } from "./dock/requests";
 import { Shelves } from "./dock/shelves";
+import { onFields, onGiven } from "./fields";
 import { onReply, tell } from "./host";
+import { PlanDocument } from "./plan";
 import { generation, lastRow, listOf, state, update } from "./store";
 import { ENDINGS } from "./transcript/rows";
 import { Transcript } from "./transcript/transcript";
@@ -59,7 +61,9 @@ function Announcer(): VNode {
 
 window.addEventListener("message", ({ data }: MessageEvent<ToPanel>) => {
   if (data.type === "update") update(data);
-  else if (data.type === "compose") compose(data.mentions, data.text);
+  else if (data.type === "fields") onFields(data);
+  else if (data.type === "given") onGiven(data.draft);
+  else if (data.type === "focus") focusComposer();
   else if (data.type === "reply") onReply(data.id, data.value);
 });
 
@@ -69,5 +73,6 @@ document.addEventListener("drop", (event) => receive(event.dataTransfer, true) &
 window.addEventListener("focus", () => document.activeElement === document.body && focusComposer());
 
 tell("ready");
-render(<App />, document.body);
+const { plan } = document.body.dataset;
+render(plan ? <PlanDocument id={plan} /> : <App />, document.body);
 if (document.hasFocus()) focusComposer();

@@ -1,10 +1,10 @@
 import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { appendText, type Page, type Patch, type Row, type State, type ToPanel } from "../view/protocol";
-import { ask, editor } from "./host";
+import { ask } from "./host";
 
 /** One signal for each field, so that a change redraws only what shows it. */
 export const state: { [Key in keyof State]: Signal<State[Key]> } = {
-  chatId: signal(editor.getState()?.chatId ?? ""),
+  chatId: signal(""),
   running: signal(false),
   mode: signal("default"),
   activity: signal(null),

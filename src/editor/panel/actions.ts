@@ -1,16 +1,17 @@
 import * as vscode from "vscode";
 import { callsOf, textOf } from "../../agent/events";
 import type { Chat } from "../../chats/chat";
-import { locate } from "../../files/paths";
+import { answer, draftAt, resend, submit, takeBack } from "../../chats/compose";
+import { lookUp } from "../../context/references";
 import { visible } from "../../permissions/visible";
 import { clip } from "../../util";
 import { DIFF_HEADER } from "../../view/feed";
 import type { Actions, Button, CallDetail } from "../../view/protocol";
 import { showModal } from "../modal";
 import { openSettings } from "../settings";
-import { storePaste } from "./attachments";
+import { holdPaste } from "./attachments";
 import { type Mentions, mentionUri } from "./mentions";
-import { send, slashCommands } from "./send";
+import { senderFor } from "./send";
 import type { Services } from "./services";
 
 const DETAIL_CHARACTERS = 200_000;
@@ -47,18 +48,20 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
   return {
     ready: () => view.loaded(),
     attention: (attention) => services.presence.report(view, attention),
-    async send(draft, active) {
-      await send(services, view.chat, draft, active);
-      return true;
+    write(field, draft, { chatId, given }) {
+      if (chatId === view.chat.id) view.chat.drafts.write(field, draft ?? undefined, given);
+    },
+    send(draft, active, seen) {
+      const { chat } = view;
+      const sent = submit(chat, draft, senderFor(services, chat, active));
+      if (seen?.chatId === chat.id) chat.drafts.write("message", undefined, seen.given);
+      return sent;
     },
     stop: () => view.chat.stop(),
     retry: () => void view.chat.retry(),
-    unqueue(index, text) {
-      const waiting = view.chat.queue[index]?.text === text;
-      if (waiting) view.chat.unqueue(index);
-      return waiting;
-    },
-    answer: (requestId, answer) => view.chat.answer(requestId, answer),
+    takeBack: (index, text) => view.chat.queue[index]?.text === text && takeBack(view.chat, index),
+    answer: (requestId, given) => answer(view.chat, requestId, given),
+    openPlan: (requestId) => services.openPlan(view.chat, requestId),
     showRequest: (requestId) => run("showRequest", { requestId }),
     async setMode(mode) {
       const { chat } = view;
@@ -75,15 +78,18 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
       const { chat } = view;
       const choices = RESTORES.filter(({ what }) => chat.canRewind || what === "files");
       const what = (await vscode.window.showQuickPick(choices, { placeHolder: "What should go back?" }))?.what;
-      return Boolean(what && (await run("restore", { chatId: chat.id, eventId, what })) && what !== "files");
+      if (!what || !(await run("restore", { chatId: chat.id, eventId, what })) || what === "files") return;
+      chat.drafts.tidy();
+      chat.drafts.give(draftAt(chat, eventId));
     },
-    async resend(eventId, text, restoreFiles) {
-      const { chat } = view;
-      const original = chat.transcript.events[eventId - 1];
-      if (original?.type !== "user") return false;
-      const restored = await run<boolean>("restore", { eventId, what: restoreFiles ? "both" : "conversation" });
-      if (restored) void chat.send(text, original.attachments);
-      return restored;
+    draftAt: (eventId) => draftAt(view.chat, eventId),
+    resend(eventId, restoreFiles) {
+      const restore = (): Promise<boolean> => run("restore", { eventId, what: restoreFiles ? "both" : "conversation" });
+      return resend(view.chat, eventId, restore, senderFor(services, view.chat));
+    },
+    async existing(paths) {
+      const found = await Promise.all(paths.map((path) => targetsOf(view.chat, mentions, path)));
+      return paths.filter((_, index) => found[index]?.length);
     },
     open: (path, line) => open(view.chat, mentions, path, line),
     copy: (text) => vscode.env.clipboard.writeText(text),
@@ -97,9 +103,16 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
     },
     findMentions: (query) => mentions.find(view.chat.workspace, query),
     slashCommands: async () =>
-      (await slashCommands(services, view.chat)).map(({ name, description }) => ({ name, description })),
-    drop: (uris) => Promise.all(uris.map((uri) => mentionUri(view.chat.workspace, vscode.Uri.parse(uri)))),
-    paste: (name, base64) => storePaste(services, name, Buffer.from(base64, "base64")),
+      (await senderFor(services, view.chat).commands(() => {})).map(({ name, description }) => ({ name, description })),
+    async drop(uris) {
+      const { workspace, drafts } = view.chat;
+      const found = uris.map((uri) => mentionUri(workspace, vscode.Uri.parse(uri)));
+      drafts.give({ text: "", mentions: await Promise.all(found) });
+    },
+    async paste(name, base64) {
+      const { chat } = view;
+      chat.drafts.give({ text: "", mentions: [await holdPaste(chat, name, Buffer.from(base64, "base64"))] });
+    },
     offers: () => models.offers(),
     takeOffer: (id) => models.takeOffer(id),
   };
@@ -113,23 +126,25 @@ async function confirmBypass(): Promise<boolean> {
   return (await showModal("Bypass permissions?", detail, { first: "Keep Current Mode", actions: [bypass] })) === bypass;
 }
 
-async function open({ workspace }: Chat, mentions: Mentions, path: string, line: number | undefined): Promise<void> {
-  const place = await locate(workspace.files, path);
-  // Merely looking at a network share signs in to it, and the link's text need not show where it leads.
-  if (place.relative === undefined && place.real.startsWith("//")) throw new Error(`${path} is on another computer.`);
-  const kind = (await workspace.files.stat(place.uri))?.kind;
-  const found = kind ? place.uri : await mentions.byEnding(workspace, path);
-  if (!found)
-    return vscode.commands.executeCommand(
+/** What a reference may mean. A bare word is too easily a folder's name, or that of a file deep in the project. */
+async function targetsOf({ workspace }: Chat, mentions: Mentions, path: string): Promise<string[]> {
+  const at = await lookUp(workspace.files, path);
+  if (at) return at.kind === "file" || /\w\//.test(path) ? [at.place.uri] : [];
+  return /[./]\w/.test(path) ? mentions.byEnding(workspace, path) : [];
+}
+
+async function open(chat: Chat, mentions: Mentions, path: string, line: number | undefined): Promise<void> {
+  const { executeCommand } = vscode.commands;
+  const [uri, ...others] = await targetsOf(chat, mentions, path);
+  if (!uri) throw new Error(`${path} no longer exists.`);
+  if (others.length > 0)
+    return executeCommand(
       "workbench.action.quickOpen",
       `./${path}${line ? `:${line}` : ""}`.slice(/^\w/.test(path) ? 2 : 0),
     );
+  const isFolder = (await chat.workspace.files.stat(uri))?.kind === "folder";
   const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
-  await vscode.commands.executeCommand(
-    kind === "folder" ? "revealInExplorer" : "vscode.open",
-    vscode.Uri.parse(found),
-    { selection },
-  );
+  await executeCommand(isFolder ? "revealInExplorer" : "vscode.open", vscode.Uri.parse(uri), { selection });
 }
 
 function detailOf({ transcript: { events } }: Chat, callId: string): CallDetail {

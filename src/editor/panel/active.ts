@@ -27,13 +27,14 @@ export class ActiveEditor {
 
   async refresh(): Promise<void> {
     const { activeTextEditor, visibleTextEditors } = vscode.window;
-    const editor = activeTextEditor ?? visibleTextEditors.find((visible) => visible === this.editor);
-    // What is not a file, such as a log or a proposal, has no place.
-    const place =
-      editor && (await locate(this.chats.current.workspace.files, editor.document.uri.toString()).catch(() => {}));
+    const isLog = activeTextEditor?.document.uri.scheme === "output";
+    const editor = (!isLog && activeTextEditor) || visibleTextEditors.find((visible) => visible === this.editor);
+    const uri = editor?.document.uri;
+    // What is not a file, such as a proposal, has no place, or is taken for a relative path.
+    const place = uri && (await locate(this.chats.current.workspace.files, uri.toString()).catch(() => undefined));
     if (activeTextEditor !== vscode.window.activeTextEditor) return;
     this.editor = editor;
-    this.place = place ?? undefined;
+    this.place = place?.uri.startsWith(`${uri?.scheme}:`) ? place : undefined;
     this.changed.fire();
   }
 

@@ -1,5 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { type Attachment, textPart } from "../../agent/events";
@@ -7,15 +7,16 @@ import type { ModelInfo } from "../../agent/provider";
 import { outputLimit } from "../../agent/window";
 import type { Chat } from "../../chats/chat";
 import { attachPlace, attachText, requireAttachable } from "../../context/attachments";
+import { typedPlaces } from "../../context/references";
 import { checkImage } from "../../files/image";
 import { locate } from "../../files/paths";
+import { type Draft, joinDrafts, keyOf, type Mention, nameAmong } from "../../ports/draft";
 import { abortable } from "../../util";
-import type { Mention } from "../../view/protocol";
+import { findSymbols, mentionUri } from "./mentions";
 import type { Services } from "./services";
 import { gitChanges, problems, terminalText } from "./sources";
 
 const ASSUMED: ModelInfo = { contextWindow: 100_000, vision: true };
-const PASTE_LIFE_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** Undefined where no model is set up or its server is slow to say: the message must not wait for that. */
 export async function modelInfo(chat: Chat): Promise<ModelInfo | undefined> {
@@ -24,24 +25,47 @@ export async function modelInfo(chat: Chat): Promise<ModelInfo | undefined> {
   return abortable(info, signal).catch(() => undefined);
 }
 
-/** Reads what goes with a message. `active` is what the editor adds unasked: a file's name, or a selection. */
+/** Reads what goes with a message: its chips, the files typed as `@path`, and what the editor adds unasked. */
 export async function attach(
   services: Services,
   chat: Chat,
-  mentions: Mention[],
+  draft: Draft,
   active: Mention | null,
 ): Promise<Attachment[]> {
-  const info = ((mentions.length > 0 || active?.range) && (await modelInfo(chat))) || ASSUMED;
-  const attachments = await Promise.all(mentions.map((mention) => read(services, chat, mention, info)));
-  if (!active?.uri) return attachments;
-  const place = await locate(chat.workspace.files, active.uri);
-  if (!chat.mayRead(place)) return attachments;
-  const open = { label: active.label, content: [textPart(`The user has ${place.label} open in the editor.`)] };
-  return [active.range ? await read(services, chat, active, info) : open, ...attachments];
+  const { workspace } = chat;
+  // A pasted log may hold an @ too, so that is no consent to more than Read would show.
+  const places = (await typedPlaces(workspace.files, draft.text)).filter((place) => chat.mayRead(place));
+  const typed = await Promise.all(places.map(({ uri }) => mentionUri(workspace, vscode.Uri.parse(uri))));
+  const { mentions } = joinDrafts(draft, { text: "", mentions: typed });
+  if (
+    active?.uri &&
+    !mentions.map(keyOf).includes(keyOf(active)) &&
+    chat.mayRead(await locate(workspace.files, active.uri))
+  ) {
+    mentions.unshift(active.range ? active : { ...active, kind: "open" });
+  }
+  const info = (mentions.some(({ kind, held }) => !held && kind !== "open") && (await modelInfo(chat))) || ASSUMED;
+  return Promise.all(
+    mentions.map(async (mention) => ({
+      ...(await read(services, chat, mention, info)),
+      label: nameAmong(mentions, mention),
+      mention,
+    })),
+  );
+}
+
+/** A selection means the code that is there now, so it is read at once. */
+export async function pin(services: Services, chat: Chat, mention: Mention): Promise<Mention> {
+  if (!mention.range) return mention;
+  return chat.drafts.hold({ ...(await read(services, chat, mention, (await modelInfo(chat)) ?? ASSUMED)), mention });
 }
 
 async function read({ mcp }: Services, chat: Chat, mention: Mention, info: ModelInfo): Promise<Attachment> {
-  const { kind, label, uri, range } = mention;
+  const { kind, label, uri, held } = mention;
+  const { workspace, settings } = chat;
+  const place = uri === undefined ? undefined : await locate(workspace.files, uri);
+  if (place) requireAttachable(workspace, settings.permissions, place);
+  if (held) return chat.drafts.held(held);
   const text = (heading: string, body: string): Attachment => attachText(label, heading, body, info);
   if (kind === "problems") return text("The problems that the editor reports:", await problems(chat));
   if (kind === "git") return text("The changes since the last commit:", await gitChanges(chat, outputLimit(info)));
@@ -53,10 +77,12 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
     return resource.read();
   }
 
-  const { workspace, settings } = chat;
-  const place = await locate(workspace.files, uri ?? "");
-  if (kind === "pasted") return attachPlace(workspace, label, { ...place, label }, info);
-  requireAttachable(workspace, settings.permissions, place);
+  if (!place) throw new Error(`${label} names no file. Remove it from the message.`);
+  if (kind === "open") return { label, content: [textPart(`The user has ${place.label} open in the editor.`)] };
+  // A symbol may have moved since it was chosen.
+  const found = kind === "symbol" ? await findSymbols(label) : [];
+  const [moved, ...namesakes] = found.filter((symbol) => symbol.label === label && symbol.uri === uri);
+  const { range } = moved && namesakes.length === 0 ? moved : mention;
   if (!range) return attachPlace(workspace, label, place, info);
   const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(place.uri));
   const what = kind === "symbol" ? `${label} is defined` : "The user has selected this";
@@ -64,23 +90,18 @@ async function read({ mcp }: Services, chat: Chat, mention: Mention, info: Model
   return text(`${what} in ${place.label}, from line ${range[0] + 1}:`, document.getText(whole));
 }
 
-/** Keeps what was pasted or dropped as a file, so that the draft holds only its name and outlives a reload. */
-export async function storePaste({ context }: Services, name: string, bytes: Uint8Array): Promise<Mention> {
-  const image = /\.(png|jpe?g|gif|webp)$/i.exec(name);
-  if (image) checkImage(bytes, name);
-  const folder = join(context.globalStorageUri.fsPath, "pasted");
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  for (const old of await readdir(folder)) {
-    const written = (await stat(join(folder, old)).catch(() => undefined))?.mtimeMs ?? 0;
-    if (Date.now() - written > PASTE_LIFE_MS) await rm(join(folder, old), { force: true });
+/** Reads what was pasted or dropped as the file that it would be, for whichever model is then sent it. */
+export async function holdPaste(chat: Chat, label: string, bytes: Uint8Array): Promise<Mention> {
+  if (/\.(png|jpe?g|gif|webp)$/i.test(label)) checkImage(bytes, label);
+  const info = { ...((await modelInfo(chat)) ?? ASSUMED), vision: true };
+  const folder = await mkdtemp(join(tmpdir(), "ask-agent-"));
+  try {
+    const path = join(folder, `pasted${/\.\w{1,10}$/.exec(label)?.[0] ?? ""}`);
+    await writeFile(path, bytes);
+    const place = await locate(chat.workspace.files, path);
+    const { content } = await attachPlace(chat.workspace, label, { ...place, label }, info);
+    return chat.drafts.hold({ label, content });
+  } finally {
+    await rm(folder, { recursive: true, force: true });
   }
-  const path = join(folder, randomUUID() + (/\.\w{1,10}$/.exec(name)?.[0] ?? ""));
-  await writeFile(path, bytes, { mode: 0o600 });
-  return { kind: "pasted", label: name, uri: vscode.Uri.file(path).toString() };
-}
-
-/** The chat's log has its own copy once the message is sent. */
-export async function discardPastes(mentions: Mention[]): Promise<void> {
-  const pasted = mentions.flatMap(({ kind, uri }) => (kind === "pasted" && uri ? [vscode.Uri.parse(uri).fsPath] : []));
-  await Promise.all(pasted.map((path) => rm(path, { force: true })));
 }

@@ -1,10 +1,11 @@
 import * as vscode from "vscode";
+import { submit } from "../../chats/compose";
 import { locate } from "../../files/paths";
 import type { Mention } from "../../view/protocol";
 import { mentionOf } from "./active";
-import { storePaste } from "./attachments";
+import { holdPaste, pin } from "./attachments";
 import { mentionUri } from "./mentions";
-import { send } from "./send";
+import { senderFor } from "./send";
 import type { Panel, Services } from "./services";
 import { describeProblem, terminalText } from "./sources";
 
@@ -17,11 +18,17 @@ export function registerEntries(services: Services, panel: Panel): void {
 
   async function sendNow(text: string, automatic: Mention | null, focus = false): Promise<void> {
     const chat = chats.current;
-    await Promise.all([send(services, chat, { text, mentions: [] }, automatic), panel.reveal(chat, { focus })]);
+    await Promise.all([
+      submit(chat, { text, mentions: [] }, senderFor(services, chat, automatic)),
+      panel.reveal(chat, { focus }),
+    ]);
   }
 
   async function add(mentions: Mention[]): Promise<void> {
-    await panel.reveal(chats.current, { focus: true, mentions });
+    const chat = chats.current;
+    const pinned = mentions.map((mention) => pin(services, chat, mention));
+    chat.drafts.give({ text: "", mentions: await Promise.all(pinned) });
+    await panel.reveal(chat, { focus: true });
   }
 
   async function ask(): Promise<void> {
@@ -58,7 +65,7 @@ export function registerEntries(services: Services, panel: Panel): void {
 
   async function addTerminal(): Promise<void> {
     const text = await terminalText("Selection", "LastCommandAndLastCommandOutput");
-    await add([await storePaste(services, "Terminal output", Buffer.from(text))]);
+    await add([await holdPaste(chats.current, "Terminal output", Buffer.from(text))]);
   }
 
   function provideCodeActions(

@@ -2,7 +2,6 @@ import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
 import { Emitter } from "../../util";
 import { Feed } from "../../view/feed";
-import type { Mention } from "../../view/protocol";
 import { showError } from "../log";
 import type { Mcp } from "../mcp";
 import type { Models } from "../models";
@@ -10,6 +9,7 @@ import type { OpenChats } from "../open-chats";
 import { ActiveEditor } from "./active";
 import { registerEntries } from "./entries";
 import { Mentions } from "./mentions";
+import { registerPlans } from "./plans";
 import { Presence } from "./presence";
 import type { Panel, Services } from "./services";
 import { ChatView } from "./view";
@@ -30,6 +30,7 @@ export function registerPanel(
     active: new ActiveEditor(context, chats),
     mentions: new Mentions(parts.mcp),
     replace,
+    openPlan: (chat, id) => openPlan(chat, id),
     feedOf(chat) {
       const feed = feeds.get(chat) ?? new Feed(chat.transcript);
       feeds.set(chat, feed);
@@ -38,8 +39,6 @@ export function registerPanel(
   };
   const tabs = new Map<Chat, { tab: vscode.WebviewPanel; view: ChatView; hold: vscode.Disposable }>();
   let sidebar: { frame: vscode.WebviewView; view: ChatView } | undefined;
-  /** Mentions for a sidebar that has been asked to open, and has not yet. */
-  const unplaced: Mention[] = [];
   const shown = new Emitter();
   let badge: vscode.ViewBadge | undefined;
 
@@ -47,7 +46,6 @@ export function registerPanel(
     const view = new ChatView(services, frame, chats.current);
     sidebar = { frame, view };
     frame.badge = badge;
-    if (unplaced.length > 0) view.compose(unplaced.splice(0));
     shown.fire();
     frame.onDidChangeVisibility(() => {
       view.visibilityChanged();
@@ -97,11 +95,13 @@ export function registerPanel(
     state: { chatId?: string } | undefined,
   ): Promise<void> {
     try {
-      fillTab(tab, await chats.open(state?.chatId ?? ""));
+      // A chat in which nothing was written was never stored.
+      const chat = state?.chatId && chats.store.has(state.chatId) ? await chats.open(state.chatId) : chats.start();
+      fillTab(tab, chat);
+      if (chat === chats.current) chats.create();
     } catch (error) {
       tab.dispose();
-      // A chat without a message was never written.
-      if (chats.store.has(state?.chatId ?? "")) showError(error);
+      showError(error);
     }
   }
 
@@ -131,19 +131,22 @@ export function registerPanel(
       badge = { value, tooltip };
       if (sidebar) sidebar.frame.badge = badge;
     },
-    async reveal(chat, { focus, mentions = [] }) {
+    async reveal(chat, { focus }) {
       const own = tabs.get(chat);
       if (own) own.tab.reveal(undefined, !focus);
       else if (chat !== chats.current) await chats.show(chat.id);
       if (!own && (focus || !sidebar?.frame.visible)) {
         await vscode.commands.executeCommand(`${SIDEBAR}.focus`, { preserveFocus: !focus });
       }
-      const view = (own ?? sidebar)?.view;
-      if (!view) unplaced.push(...mentions);
-      else if (focus) view.compose(mentions);
+      if (focus) (own ?? sidebar)?.view.focus();
     },
   };
 
+  const openPlan = registerPlans(services, (chat) => {
+    const tab = tabs.get(chat)?.tab;
+    if (!panel.isVisible(chat)) return undefined;
+    return tab ? (tab.viewColumn ?? 1) + 1 : vscode.ViewColumn.Active;
+  });
   const webviewOptions = { retainContextWhenHidden: true };
   context.subscriptions.push(
     chats.each(services.feedOf),

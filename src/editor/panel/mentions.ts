@@ -43,12 +43,11 @@ export class Mentions {
     return [...sources, ...named, ...symbols, ...offered, ...files.filter((file) => !named.includes(file))];
   }
 
-  /** The URI of the one file whose path ends so, for a reference that gives less than the whole path. */
-  async byEnding(workspace: Workspace, ending: string): Promise<string | undefined> {
-    const found = (await (this.listings.get(workspace) ?? this.list(workspace))).filter((path) =>
-      path.endsWith(`/${ending}`),
-    );
-    return found.length === 1 && found[0] ? pathMention(workspace, found[0]).uri : undefined;
+  /** The URIs of the files whose paths end so, for a reference that gives less than the whole path. */
+  async byEnding(workspace: Workspace, ending: string): Promise<string[]> {
+    const paths = await (this.listings.get(workspace) ?? this.list(workspace));
+    const suffix = `/${ending}`;
+    return paths.filter((path) => path.endsWith(suffix)).flatMap((path) => pathMention(workspace, path).uri ?? []);
   }
 
   private list(workspace: Workspace): Promise<string[]> {
@@ -100,7 +99,7 @@ function openFiles(): Mention[] {
 }
 
 /** A language service that is still starting must not hold up the files. */
-async function findSymbols(query: string): Promise<Mention[]> {
+export async function findSymbols(query: string): Promise<Mention[]> {
   if (!/^[\w$]{2,}$/.test(query)) return [];
   const search = vscode.commands.executeCommand<vscode.SymbolInformation[]>(
     "vscode.executeWorkspaceSymbolProvider",

@@ -2,7 +2,7 @@ import type { Chat } from "../../chats/chat";
 import { Emitter } from "../../util";
 import type { Attention } from "../../view/protocol";
 
-/** Where the user's keyboard is among the chats' views, and what they have typed there. */
+/** Where the user's keyboard is among the chats' views, and whether they are writing there. */
 export class Presence {
   readonly changed = new Emitter();
   /** The view that had the keyboard last. The palette takes the focus from it without the user's leaving it. */
@@ -11,7 +11,7 @@ export class Presence {
 
   report(view: { chat: Chat }, attention: Attention): void {
     if (attention.focused) this.last = view;
-    if (attention.focused || attention.reason) this.views.set(view, attention);
+    if (attention.focused) this.views.set(view, attention);
     else this.views.delete(view);
     this.changed.fire();
   }
@@ -19,10 +19,5 @@ export class Presence {
   focused(): { chat: Chat; writing: boolean } | undefined {
     const [view, attention] = [...this.views].findLast(([, { focused }]) => focused) ?? [];
     return view && attention && { chat: view.chat, writing: attention.writing };
-  }
-
-  /** What stands in the card of a request as the reason for denying it. */
-  reasonFor(requestId: string): string | undefined {
-    return [...this.views.values()].find(({ reason }) => reason?.requestId === requestId)?.reason?.text;
   }
 }

@@ -4,8 +4,8 @@ import type { Chat } from "../../chats/chat";
 import {
   type Actions,
   appendText,
+  EMPTY_DRAFT,
   LIVE_OUTPUT,
-  type Mention,
   type ModelView,
   type Patch,
   type State,
@@ -25,7 +25,7 @@ import type { Services } from "./services";
 const FRAME_MS = 14;
 const STEP_MS = 100;
 
-/** One webview, in the sidebar or an editor tab, and the chat that it shows. */
+/** One webview, in the sidebar or an editor tab, and the chat that it shows. With `planId` it shows only that plan. */
 export class ChatView {
   private watching: vscode.Disposable | undefined;
   private ready = false;
@@ -35,6 +35,8 @@ export class ChatView {
   private readonly sent = new Map<string, string>();
   private due: { at: number; timer: NodeJS.Timeout } | undefined;
   private lastUpdate = 0;
+  /** How many of the additions to the message box the page has been sent. */
+  private given = 0;
   private model: ModelView | null = null;
   private contextWindow: number | undefined;
 
@@ -42,12 +44,13 @@ export class ChatView {
     private readonly services: Services,
     private readonly frame: vscode.WebviewView | vscode.WebviewPanel,
     public chat: Chat,
+    planId = "",
   ) {
     const { context, models, mcp, active } = services;
     const actions = actionsFor(services, this);
     const root = vscode.Uri.joinPath(context.extensionUri, "dist", "webview");
     frame.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
-    frame.webview.html = html(frame.webview, root);
+    frame.webview.html = html(frame.webview, root, planId);
     const listeners = vscode.Disposable.from(
       frame.webview.onDidReceiveMessage((message: ToHost) => this.receive(actions, message)),
       models.changed.on(() => void this.readModel()),
@@ -68,8 +71,10 @@ export class ChatView {
   }
 
   show(chat: Chat): void {
+    const left = this.chat.drafts.fields.message;
     this.chat = chat;
     this.watch();
+    this.postFields(left);
   }
 
   /** The page has loaded, for the first time or again, and knows nothing. */
@@ -77,6 +82,7 @@ export class ChatView {
     this.ready = true;
     this.afresh = true;
     this.sent.clear();
+    this.postFields();
     this.update();
     for (const message of this.early.splice(0)) this.post(message);
     void this.readModel();
@@ -86,13 +92,26 @@ export class ChatView {
     this.schedule(0);
   }
 
-  /** Adds to the draft and puts the cursor in it. */
-  compose(mentions: Mention[]): void {
-    this.post({ type: "compose", mentions });
+  /** Puts the cursor in the message box. */
+  focus(): void {
+    this.post({ type: "focus" });
+  }
+
+  private postFields(left = EMPTY_DRAFT): void {
+    const { id: chatId, drafts } = this.chat;
+    this.given = drafts.given.length;
+    if (this.ready) this.post({ type: "fields", fields: drafts.fields, seen: { chatId, given: this.given }, left });
+  }
+
+  private draftsChanged(): void {
+    const { given } = this.chat.drafts;
+    if (this.ready) for (const draft of given.slice(this.given)) this.post({ type: "given", draft });
+    this.given = given.length;
+    this.schedule(STEP_MS);
   }
 
   private watch(): void {
-    const { transcript, changed, jobs } = this.chat;
+    const { transcript, changed, jobs, drafts } = this.chat;
     this.watching?.dispose();
     this.watching = vscode.Disposable.from(
       this.services.feedOf(this.chat).patches.on((patch) => this.collect(patch)),
@@ -100,6 +119,7 @@ export class ChatView {
         this.schedule(type === "text_delta" || type === "thinking_delta" ? FRAME_MS : STEP_MS),
       ),
       changed.on(() => this.schedule(FRAME_MS)),
+      drafts.changed.on(() => this.draftsChanged()),
       jobs.changed.on(() => this.schedule(STEP_MS)),
     );
     this.afresh = true;
@@ -187,7 +207,7 @@ function keyOf(patch: Patch): string {
 }
 
 /** Nothing loads but the panel's own files and images given as data, so showing a reply can contact no one. */
-function html(webview: vscode.Webview, root: vscode.Uri): string {
+function html(webview: vscode.Webview, root: vscode.Uri, planId: string): string {
   const base = `${webview.asWebviewUri(root)}/`;
   const nonce = randomUUID();
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}; img-src data:; base-uri 'none'; form-action 'none'`;
@@ -201,6 +221,6 @@ function html(webview: vscode.Webview, root: vscode.Uri): string {
 <link rel="stylesheet" href="${base}main.css">
 <script type="module" nonce="${nonce}" src="${base}main.js"></script>
 </head>
-<body></body>
+<body data-plan="${planId}"></body>
 </html>`;
 }

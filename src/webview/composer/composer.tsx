@@ -1,17 +1,18 @@
 import type { VNode } from "preact";
-import type { Mention } from "../../view/protocol";
+import { isBlank } from "../../view/protocol";
+import { Chips } from "../chips";
 import { Icon, IconButton, isComposing, onEnter } from "../controls";
 import { ask, tell } from "../host";
 import { state } from "../store";
-import { active, input, keyOf, mentions, receive, refusal, remove, send, text } from "./draft";
+import { active, draft, input, receive, refusal, remove, send, setText, text } from "./draft";
 import { ModelPicker, ModePicker } from "./status";
-import { MENTION_ICONS, menu, menuKey, Suggestions, suggest } from "./suggestions";
+import { menu, menuKey, Suggestions, suggest } from "./suggestions";
 
 export function Composer(): VNode {
   return (
     <div class="composer">
       <Suggestions />
-      <Chips />
+      <Context />
       <Input />
       <div class="toolbar">
         <IconButton icon="mention" label="Add context" onClick={startMention} />
@@ -24,6 +25,15 @@ export function Composer(): VNode {
   );
 }
 
+/** What the box would do with its text now. */
+function purpose(): { placeholder: string; button: string } {
+  const waiting = state.requests.value[0]?.kind;
+  if (waiting === "question") return { placeholder: "Answer the question", button: "Send" };
+  if (waiting === "plan") return { placeholder: "Say what should change in the plan", button: "Send" };
+  if (state.running.value) return { placeholder: "Add to the task while it runs", button: "Queue" };
+  return { placeholder: "Ask, or describe a change", button: "Send" };
+}
+
 function Input(): VNode {
   const listed = Boolean(menu.value?.items.length);
   return (
@@ -32,11 +42,11 @@ function Input(): VNode {
       aria-label="Message"
       aria-autocomplete="list"
       aria-controls={listed ? "suggestions" : undefined}
-      aria-activedescendant={listed ? `suggestion-${menu.value?.selected}` : undefined}
-      placeholder={state.running.value ? "Add to the task while it runs" : "Ask, or describe a change"}
+      aria-activedescendant={listed && menu.value?.selected !== -1 ? `suggestion-${menu.value?.selected}` : undefined}
+      placeholder={purpose().placeholder}
       value={text.value}
       onInput={(event) => {
-        text.value = event.currentTarget.value;
+        setText(event.currentTarget.value);
         suggest();
       }}
       onKeyDown={onKey}
@@ -47,37 +57,21 @@ function Input(): VNode {
 }
 
 function SendButtons(): VNode {
-  const empty = !text.value.trim();
+  const empty = isBlank(draft.value);
   const running = state.running.value;
   return (
     <>
       {running && <IconButton icon="stop-circle" label="Stop" onClick={() => tell("stop")} />}
-      {!(running && empty) && (
-        <IconButton icon="send" label={running ? "Queue" : "Send"} disabled={empty} onClick={submit} />
-      )}
+      {!(running && empty) && <IconButton icon="send" label={purpose().button} disabled={empty} onClick={submit} />}
     </>
   );
 }
 
-function Chips(): VNode {
-  const chips: Mention[] = active.value ? [active.value, ...mentions.value] : mentions.value;
+function Context(): VNode {
+  const { mentions } = draft.value;
   return (
     <>
-      {chips.length > 0 && (
-        <ul class="chips" aria-label="Context">
-          {chips.map((mention) => (
-            <li
-              key={keyOf(mention)}
-              class={mention === active.value ? "chip automatic" : "chip"}
-              title={mention.detail}
-            >
-              <Icon name={MENTION_ICONS[mention.kind]} />
-              <span>{mention.label}</span>
-              <IconButton icon="close" label={`Remove ${mention.label}`} onClick={() => remove(mention)} />
-            </li>
-          ))}
-        </ul>
-      )}
+      <Chips chips={active.value ? [active.value, ...mentions] : mentions} automatic={active.value} remove={remove} />
       {refusal.value && (
         <p class="notice small" role="alert">
           <Icon name="warning" /> <span>{refusal.value}</span>
@@ -90,7 +84,7 @@ function Chips(): VNode {
 function submit(): void {
   menu.value = undefined;
   input.current?.focus();
-  void send();
+  send();
 }
 
 function startMention(): void {
@@ -99,13 +93,13 @@ function startMention(): void {
   element.focus();
   const { selectionEnd } = element;
   element.setRangeText(/\S/.test(text.value.charAt(selectionEnd - 1)) ? " @" : "@", selectionEnd, selectionEnd, "end");
-  text.value = element.value;
+  setText(element.value);
   suggest();
 }
 
 function onKey(event: KeyboardEvent): void {
   if (isComposing(event)) return;
-  if (menuKey(event) || recallKey(event)) event.preventDefault();
+  if (menuKey(event, submit) || recallKey(event)) event.preventDefault();
   else onEnter(submit)(event);
 }
 
@@ -131,5 +125,5 @@ async function recall(step: number): Promise<void> {
   const message = recalled.messages[recalled.index + step];
   if (message === undefined) return;
   recalled.index += step;
-  text.value = message;
+  setText(message);
 }

@@ -1,12 +1,20 @@
-import { computed, effect, signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { createRef } from "preact";
-import { MAX_PASTE_BYTES, type Mention } from "../../view/protocol";
-import { ask, editor } from "../host";
+import {
+  EMPTY_DRAFT,
+  type Field,
+  isBlank,
+  joinDrafts,
+  keyOf,
+  MAX_PASTE_BYTES,
+  type Mention,
+} from "../../view/protocol";
+import { draftIn, sendMessage, write } from "../fields";
+import { tell } from "../host";
 import { state } from "../store";
 
-const saved = editor.getState();
-export const text = signal(saved?.text ?? "");
-export const mentions = signal(saved?.mentions ?? []);
+export const draft = computed(() => draftIn("message") ?? EMPTY_DRAFT);
+export const text = computed(() => draft.value.text);
 /** Why the last paste or drop was refused. */
 export const refusal = signal("");
 export const input = createRef<HTMLTextAreaElement>();
@@ -15,40 +23,34 @@ export const input = createRef<HTMLTextAreaElement>();
 const dismissed = signal("");
 export const active = computed(() => {
   const mention = state.active.value;
-  return mention && ![dismissed.value, ...mentions.value.map(keyOf)].includes(keyOf(mention)) ? mention : null;
+  return mention && ![dismissed.value, ...draft.value.mentions.map(keyOf)].includes(keyOf(mention)) ? mention : null;
 });
-
-effect(() => editor.setState({ text: text.value, mentions: mentions.value, chatId: state.chatId.value }));
-
-export function keyOf({ kind, uri, label, range }: Mention): string {
-  return `${kind} ${uri ?? label} ${range}`;
-}
 
 export function focusComposer(): void {
   input.current?.focus();
 }
 
-/** Adds to the draft, and never replaces what the user has typed. */
-export function compose(added: Mention[], words = ""): void {
-  mentions.value = [...new Map([...mentions.value, ...added].map((mention) => [keyOf(mention), mention])).values()];
-  text.value = [words, text.value].filter(Boolean).join("\n\n");
-  focusComposer();
+export function setText(text: string, added: Mention[] = []): void {
+  write("message", joinDrafts({ ...draft.value, text }, { text: "", mentions: added }));
 }
 
 export function remove(mention: Mention): void {
   if (mention === active.value) dismissed.value = keyOf(mention);
-  mentions.value = mentions.value.filter((other) => other !== mention);
+  else removeChip("message", mention);
   focusComposer();
 }
 
-export async function send(): Promise<void> {
-  const draft = { text: text.value, mentions: mentions.value };
-  if (!draft.text.trim()) return;
-  const sent = ask("send", draft, active.value);
-  text.value = "";
-  mentions.value = [];
+/** An `@path` that stayed in the text would attach the file again. */
+export function removeChip(field: Field, chip: Mention): void {
+  const { text, mentions } = draftIn(field) ?? EMPTY_DRAFT;
+  const path = chip.detail ?? chip.label;
+  write(field, { text: text.split(`@${path}`).join(path), mentions: mentions.filter((other) => other !== chip) });
+}
+
+export function send(): void {
+  if (isBlank(draft.value)) return;
+  sendMessage(active.value);
   refusal.value = "";
-  if (!(await sent)) compose(draft.mentions, draft.text);
 }
 
 /** Takes the files of a paste or drop. False if there are none, so that text is inserted as usual. */
@@ -60,7 +62,8 @@ export function receive(data: DataTransfer | null, dropped: boolean): boolean {
   const files = !dropped && data?.types.includes("text/rtf") ? [] : [...(data?.files ?? [])];
   refusal.value = "";
   if (files.length > 0) for (const file of files) paste(file);
-  else if (uris.length > 0) void ask("drop", uris).then((found) => compose(found ?? []));
+  else if (uris.length > 0) tell("drop", uris);
+  if (dropped) focusComposer();
   return files.length + uris.length > 0;
 }
 
@@ -73,10 +76,9 @@ function paste(file: File): void {
   reader.onerror = () => {
     refusal.value = `${file.name} could not be read. If it is a folder, mention it with @.`;
   };
-  reader.onload = async () => {
+  reader.onload = () => {
     const url = String(reader.result);
-    const mention = await ask("paste", file.name, url.slice(url.indexOf(",") + 1));
-    if (mention) compose([mention]);
+    tell("paste", file.name, url.slice(url.indexOf(",") + 1));
   };
   reader.readAsDataURL(file);
 }

@@ -1,9 +1,10 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import type { Mention } from "../../view/protocol";
+import { MENTION_ICONS } from "../chips";
 import { Icon } from "../controls";
 import { ask } from "../host";
-import { compose, input, text } from "./draft";
+import { input, setText, text } from "./draft";
 
 interface Suggestion {
   icon?: string;
@@ -14,19 +15,7 @@ interface Suggestion {
   mention?: Mention;
 }
 
-export const MENTION_ICONS: Record<Mention["kind"], string> = {
-  file: "file",
-  folder: "folder",
-  symbol: "symbol-method",
-  selection: "list-selection",
-  problems: "warning",
-  git: "git-compare",
-  terminal: "terminal",
-  resource: "plug",
-  pasted: "attach",
-};
-
-/** `typed` is the `@query` or `/query` that the items answer. */
+/** `typed` is the `@query` or `/query` that the items answer. `selected` is -1 while Enter would send the text. */
 export const menu = signal<{ typed: string; items: Suggestion[]; selected: number } | undefined>(undefined);
 let searching: Promise<void> | undefined;
 
@@ -34,6 +23,13 @@ function typedQuery(): string | undefined {
   const caret = input.current?.selectionStart ?? 0;
   if (/^\/\S*$/.test(text.value)) return text.value;
   return /(?<!\S)@\S*$/.exec(text.value.slice(Math.max(0, caret - 200), caret))?.[0];
+}
+
+/** Enter takes only what begins as typed, so a word with an @ is not turned into some loose match. */
+function isMeant({ label, detail = "", mention }: Suggestion, typed: string): boolean {
+  const query = typed.slice(1);
+  const fold = (name: string): string => (query === query.toLowerCase() ? name.toLowerCase() : name);
+  return !mention || [label, mention.uri ? detail : label].some((name) => fold(name).startsWith(query));
 }
 
 /** One search runs at a time, and the next takes whatever has been typed meanwhile. */
@@ -44,7 +40,7 @@ export function suggest(): void {
   searching = find(typed).then((items) => {
     searching = undefined;
     if (document.activeElement !== input.current) return;
-    menu.value = { typed, items, selected: 0 };
+    menu.value = { typed, items, selected: items.findIndex((item) => isMeant(item, typed)) };
     suggest();
   });
 }
@@ -60,7 +56,8 @@ async function find(typed: string): Promise<Suggestion[]> {
   }
   return ((await ask("findMentions", query)) ?? []).map((mention) => {
     const { kind, label, detail } = mention;
-    return { icon: MENTION_ICONS[kind], label, detail, insert: `@${label} `, mention };
+    const name = kind === "file" || kind === "folder" ? detail : label;
+    return { icon: MENTION_ICONS[kind], label, detail, insert: `@${name} `, mention };
   });
 }
 
@@ -70,28 +67,33 @@ function accept(item: Suggestion): void {
   if (!element || typed === undefined) return;
   const end = typed.startsWith("/") ? typed.length : element.selectionStart;
   element.setRangeText(item.insert, end - typed.length, end, "end");
-  text.value = element.value;
+  setText(element.value, item.mention ? [item.mention] : []);
   menu.value = undefined;
-  compose(item.mention ? [item.mention] : []);
 }
 
 /** Waits for a search under way, so that a quick Enter takes what was typed and not the list before it. */
-async function acceptSelected(): Promise<void> {
+async function acceptSelected(otherwise: () => void): Promise<void> {
   while (searching) await searching;
   const item = menu.value?.items[menu.value.selected];
   if (item) accept(item);
+  else otherwise();
+}
+
+function acceptFirst(): void {
+  if (menu.value?.items[0]) accept(menu.value.items[0]);
 }
 
 /** True if the key was for the menu. */
-export function menuKey({ key, shiftKey }: KeyboardEvent): boolean {
+export function menuKey({ key, shiftKey }: KeyboardEvent, submit: () => void): boolean {
   const open = menu.value;
   if (!open || shiftKey) return false;
   const { items, selected } = open;
-  const step = { ArrowDown: 1, ArrowUp: items.length - 1 }[key];
+  const step = { ArrowDown: 1, ArrowUp: items.length - Number(selected >= 0) }[key];
   if (key === "Escape") menu.value = undefined;
   else if (items.length === 0) return false;
   else if (step !== undefined) menu.value = { ...open, selected: (selected + step) % items.length };
-  else if (key === "Tab" || (key === "Enter" && items[selected]?.label !== text.value)) void acceptSelected();
+  else if (key === "Tab") void acceptSelected(acceptFirst);
+  else if (key === "Enter" && items[selected]?.label !== text.value) void acceptSelected(submit);
   else return false;
   return true;
 }

@@ -4,6 +4,7 @@ import type { Answer } from "../../ports/user";
 import type { Waiting } from "../../view/protocol";
 import { focusComposer } from "../composer/draft";
 import { Button, Icon, onEnter, Scroller } from "../controls";
+import { draftIn, write } from "../fields";
 import { tell } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { state } from "../store";
@@ -17,21 +18,35 @@ export function Requests(): VNode | null {
   return first ? <Request key={first.id} request={first} more={others.length} /> : null;
 }
 
+/** The host adds what has been written in the card. */
+function answerWith(id: string, choice: Answer["choice"], text?: string): void {
+  tell("answer", id, { choice, text });
+  focusComposer();
+}
+
+export function PlanButtons({ id }: { id: string }): VNode {
+  return (
+    <>
+      <Button look="primary" onClick={() => answerWith(id, "allow")}>
+        Approve
+      </Button>
+      <Button onClick={() => answerWith(id, "always")}>Approve and Accept Edits</Button>
+      <Button onClick={() => answerWith(id, "deny")}>Keep Planning</Button>
+    </>
+  );
+}
+
 function Request({ request, more }: { request: Waiting; more: number }): VNode {
-  const [text, setText] = useState("");
-  const answer = (choice: Answer["choice"], said = choice === "deny" ? text : ""): void => {
-    tell("answer", request.id, { choice, text: said.trim() || undefined });
-    focusComposer();
-  };
+  const text = draftIn(`answer:${request.id}`)?.text ?? "";
+  const answer = (choice: Answer["choice"], said?: string): void => answerWith(request.id, choice, said);
   const field = (label: string, choice: Answer["choice"]): VNode => (
     <textarea
       class="field"
       aria-label={label}
       placeholder={label}
       value={text}
-      data-reason-for={choice === "deny" ? request.id : undefined}
-      onInput={(event) => setText(event.currentTarget.value)}
-      onKeyDown={onEnter(() => text.trim() && answer(choice, text))}
+      onInput={(event) => write(`answer:${request.id}`, { text: event.currentTarget.value })}
+      onKeyDown={onEnter(() => text.trim() && answer(choice))}
     />
   );
   const card = (label: string, icon: string, title: string, body: ComponentChildren): VNode => (
@@ -47,8 +62,9 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
     return card(
       "Question",
       "question",
-      request.question,
+      "A question for you",
       <>
+        <Markdown text={request.question} />
         {request.choices.map((choice) => (
           <button key={choice} type="button" class="option" onClick={() => answer("allow", choice)}>
             {choice}
@@ -56,10 +72,10 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
         ))}
         {field("Your own answer", "allow")}
         <div class="buttons">
-          <Button look="primary" disabled={!text.trim()} onClick={() => answer("allow", text)}>
+          <Button look="primary" disabled={!text.trim()} onClick={() => answer("allow")}>
             Answer
           </Button>
-          <Button onClick={() => answer("deny", "")}>Skip</Button>
+          <Button onClick={() => answer("deny")}>Skip</Button>
         </div>
       </>,
     );
@@ -73,13 +89,12 @@ function Request({ request, more }: { request: Waiting; more: number }): VNode {
         <Scroller class="plan" label="The plan">
           <Markdown text={request.plan} />
         </Scroller>
-        {field("What should change (optional)", "deny")}
+        <Button look="link" onClick={() => tell("openPlan", request.id)}>
+          Open and edit the plan
+        </Button>
+        {field("A note, or what should change (optional)", "deny")}
         <div class="buttons">
-          <Button look="primary" onClick={() => answer("allow")}>
-            Approve
-          </Button>
-          <Button onClick={() => answer("always")}>Approve and Accept Edits</Button>
-          <Button onClick={() => answer("deny")}>Keep Planning</Button>
+          <PlanButtons id={request.id} />
         </div>
       </>,
     );

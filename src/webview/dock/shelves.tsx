@@ -2,9 +2,10 @@ import type { VNode } from "preact";
 import type { Todo } from "../../agent/events";
 import type { ChangedFile } from "../../changes/review";
 import { plural } from "../../util";
-import { compose } from "../composer/draft";
+import { SentChips } from "../chips";
+import { focusComposer } from "../composer/draft";
 import { Button, Fold, Icon, IconButton, LineCounts } from "../controls";
-import { ask, tell } from "../host";
+import { tell } from "../host";
 import { state } from "../store";
 
 const TODO_ICONS: Record<Todo["status"], [icon: string, label: string]> = {
@@ -200,18 +201,20 @@ function Jobs(): VNode | null {
 
 function Queue(): VNode | null {
   if (state.queue.value.length === 0) return null;
-  const takeBack = async (index: number, text: string): Promise<void> => {
-    if (await ask("unqueue", index, text)) compose([], text);
+  const takeBack = (index: number, text: string): void => {
+    tell("takeBack", index, text);
+    focusComposer();
   };
   return (
     <ul aria-label="Queued messages">
-      {state.queue.value.map((text, index) => (
-        <li key={index} class="line">
+      {state.queue.value.map(({ text, attachments }, index) => (
+        <li key={index} class="line queued">
           <Icon name="clock" label="Queued" />
           <span class="subject" title={text}>
             {text}
           </span>
-          <IconButton icon="close" label="Take back" onClick={() => void takeBack(index, text)} />
+          <IconButton icon="close" label="Take back" onClick={() => takeBack(index, text)} />
+          <SentChips labels={attachments} />
         </li>
       ))}
     </ul>

@@ -4,10 +4,10 @@ import { memo } from "preact/compat";
 import { useMemo } from "preact/hooks";
 import remend from "remend";
 import { Icon, Scroller } from "../controls";
-import { tell } from "../host";
 import { BlockStream, inBatches, lex } from "./blocks";
 import { CodeBlock } from "./code";
-import { guessReference, parseReference, type Reference } from "./references";
+import { FileLink } from "./file-link";
+import { IN_PROSE, parseAddress, parseReference, type Reference } from "./references";
 
 /** A delta is compared with, and laid out among, only this many blocks. */
 const BATCH = 32;
@@ -74,7 +74,7 @@ function draw(token: MarkedToken, streaming: boolean): ComponentChildren {
     case "code":
       return <CodeBlock code={token.text} language={token.lang?.split(/[\s:]/)[0] ?? ""} streaming={streaming} />;
     case "codespan":
-      return fileLink(guessReference(token.text), <code>{token.text}</code>);
+      return fileLink(parseReference(token.text), <code>{token.text}</code>, streaming);
     case "strong":
       return <strong>{inner(token.tokens)}</strong>;
     case "em":
@@ -82,11 +82,11 @@ function draw(token: MarkedToken, streaming: boolean): ComponentChildren {
     case "del":
       return <del>{inner(token.tokens)}</del>;
     case "link":
-      return link(token.href, plain(token.tokens));
+      return link(token.href, plain(token.tokens), streaming);
     case "image":
-      return link(token.href, `Image: ${token.text || token.href}`);
+      return link(token.href, `Image: ${token.text || token.href}`, streaming);
     case "text":
-      return token.tokens ? inner(token.tokens) : prose(decode(token.text));
+      return token.tokens ? inner(token.tokens) : prose(decode(token.text), streaming);
     case "escape":
       return token.text;
     case "html":
@@ -124,8 +124,8 @@ function table(token: Tokens.Table, inner: (tokens: Token[]) => ComponentChildre
 }
 
 /** Only the web and files can be linked to: any other scheme, `command:` above all, is left as text. */
-function link(href: string, label: string): ComponentChildren {
-  if (!/^(https?:\/\/|mailto:)/i.test(href)) return fileLink(parseReference(href.replaceAll("%20", " ")), label);
+function link(href: string, label: string, streaming: boolean): ComponentChildren {
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return fileLink(parseAddress(href), label, streaming);
   return (
     <a href={href} title={href}>
       {label}
@@ -133,26 +133,21 @@ function link(href: string, label: string): ComponentChildren {
   );
 }
 
-function fileLink(reference: Reference | undefined, label: ComponentChildren): ComponentChildren {
-  if (!reference) return label;
-  const open = (event: Event): void => {
-    event.preventDefault();
-    event.stopPropagation();
-    tell("open", reference.path, reference.line);
-  };
+function fileLink(to: Reference | undefined, label: ComponentChildren, streaming: boolean): ComponentChildren {
+  if (!to) return label;
   return (
-    // biome-ignore lint/a11y/useValidAnchor: it goes to a file, and must wrap like the text around it
-    <a href="#" class="file" title={`Open ${reference.path}`} onClick={open}>
+    <FileLink to={to} streaming={streaming}>
       {label}
-    </a>
+    </FileLink>
   );
 }
 
 /** Links the `path:line` references in running text. */
-function prose(text: string): ComponentChildren {
+function prose(text: string, streaming: boolean): ComponentChildren {
   if (!/\w:\d/.test(text)) return text;
-  const parts = text.split(/(?<![^\s(])([\w./@-]{3,200}:\d{1,7}(?:[:-]\d{1,7})?)/);
-  return parts.map((part, index) => (index % 2 ? fileLink(guessReference(part), part) : part));
+  return text
+    .split(IN_PROSE)
+    .map((part, index) => (index % 2 ? fileLink(parseReference(part), part, streaming) : part));
 }
 
 function plain(tokens: Token[]): string {

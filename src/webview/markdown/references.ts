@@ -3,21 +3,24 @@ export interface Reference {
   line?: number;
 }
 
-const REFERENCE = /^((?:[a-z]:)?[^:#?*"<>|]+)(?::(\d+)(?:[:-]\d+)?|#L(\d+)(?:-L?\d+)?)?$/i;
-/** Without a folder or a line, only these endings tell a file from `console.log`. */
-const SOURCE_FILE =
-  /\.([cm]?[jt]sx?|jsonc?|md|py|rb|rs|go|java|kt|cs|cpp|[ch]|php|swift|s?css|html|ya?ml|toml|sh|txt)$/;
+const REFERENCE = /^((?:[a-z]:)?[^:#?*"<>|]{1,300})(?::(\d+)(?:[:-]\d+)?|#L(\d+)(?:-L?\d+)?)?$/i;
+/** A `path:line` in running text. Brackets belong to the path only in pairs, as in `app/(auth)/[id].tsx:4`. */
+export const IN_PROSE =
+  /(?<![^\s(])((?:[\p{L}\p{N}_./@+$-]|\([\w.@-]{1,50}\)|\[{1,2}[\w.-]{1,50}\]{1,2}){2,200}:\d{1,7}(?:[:-]\d{1,7})?)/u;
 
-/** Reads `path`, `path:12`, `path:12:5`, `path:12-20` and `path#L12`. */
+/** Reads `path`, `path:12`, `path:12:5`, `path:12-20` and `path#L12`. Only the host can tell if there is such a file. */
 export function parseReference(text: string): Reference | undefined {
   const [, path, line, anchor] = REFERENCE.exec(text) ?? [];
-  if (!path) return undefined;
-  return { path, line: Number(line ?? anchor) || undefined };
+  return path && /\p{L}/u.test(path) ? { path, line: Number(line ?? anchor) || undefined } : undefined;
 }
 
-/** The same, for code or prose that only may be a file. */
-export function guessReference(text: string): Reference | undefined {
-  const reference = text.length < 300 && !/[\s(){}=,;']/.test(text) ? parseReference(text) : undefined;
-  if (!reference || !/\w\.[a-z]\w*$/i.test(reference.path)) return undefined;
-  return reference.line || /[/\\]/.test(reference.path) || SOURCE_FILE.test(reference.path) ? reference : undefined;
+/** The same, for a link's address. */
+export function parseAddress(href: string): Reference | undefined {
+  const path = href.replace(/^file:\/\/(\/(?=[a-z]:))?(?=\/|[a-z]:)/i, "");
+  try {
+    return parseReference(decodeURIComponent(path));
+  } catch {
+    // A percent sign that encodes nothing is part of the name.
+    return parseReference(path);
+  }
 }

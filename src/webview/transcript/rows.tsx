@@ -10,7 +10,7 @@ import { tell } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { lastRow, listOf, loadEarlier, state } from "../store";
 import { CallRow, Detail, isLookup, Lookups } from "./call";
-import { UserRow } from "./user";
+import { AnswerRow, UserRow } from "./user";
 
 /** One row, or a run of reads and searches that shows as one. */
 export type Group = [Signal<Row>, ...Signal<Row>[]];
@@ -52,6 +52,8 @@ function RowView({ source }: { source: Signal<Row> }): VNode | null {
   switch (row.kind) {
     case "user":
       return <UserRow row={row} />;
+    case "answer":
+      return <AnswerRow row={row} />;
     case "text":
       return (
         <article class="reply" aria-label="Agent" aria-busy={row.streaming}>

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { bestPaths, withFolders } from "../../../src/view/path-search";
 import { dollars } from "../../../src/webview/format";
 import { BlockStream, lex } from "../../../src/webview/markdown/blocks";
-import { guessReference } from "../../../src/webview/markdown/references";
+import { IN_PROSE, parseAddress, parseReference } from "../../../src/webview/markdown/references";
 
 const BLOCKS = [
   "# Title",
@@ -57,7 +57,7 @@ describe("Markdown that is still being written", () => {
 
 describe("references to files", () => {
   it("reads a path with or without a line", () => {
-    const found = ["src/a.ts:12:5", "a.vue:3-9", "docs/a.md#L7", "C:\\w\\a.ts:2", "package.json"].map(guessReference);
+    const found = ["src/a.ts:12:5", "a.vue:3-9", "docs/a.md#L7", "C:\\w\\a.ts:2", "package.json"].map(parseReference);
     assert.deepEqual(
       found.map(({ path, line }) => [path, line]),
       [
@@ -70,18 +70,18 @@ describe("references to files", () => {
     );
   });
 
-  it("leaves code, addresses and commands alone", () => {
-    const texts = [
-      "console.log",
-      "a.b()",
-      "1.5",
-      "127.0.0.1:80",
-      "http://a.com/b.js",
-      "command:a.ts",
-      "node a.js",
-      "src/**/*.ts",
-    ];
-    assert.deepEqual(texts.filter(guessReference), []);
+  it("leaves numbers, addresses and commands alone", () => {
+    const texts = ["1.5", "127.0.0.1:80", "http://a.com/b.js", "command:a.ts", "src/**/*.ts"];
+    assert.deepEqual(texts.filter(parseReference), []);
+  });
+
+  it("finds them in prose, and in encoded addresses", () => {
+    const parts = "See app/(auth)/login.tsx:4 (and Makefile:3), or p/[id].tsx:2.".split(IN_PROSE);
+    assert.deepEqual([parts[1], parts[3], parts[5]], ["app/(auth)/login.tsx:4", "Makefile:3", "p/[id].tsx:2"]);
+    assert.deepEqual(
+      ["my%20notes/caf%C3%A9.md#L2", "100%.md", "file:///w/a.ts"].map((href) => parseAddress(href).path),
+      ["my notes/café.md", "100%.md", "/w/a.ts"],
+    );
   });
 });
 
