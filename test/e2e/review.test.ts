@@ -473,7 +473,8 @@ describe("reviewing and undoing in the editor", () => {
       await editor.dialog.waitFor();
       await editor.screenshot("undo-move");
       assert.match(await editor.answer("Undo"), /Move moved\.txt to told\.txt/);
-      await shelf("Redo").waitFor();
+      await shelf("Keep").waitFor({ state: "hidden" });
+      assert.equal(editor.read("told.txt"), "told.txt\n");
       await editor.screenshot("undone");
     });
 
