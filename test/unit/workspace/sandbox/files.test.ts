@@ -15,6 +15,10 @@ describe("the sandbox's files and processes", () => {
     return made.sh("sh run.sh");
   };
 
+  /** Whether a process has the pipe `held` open. The ids of confined processes mean nothing out here. */
+  const isHeld = ({ folder }) =>
+    spawnSync("dd", ["if=/dev/null", "of=held", "oflag=nonblock", "conv=nocreat"], { cwd: folder }).status === 0;
+
   it("lets a script write the workspace and a private temp folder, and nothing else", async () => {
     const made = chat();
     const outside = tempFolder({ "kept.txt": "kept" });
@@ -201,16 +205,24 @@ describe("the sandbox's files and processes", () => {
     );
   });
 
+  it("ends the whole tree on Stop, and runs the next command", async () => {
+    const made = chat();
+    const result = script(made, "trap '' TERM; mkfifo held; timeout 600 sleep 600 9<> held & wait");
+    await until(() => isHeld(made));
+    await made.chat.stop();
+    assert.equal((await result).status, "stopped");
+    await until(() => !isHeld(made));
+    assert.equal((await made.sh("echo next")).text, "next\n");
+  });
+
   it("ends every process and removes its folder when the chat closes", async () => {
     const made = chat();
     await made.sh("mkfifo held; (setsid sleep 600 9<> held > /dev/null 2>&1 &)");
     const temp = (await made.sh("grep -o '/ask-agent-sandbox-[^/]*' /proc/self/mountinfo | head -1")).text.trim();
-    const isHeld = () =>
-      spawnSync("dd", ["if=/dev/null", "of=held", "oflag=nonblock"], { cwd: made.folder }).status === 0;
-    await until(isHeld);
+    await until(() => isHeld(made));
     assert.ok(existsSync(join(tmpdir(), temp, "tmp")));
     await made.chat.close();
-    await until(() => !isHeld() && !existsSync(join(tmpdir(), temp)));
+    await until(() => !isHeld(made) && !existsSync(join(tmpdir(), temp)));
   });
 
   it("runs unconfined only when the user agrees, and says in Auto why there is no sandbox", async () => {

@@ -80,6 +80,18 @@ describe("the sandbox's network", () => {
     assert.deepEqual([reasons(made), seen], [["made-up.test", `localhost:${port}`], ["/tunnelled"]]);
   });
 
+  it("withdraws its question on Stop, and asks again the next time", async () => {
+    const { port, seen } = await server();
+    const made = chat({ files, answer: "wait" });
+    const result = made.sh(`node get.js http://localhost:${port}`);
+    await until(() => made.chat.requests.length > 0);
+    await made.chat.stop();
+    assert.deepEqual([(await result).status, made.chat.requests, seen], ["stopped", [], []]);
+    const again = made.sh(`node get.js http://localhost:${port}`);
+    made.chat.answer((await until(() => made.chat.requests[0])).id, { choice: "allow" });
+    assert.equal((await again).text, "hello\n");
+  });
+
   it("holds a background job's connection until a call can ask", async () => {
     const { env } = await world();
     const made = chat({ files, env, answer: { choice: "allow" } });
