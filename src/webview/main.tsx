@@ -41,7 +41,7 @@ function Conversation(): VNode {
 
 function App(): VNode {
   return (
-    <main data-running={String(state.running.value)}>
+    <main data-chat={state.chatId.value} data-running={String(state.running.value)}>
       <h1 class="unseen">Ask Agent chat</h1>
       <Conversation />
       <div class="dock">

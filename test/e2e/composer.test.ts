@@ -33,7 +33,7 @@ describe("the composer", () => {
       "askAgent.mcpServers": { broken: { command: "no-such-program" } },
     },
   });
-  const { button, sees, draftIs, turn } = panel;
+  const { button, sees, draftIs, turn, paste } = panel;
   const option = (name: RegExp) => panel.editor.chat.getByRole("listbox").getByRole("option", { name }).first();
   const mention = async (query: string, name: RegExp) => {
     await until(async () => {
@@ -43,15 +43,6 @@ describe("the composer", () => {
       return true;
     }, 60_000);
   };
-  const paste = (name: string, base64: string) =>
-    panel.editor.composer.evaluate(
-      (box, [name, base64]) => {
-        const clipboardData = new DataTransfer();
-        clipboardData.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
-        box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-      },
-      [name, base64],
-    );
   beforeEach(() => panel.editor.execute("workbench.action.closeAllEditors"));
 
   it("carries the active file and selection from the palette, unless its chip is removed", async () => {
@@ -247,11 +238,8 @@ describe("the composer", () => {
     await inAnyPanel("Made.");
     await editor.reload();
     const tab = await inAnyPanel("Made.");
-    const sidebar = await until(async () => {
-      for (const frame of editor.page.frames()) if (await frame.locator(".welcome").count()) return frame;
-    });
-    assert.equal(await sidebar.getByLabel("Message", { exact: true }).inputValue(), "wip");
-    await sidebar.getByRole("button", { name: "Remove shot.png" }).waitFor();
+    assert.equal(await tab.getByLabel("Message", { exact: true }).inputValue(), "wip");
+    await tab.getByRole("button", { name: "Remove shot.png" }).waitFor();
 
     model.script("From the tab.");
     await tab.getByLabel("Message", { exact: true }).fill("And now?");

@@ -24,9 +24,30 @@ export function usePanel(options: EditorOptions) {
 
     async newChat() {
       await panel.editor.execute("askAgent.stop");
+      const old = await panel.editor.chat.locator("main:not([data-chat=''])").getAttribute("data-chat");
       await panel.editor.execute("askAgent.newChat");
+      await panel.editor.chat.locator(`main[data-chat="${old}"]`).waitFor({ state: "detached" });
       await panel.editor.chat.locator(".welcome").waitFor();
       panel.model.reset();
+    },
+
+    paste: (name: string, base64: string) =>
+      panel.editor.composer.evaluate(
+        (box, [name, base64]) => {
+          const clipboardData = new DataTransfer();
+          clipboardData.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
+          box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+        },
+        [name, base64],
+      ),
+
+    /** Loads the panel's page again, and leaves the extension running. */
+    async reloadPage() {
+      await panel.editor.composer.evaluate(() => document.body.classList.add("old"));
+      await panel.editor.execute("workbench.action.webview.reloadWebviewAction");
+      await until(
+        async () => (await panel.editor.chat.locator("body:not(.old) main:not([data-chat=''])").count()) === 1,
+      );
     },
 
     draftIs: (text: string) => until(async () => assert.equal(await panel.editor.composer.inputValue(), text) ?? true),
