@@ -1,4 +1,3 @@
-import type { Place } from "../ports/files";
 import { type Case, fileRestriction, restriction } from "./files";
 import { absoluteRule, isProtected, isSecret } from "./paths";
 import { ALLOW, type ConnectEffect, type Decision, type ExposeEffect, type Rules } from "./policy";
@@ -6,15 +5,6 @@ import { hostOf, parseAll, type Rule, type RuleCache } from "./rules";
 
 /** The tools whose allow rules open a path to confined commands. What a command may write, it may read. */
 const OPENING = { read: ["Read", "SandboxRead", "SandboxWrite"], write: ["Edit", "SandboxWrite"] };
-
-/** What a command that is confined to the workspace may do with a file. */
-export function commandAccess(place: Place, rules: Rules, cache?: RuleCache): "none" | "read" | "write" {
-  const judged: Case = { tool: "Bash", mode: "auto", rules: parseAll(rules, cache) };
-  const may = (access: "read" | "write"): boolean =>
-    judgeExposure({ kind: "expose", access, place }, judged).verdict === "allow";
-  if (!may("read")) return "none";
-  return may("write") ? "write" : "read";
-}
 
 /** The rules on paths as globs, absolute or from any root. One that matches a folder covers its files. */
 export function pathRules(

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { locate } from "../../../src/files/paths";
 import { nodeFiles } from "../../../src/node/files";
 import { decide } from "../../../src/permissions/decide";
-import { commandAccess, pathRules } from "../../../src/permissions/sandbox";
+import { pathRules } from "../../../src/permissions/sandbox";
 import { judgeOn, policyOf } from "../../support/gate";
 import { tempFolder } from "../../support/temp";
 
@@ -111,11 +111,14 @@ describe("the gate with a sandbox", () => {
 
   it("opens a secret or another folder to commands, and to nothing else", async () => {
     const at = (path) => locate(nodeFiles([folder]), path);
-    const expose = async (access, path) =>
-      decide("Bash", [{ kind: "expose", access, place: await at(path) }], policyOf());
+    const expose = async (access, path, rules) =>
+      decide("Bash", [{ kind: "expose", access, place: await at(path) }], policyOf(rules));
     const allow = [...(await expose("read", ".env")).always, ...(await expose("write", "../out")).always];
-    const access = (rules, paths) =>
-      Promise.all(paths.map(async (path) => commandAccess(await at(path), policyOf(rules).rules)));
+    const accessTo = async (path, rules) => {
+      for (const kind of ["write", "read"]) if ((await expose(kind, path, rules)).verdict === "allow") return kind;
+      return "none";
+    };
+    const access = (rules, paths) => Promise.all(paths.map((path) => accessTo(path, rules)));
     const paths = ["src/a.ts", ".vscode/tasks.json", "db/a.sql", ".env", "../out/a"];
     assert.deepEqual(await access({}, paths), ["write", "read", "write", "none", "read"]);
     const rules = { allow, deny: ["Read(*.sql)"], ask: ["Edit(src)"] };
