@@ -8,7 +8,7 @@ import { brief, clip, isRecord } from "../../util";
 import type { Desk } from "./desk";
 import { importedBy, likeliest, listing, literal } from "./find";
 import { termsOf } from "./relevance";
-import { PYTHON } from "./test-command";
+import { PYTHON, projectTests } from "./test-command";
 
 const CLAIM =
   /```|\b(I|I've|have|been|was|now) (changed|updated|fixed|added|created|renamed|removed|edited|modified)\b/i;
@@ -42,7 +42,9 @@ async function showUses(desk: Desk): Promise<void> {
 
 export async function runCommand(desk: Desk): Promise<void> {
   if (!desk.has("Bash")) return study(desk);
-  const question = `${listing(desk.paths)}\nWhich shell command does that? Use ${PYTHON} for Python and node for JavaScript.`;
+  const tests = await projectTests(desk.run.turn, desk.message.text, desk.paths);
+  const hints = `Use ${PYTHON} for Python and node for JavaScript.${tests ? ` The tests are run by \`${tests}\`.` : ""}`;
+  const question = `${listing(desk.paths)}\nWhich shell command does that? ${hints}`;
   await desk.execute((await desk.choose(question, { command: z.string().min(1) })).command);
 }
 

@@ -9,6 +9,7 @@ import { type Desk, Interruption, MOST_FILES } from "./desk";
 import { importedBy, isTest, likeliest, listing, namedIn, newPathsIn } from "./find";
 import { fenced, type View } from "./prompt";
 import { termsOf } from "./relevance";
+import { renamedIn, renameEverywhere } from "./rename";
 import { codeIn, merge, replacement } from "./rewrite";
 
 const MOST_TRIES = 3;
@@ -130,6 +131,8 @@ async function rewrite(desk: Desk, view: View, tries: number, removing = false, 
   const order = `Edit ${title} to do what the request asks, and change nothing else. ${lead} with the updated code in one code block.`;
   const code = await writeCode(desk, order, view, tries);
   if (!code) return false;
+  const renamed = renamedIn(lines, code, desk.message.text);
+  if (renamed) return renameEverywhere(desk, ...renamed);
   const merged = merge(lines, code, (name) => removing && desk.message.text.includes(name));
   const after = before
     .split("\n")

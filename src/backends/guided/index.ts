@@ -12,7 +12,12 @@ import { kindOf } from "./kind";
 import { rename } from "./rename";
 
 const INQUIRIES = { question: study, run: runCommand, tool: useTool };
-const CHANGES = { edit, create, rename, remove: (desk: Desk) => edit(desk, true) };
+const CHANGES = {
+  edit,
+  create,
+  rename: async (desk: Desk) => ((await rename(desk)) ? desk.test() : edit(desk)),
+  remove: (desk: Desk) => edit(desk, true),
+};
 /** How often new errors or a Stop hook may send the model back to work. */
 const MOST_RETURNS = 2;
 

@@ -11,10 +11,14 @@ const FAILING = /test.{0,60}\b(fail(s|ing|ed)?|broken|pass)\b|\b(failing|broken)
 
 /** The test that a request is about: the command that it spells out, or where it speaks of failing, the project's. */
 export async function testCommandFor(turn: Turn, text: string, paths: string[]): Promise<string | undefined> {
-  const command = SPELT_OUT.exec(text)?.[0];
+  return SPELT_OUT.exec(text)?.[0] ?? (FAILING.test(text) ? projectTests(turn, text, paths) : undefined);
+}
+
+/** The command for the project's tests. Where it can, it runs only the file that the text names. */
+export async function projectTests(turn: Turn, text: string, paths: string[]): Promise<string | undefined> {
   const { files } = turn.workspace;
   const [root] = files.roots();
-  if (command || !root || !FAILING.test(text)) return command;
+  if (!root) return undefined;
   // The path goes into a command.
   const file = namedIn(text, paths).find((path) => isTest(path) && /^\w[\w./-]*$/.test(path)) ?? "";
   const { testCommands } = await toolingOf(files, root.uri, (place) => mayRead(turn, place));

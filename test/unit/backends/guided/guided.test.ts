@@ -145,6 +145,13 @@ describe("the guided profile", () => {
     assert.equal(read(".env"), FILES[".env"]);
   });
 
+  it("takes a rename in one file to all of them", async () => {
+    start({}, RAISE[0], json({ file: "one.js" }), code("function second() {\n  return 1;\n}"));
+    writeFiles(cwd, { "one.js": "function first() {\n  return 1;\n}\n", "use.js": "first();\n" });
+    await agent.prompt("first should be called second");
+    assert.deepEqual([read("one.js"), read("use.js")], ["function second() {\n  return 1;\n}\n", "second();\n"]);
+  });
+
   it("runs the named test, takes back a change that did nothing for it, and goes on until it passes", async () => {
     const sum = (body) => code(`exports.sum = (a, b) => Math.min(MAX_USERS, ${body});`);
     start({}, json({ kind: "edit" }), sum("a - b + 0"), sum("a + b"));
