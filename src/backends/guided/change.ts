@@ -105,13 +105,14 @@ async function fixTest(desk: Desk, output: string): Promise<void> {
     if (!(await rewrite(desk, view, tries, false, true))) continue;
     const failure = await desk.test();
     if (!failure) return;
-    if (withoutTimes(failure) === withoutTimes(last)) await apply(desk, view.path, before);
+    if (gistOf(failure) === gistOf(last)) await apply(desk, view.path, before);
     last = failure;
   }
 }
 
-function withoutTimes(output: string): string {
-  return output.replace(/\d+\.\d+|(?<=line |:)\d+/g, "");
+/** Without what differs from run to run: times, line numbers and the notes in brackets that Bash adds. */
+function gistOf(output: string): string {
+  return output.replace(/\d+\.\d+|(?<=line |:)\d+|^\[.*\]$\n?/gm, "").trim();
 }
 
 async function pick(desk: Desk, views: View[]): Promise<View | undefined> {
