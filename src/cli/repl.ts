@@ -14,8 +14,10 @@ export function listen(session: Session, keyboard: Keyboard, screen: Screen, fir
     const line = typed.trim();
     const { chat } = session.front;
     const isMessage = line !== "" && !/^(\/|(exit|reset)$)/.test(line);
-    // The agent reads it at its next step. A command waits for the turn to end, and so does all that follows it.
-    if (attended && chat.running && isMessage && lines.length === 0) void chat.send(line);
+    const midTurn = attended && chat.running && lines.length === 0;
+    // These hold from the agent's next step. Any other command waits for the turn to end, and so does all after it.
+    if (midTurn && isMessage) void chat.send(line);
+    else if (midTurn && /^\/(mode|model)(\s|$)/.test(line)) void session.adjust(line);
     else if (line) lines.push(line);
     wake();
   });

@@ -111,20 +111,27 @@ export class Session {
       if (chat.running) await chat.retry();
       const result = chat.transcript.main.last("result");
       return result && result !== before && !isOwn ? result.reason : "done";
-    }).catch((error): EndReason => {
-      screen.say(`Error: ${messageOf(error)}`, "red");
-      return "error";
-    });
+    }).catch((error) => this.failed(error));
     const { saveError, queue } = front.chat;
     if (saveError) screen.say(saveError, "red");
     if (queue.length > 0) screen.say(`${plural(queue.length, "message")} of yours will go with the next one.`);
     return reason;
   }
 
+  /** Carries out one of the terminal's commands beside the turn that is running. */
+  async adjust(text: string): Promise<void> {
+    await expandSlash(text, async () => terminalCommands(this.context)).catch((error) => this.failed(error));
+  }
+
   /** Tells how to go on with the chat, if it has been stored. */
   tellId(): void {
     const { store, chat } = this.front;
     if (store?.has(chat.id)) this.screen.say(`To go on with this chat: ask-agent --resume ${chat.id}`, "dim");
+  }
+
+  private failed(error: unknown): EndReason {
+    this.screen.say(`Error: ${messageOf(error)}`, "red");
+    return "error";
   }
 
   private async stoppable(work: (signal: AbortSignal) => Promise<EndReason>): Promise<EndReason> {

@@ -75,9 +75,9 @@ export class Runtime {
  * What is stored may lie in the workspace, as it does when that is the home folder. It holds other projects' chats and
  * the agent's own permissions, so undo must not take it back. Gives the rules that keep the agent out.
  */
-async function guardStorage({ files, watcher, log }: Workspace, top: string): Promise<string[]> {
-  watcher.leaveOut(top);
-  const place = await locate(files, fileUri(top)).catch(logged(log, `${top} cannot be found`));
+async function guardStorage(workspace: Workspace, top: string): Promise<string[]> {
+  workspace.addStore(top);
+  const place = await locate(workspace.files, fileUri(top)).catch(logged(workspace.log, `${top} cannot be found`));
   return (place?.relative && absoluteRule("Read", place)) || [];
 }
 

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Command, Running } from "../ports/shell";
 import { Emitter } from "../util";
@@ -36,9 +35,7 @@ export class Jobs {
     private readonly folder: string,
   ) {
     const { processes, log, shell } = workspace;
-    // The chat's folder, and the store around it. A temporary chat has none.
-    const storage = [dirname(folder), dirname(dirname(folder))].filter((path) => path !== tmpdir());
-    this.sandbox = new Sandbox({ processes, log, env: () => shell.env() }, storage);
+    this.sandbox = new Sandbox({ processes, log, env: () => shell.env() }, [dirname(folder), ...workspace.stores]);
   }
 
   async start(command: Command, how: { interactive?: boolean; confine?: Confine; signal: AbortSignal }): Promise<Job> {

@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { join, sep } from "node:path";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Log } from "../ports";
 import { isRecord, messageOf, parseJson } from "../util";
 import { readText } from "./git-head";
 import { isAlive } from "./is-alive";
+import { isWithin } from "./sandbox/policy";
 
 /** No write of one file takes this long, and the id of a process that died may be used again. */
 const STALE_LOCK_MS = 30_000;
@@ -101,7 +102,7 @@ export class Neighbours {
       const mailbox = join(this.folder, name);
       if (!isAlive(Number.parseInt(name, 10))) fs.rmSync(mailbox, { force: true });
       const roots = lettersIn(mailbox)[0]?.roots ?? [];
-      const concerned = roots.some((root) => paths.some((path) => contains(root, path) || contains(path, root)));
+      const concerned = roots.some((root) => paths.some((path) => isWithin(path, root) || isWithin(root, path)));
       if (concerned && post(mailbox, letter)) reached.push(name);
     }
     return reached;
@@ -123,10 +124,6 @@ export class Neighbours {
       return undefined;
     }
   }
-}
-
-function contains(folder: string, path: string): boolean {
-  return join(path, sep).startsWith(join(folder, sep));
 }
 
 /** False if its owner has just closed it. */

@@ -25,6 +25,8 @@ export class Workspace implements Host {
   readonly pipes = new Pipes(this.processes);
   /** The write lock: no two chats write or undo at the same time. */
   readonly exclusively = oneAtATime();
+  /** The folders in which chats are stored. Undo never looks into them, and the sandbox hides them. */
+  readonly stores = new Set<string>();
   private shellName: Promise<string> | undefined;
 
   constructor(host: Host) {
@@ -41,6 +43,11 @@ export class Workspace implements Host {
   /** Where programs start: the first root, if it is on a disk. */
   get folder(): string | undefined {
     return this.files.roots()[0]?.path;
+  }
+
+  addStore(folder: string): void {
+    this.stores.add(folder);
+    this.watcher.leaveOut(folder);
   }
 
   describeShell(): Promise<string> {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "../../../scripts/project";
 import { everything, oddServer, pidsIn } from "../../support/mcp";
@@ -197,6 +197,18 @@ describe("the terminal front", () => {
     assert.deepEqual([exists("begun"), existsSync(join(folder, rules))], [false, true]);
   });
 
+  it("hides the chats of other projects from a confined command, wherever they are stored", async function () {
+    if (process.platform !== "linux") this.skip();
+    // The sandbox gives a command a /tmp of its own, which would hide them anyway.
+    state = join(ROOT, ".cache", `state-${process.pid}`);
+    model.script("Noted", call("Bash", { command: `grep -r heron '${state}'` }), "Done");
+    await print("A heron", "--cwd", tempFolder());
+    await print("Look", "--permission-mode=auto");
+    rmSync(state, { recursive: true });
+    assert.doesNotMatch(model.last.results[0].text, /A heron/);
+    assert.match(model.last.results[0].text, /sandbox keeps commands from reading/);
+  });
+
   it("answers where nothing can be stored", async () => {
     model.script("Fine");
     state = join(tempFolder({ file: "" }), "file");
@@ -287,6 +299,19 @@ describe("the terminal front", () => {
       assert.match(model.requests[0].text, /^See one\n\ttwo\nplease/);
       assert.equal(read("a.txt"), "mine\n");
       for (const sent of ["\u001b]", "\u0007", "\u009b", "\u001b[5m"]) assert.ok(!stdout.includes(sent));
+    });
+
+    it("takes another model or mode from the next step of a turn", async () => {
+      const { ended, once } = terminal(["--permission-mode=acceptEdits", "Go"]);
+      const typed = hold();
+      model.script({ before: typed, ...write("a.txt") }, "Finished");
+      await model.request(0);
+      await once("… ", "/mode plan\r/model other\r");
+      await once("model is other");
+      typed.release();
+      await once("Finished", "exit\r");
+      await ended;
+      assert.deepEqual([exists("a.txt"), model.last.body.model], [false, "other"]);
     });
 
     it("undoes an uncertain change only when that is chosen", async () => {

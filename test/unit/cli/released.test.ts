@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../../scripts/project";
 import { call, modelServer } from "../../support/model-server";
@@ -54,6 +54,37 @@ describe("the examples of the first release", () => {
     writeFiles(cwd, { "program.mjs": program });
     model.script(...edit, "Fixed", call("weather", { city: "Oslo" }), ({ results }) => results[0].text);
     assert.deepEqual([await run(["program.mjs"]), readme()], ["Fixed done true Rain in Oslo\n", "bar\n"]);
+  });
+
+  it("run as a hook, a skill and an MCP server", async () => {
+    const home = tempFolder({ "bin/check-path": "#!/bin/sh\necho Not that path >&2; exit 2\n" });
+    chmodSync(join(home, "bin/check-path"), 0o755);
+    const hook = { matcher: "Edit|Write", hooks: [{ type: "command", command: "~/bin/check-path", timeout: 10 }] };
+    const options = { permissionMode: "acceptEdits", hooks: { PreToolUse: [hook] } };
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the editor's variable
+    const docs = { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "${workspaceFolder}/docs"] };
+    writeFiles(cwd, {
+      "program.mjs": `import { Agent } from "ask-agent"; await new Agent(${JSON.stringify(options)}).prompt("Go");`,
+      ".claude/skills/release/SKILL.md":
+        "---\ndescription: Cuts a release. Use when asked to publish or tag a version.\n---\n\n1. Update CHANGELOG.md …\n",
+      "servers.json": JSON.stringify({ mcpServers: { docs } }),
+      "docs/a.txt": "Herons",
+    });
+    // npx finds the package here, and asks no registry.
+    symlinkSync(join(ROOT, "node_modules"), join(cwd, "node_modules"), "junction");
+    const env = { ...model.env, HOME: home, npm_config_offline: "true" };
+
+    model.script(...edit, "Refused");
+    await run(["program.mjs"], { env });
+    assert.match(model.last.system, /release\/SKILL\.md.*Cuts a release/);
+    assert.match(model.last.results[0].text, /Not that path/);
+    assert.equal(readme(), "foo\n");
+
+    model.script(
+      call("mcp__docs__read_text_file", { path: join(cwd, "docs/a.txt") }),
+      ({ results }) => results[0].text,
+    );
+    assert.match(await cli(["-p", "Go", "--mcp-config=servers.json", "--allow=mcp__docs"], { env }), /Herons/);
   });
 
   it("run in a shell", async () => {
