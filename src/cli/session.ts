@@ -150,7 +150,11 @@ export class Session {
   }
 
   private async open(id: string | undefined): Promise<void> {
+    const opened = Date.now();
     await this.front.open(id);
+    // Opening is when a chat finds that its last run was killed.
+    const { events } = this.front.chat.transcript;
+    for (const event of events) if (event.type === "notice" && event.time >= opened) this.report.show(event);
     this.watch();
   }
 

@@ -80,6 +80,17 @@ describe("the terminal front", () => {
     assert.deepEqual([(await ended).code, await request.closed], [130, { aborted: true }]);
   });
 
+  it("says once that the last run was killed, and undoes what it had written", async () => {
+    model.script(write("a.txt"), { text: ["Half", hold()] });
+    const { child, ended } = start(["-p", "Go", "--permission-mode=acceptEdits"], { input: "" });
+    await model.request(1);
+    child.kill("SIGKILL");
+    await ended;
+    assert.match((await print("-c", "/undo")).stderr, /interrupted.*Undid/s);
+    assert.ok(!exists("a.txt"));
+    assert.doesNotMatch((await print("-c", "/redo")).stderr, /interrupted/);
+  });
+
   it("chats over a pipe, where no line counts as an approval", async () => {
     model.script(write("a.txt"), "One", "Two", "Three");
     const { code, stdout } = await start([], { input: "Write\ny\nreset\nAnew\nexit\nNever\n" }).ended;
