@@ -76,13 +76,18 @@ export class Chat {
     this.secrets = new Secrets(workspace);
     // The chats may be stored in the workspace, and undo must not take back their logs.
     if (!storage.temporary) workspace.watcher.leaveOut(dirname(folder));
+    const log = this.changeLog();
     this.changes = new Changes({
       workspace,
       noUndo: storage.temporary,
       folder: join(folder, "changes"),
-      log: this.changeLog(),
+      log,
     });
     this.jobs = new Jobs(workspace, join(folder, "jobs"));
+    this.jobs.news.on(({ note, notice }) => {
+      if (notice) log.warn?.(notice);
+      log.tell(note);
+    });
     this.restore = new Restore(this);
     endInterruptedTurn(this.transcript);
     this.drafts = new Drafts(this, storage);

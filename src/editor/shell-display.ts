@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { visible } from "../permissions/visible";
 import type { Command, Display } from "../ports/shell";
+import { brief } from "../util";
 
 const CTRL_C = "\x03";
 /** The most that is held back while a terminal opens. */
@@ -15,6 +16,10 @@ const OPEN_MS = 300;
 class Screen implements vscode.Pseudoterminal {
   private readonly written = new vscode.EventEmitter<string>();
   readonly onDidWrite = this.written.event;
+  private readonly renamed = new vscode.EventEmitter<string>();
+  readonly onDidChangeName = this.renamed.event;
+  /** The command on show, or the last that was. */
+  command: Command | undefined;
   /** Stops the command on show. Undefined while there is none. */
   stop: (() => void) | undefined;
   closed = false;
@@ -24,16 +29,25 @@ class Screen implements vscode.Pseudoterminal {
   private backlog: string | undefined = "";
 
   /** Takes on a command. The terminal comes into view only once, so that a panel which the user closes stays closed. */
-  begin(stop: () => void): void {
+  begin(command: Command, stop: () => void): void {
+    this.command = command;
     this.stop = stop;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      const iconPath = new vscode.ThemeIcon("sparkle");
-      this.terminal ??= vscode.window.createTerminal({ name: "Ask Agent", pty: this, iconPath, isTransient: true });
-      if (!this.stop || this.revealed || this.closed) return;
-      this.revealed = true;
-      this.terminal.show(true);
-    }, OPEN_MS);
+    this.timer = setTimeout(() => this.present(this.stop !== undefined && !this.revealed), OPEN_MS);
+  }
+
+  /** Opens the terminal if need be, under the name of its command. */
+  present(reveal: boolean): void {
+    if (this.closed) return;
+    const iconPath = new vscode.ThemeIcon("sparkle");
+    this.terminal ??= vscode.window.createTerminal({ name: this.name(), pty: this, iconPath, isTransient: true });
+    this.renamed.fire(this.name());
+    this.revealed ||= reveal;
+    if (reveal) this.terminal.show(true);
+  }
+
+  private name(): string {
+    return visible(brief(this.command?.command ?? "", 40));
   }
 
   dispose(): void {
@@ -42,6 +56,7 @@ class Screen implements vscode.Pseudoterminal {
   }
 
   open(): void {
+    this.renamed.fire(this.name());
     this.written.fire(this.backlog ?? "");
     this.backlog = undefined;
   }
@@ -66,11 +81,12 @@ class Screen implements vscode.Pseudoterminal {
 export function createDisplays(context: vscode.ExtensionContext): (command: Command, stop: () => void) => Display {
   let screens: Screen[] = [];
   context.subscriptions.push(new vscode.Disposable(() => screens.map((screen) => screen.dispose())));
-  return ({ command, cwd }, stop) => {
+  return (shown, stop) => {
+    const { command, cwd } = shown;
     screens = screens.filter((screen) => !screen.closed);
     const screen = screens.find((other) => !other.stop) ?? new Screen();
     if (!screens.includes(screen)) screens.push(screen);
-    screen.begin(stop);
+    screen.begin(shown, stop);
     screen.print(`\x1b[2m${visible(cwd)} $\x1b[22m \x1b[1m${visible(command)}\x1b[22m\n`);
     let atLineStart = true;
     return {
@@ -82,6 +98,11 @@ export function createDisplays(context: vscode.ExtensionContext): (command: Comm
       end(status) {
         screen.print(`${atLineStart ? "" : "\n"}\x1b[2m[${status}]\x1b[22m\n\n`);
         screen.stop = undefined;
+      },
+      reveal() {
+        if (screen.closed || screen.command !== shown) return false;
+        screen.present(true);
+        return true;
       },
     };
   };

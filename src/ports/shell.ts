@@ -35,6 +35,8 @@ export type Sink = (bytes: Uint8Array) => void;
 export interface Display {
   write(text: string): void;
   end(status: string): void;
+  /** False if it has been closed, or has gone on to another command. */
+  reveal(): boolean;
 }
 
 export interface Shell {

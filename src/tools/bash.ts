@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { homedir } from "node:os";
 import * as z from "zod";
 import { tool } from "../agent/tool";
@@ -108,9 +109,10 @@ async function execute(
   const sandboxNotes: string[] = [];
   const watch = async (): Promise<Job> => {
     signal.throwIfAborted();
-    const job = await jobs.start(command, { interactive, confine: confined?.confine, signal });
+    const job = await jobs.start(command, { callId, interactive, confine: confined?.confine, signal });
     const listener = job.printed.on(progress);
-    const waitForExit = (): Promise<unknown> => within(wait, abortable(job.exited, signal)).catch(() => job.stop());
+    const over = Promise.race([job.exited, once(job.detach.signal, "abort")]);
+    const waitForExit = (): Promise<unknown> => within(wait, abortable<unknown>(over, signal)).catch(() => job.stop());
     sandboxNotes.push(...(await attending(job, context, waitForExit)));
     listener.dispose();
     sandboxNotes.push(...((await confined?.settle(job)) ?? []));
@@ -142,5 +144,6 @@ function outcome(job: Job, where: string, timeout: number | undefined): string |
   if (job.state === "exited")
     return job.exitCode === 0 && !where ? undefined : `Exit code ${job.exitCode ?? "unknown"}${where}`;
   if (job.exitCode !== undefined) return `Exit code ${job.exitCode}. A process that it started runs on ${next}`;
+  if (job.detach.signal.aborted) return `The user has sent it to the background. It goes on ${next}`;
   return timeout ? `Still running after ${timeout / 1000} s. It goes on in the background ${next}` : `Running ${next}`;
 }

@@ -31,12 +31,16 @@ export const jobTool = tool({
       // The command has passed the gate, and this touches nothing else.
       effects: [],
       async run() {
+        job.attended = true;
         if (stop) await jobs.stop(id);
         const listener = job.printed.on(progress);
         const waitForEnd = async (): Promise<void> => {
           if (wait && !stop) await within(Math.min(wait, MAX_WAIT_MS), abortable(job.ended, signal));
         };
-        const notes = await attending(job, context, waitForEnd).finally(listener.dispose);
+        const notes = await attending(job, context, waitForEnd).finally(() => {
+          listener.dispose();
+          job.attended = job.state !== "running";
+        });
         const status = job.status();
         const text = await (offset === undefined ? unreadOutput(job, outputLimit) : page(job, offset, outputLimit));
         const content = [

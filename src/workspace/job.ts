@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
-import type { Command, Running } from "../ports/shell";
+import type { Command, Display, Running } from "../ports/shell";
 import { Emitter, within } from "../util";
 import { Output } from "./output";
 
@@ -16,11 +16,18 @@ export class Job {
   readonly output: Output;
   /** New output as text, thinned out when there is too much. */
   readonly printed = new Emitter<string>();
+  /** Aborts when the user sends it to the background, so that its call waits no longer. */
+  readonly detach = new AbortController();
   state: "running" | "exited" | "stopped" = "running";
   /** The shell's. A job runs on after that for as long as something that the shell started does. */
   exitCode: number | undefined;
   /** Whether it has outlasted the call that started it, which is what makes it a job to the user. */
   background = false;
+  /** Whether a call is waiting for it, or has told the model of its end. */
+  attended = false;
+  /** Whether it has failed with nobody watching, and the user has not yet dismissed that. */
+  failed = false;
+  display: Display | undefined;
   /** How much of the output the model has been given. */
   reported = 0;
   /** Says what the sandbox has kept from it, going by a part of its output. */
@@ -37,6 +44,7 @@ export class Job {
 
   constructor(
     readonly id: string,
+    readonly callId: string,
     readonly command: Command,
     logFile: string,
   ) {

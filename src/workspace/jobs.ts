@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { dirname, join } from "node:path";
 import type { Command, Running } from "../ports/shell";
-import { Emitter } from "../util";
+import { brief, Emitter } from "../util";
 import { Job } from "./job";
+import { plainText } from "./output";
 import { type Confine, runCommand } from "./run";
 import { Sandbox } from "./sandbox/sandbox";
 import type { Workspace } from "./workspace";
@@ -10,6 +11,9 @@ import type { Workspace } from "./workspace";
 const MAX_RUNNING = 32;
 /** How many finished jobs of a chat keep their output. */
 const MAX_FINISHED = 20;
+/** How much of the end of a job's output is shown again to the user, and given to the model when the job ends. */
+const SHOWN_BYTES = 100_000;
+const TOLD_BYTES = 2000;
 
 /** A background job, as the user sees it. */
 export interface JobInfo {
@@ -18,6 +22,8 @@ export interface JobInfo {
   cwd: string;
   startedAt: number;
   running: boolean;
+  /** It has failed by itself, and stays in view until the user dismisses it. */
+  failed: boolean;
   /** Such as "running", "stopped" or "exited with code 1". */
   status: string;
 }
@@ -27,8 +33,11 @@ export class Jobs {
   /** Fires when `list()` would give something else. */
   readonly changed = new Emitter();
   readonly sandbox: Sandbox;
+  /** Fires when a job ends that no call is waiting for, with words for the model and perhaps for the user. */
+  readonly news = new Emitter<{ note: string; notice?: string }>();
   private readonly jobs = new Map<string, Job>();
   private readonly starting = new Set<Promise<unknown>>();
+  private closing = false;
 
   constructor(
     private readonly workspace: Workspace,
@@ -38,7 +47,10 @@ export class Jobs {
     this.sandbox = new Sandbox({ processes, log, env: () => shell.env() }, [dirname(folder), ...workspace.stores]);
   }
 
-  async start(command: Command, how: { interactive?: boolean; confine?: Confine; signal: AbortSignal }): Promise<Job> {
+  async start(
+    command: Command,
+    how: { callId: string; interactive?: boolean; confine?: Confine; signal: AbortSignal },
+  ): Promise<Job> {
     if (this.all().filter((job) => job.state === "running").length >= MAX_RUNNING) {
       throw new Error(`${MAX_RUNNING} jobs are running already. Stop one first.`);
     }
@@ -46,7 +58,7 @@ export class Jobs {
     const { shell } = workspace;
     // Not a counter: the chat may hold the ids of jobs from before the window was reloaded.
     const id = `job-${randomBytes(3).toString("hex")}`;
-    const job = new Job(id, command, join(folder, `${id}.log`));
+    const job = new Job(id, how.callId, command, join(folder, `${id}.log`));
     const interact = how.interactive ? shell.interact : undefined;
     const launch: Promise<Running> =
       interact?.(command, job.sink, how.signal) ?? runCommand(workspace, command, job.sink, how.confine);
@@ -58,10 +70,11 @@ export class Jobs {
     await started.finally(() => this.starting.delete(started));
 
     if (how.confine) void this.sandbox.serveUntil(job.ended);
-    const display = interact ? undefined : shell.show?.(command, () => void job.stop());
-    job.printed.on((text) => display?.write(text));
+    job.display = interact ? undefined : shell.show?.(command, () => void job.stop());
+    job.printed.on((text) => job.display?.write(text));
     void job.ended.then(() => {
-      display?.end(job.status());
+      job.display?.end(job.status());
+      if (job.background && !job.attended && !this.closing) this.report(job);
       if (job.background) this.changed.fire();
     });
     return job;
@@ -88,13 +101,33 @@ export class Jobs {
         ...job.command,
         startedAt: job.startedAt,
         running: job.state === "running",
+        failed: job.failed,
         status: job.status(),
       }));
   }
 
+  /** Of a job that has failed, it only dismisses the failure. */
   async stop(id: string): Promise<void> {
-    await this.jobs.get(id)?.stop();
+    const job = this.jobs.get(id);
+    if (!job) return;
+    await job.stop();
+    job.failed = false;
     this.changed.fire();
+  }
+
+  sendToBackground(callId: string): void {
+    for (const job of this.all()) if (job.callId === callId) job.detach.abort();
+  }
+
+  /** Brings a job's output into view, in a new display if its own is gone. */
+  show(id: string): void {
+    const job = this.jobs.get(id);
+    if (!job || job.display?.reveal()) return;
+    const display = this.workspace.shell.show?.(job.command, () => {});
+    display?.write(plainText(job.output.latest(0, SHOWN_BYTES)));
+    display?.end(job.status());
+    display?.reveal();
+    if (job.state !== "running") job.display = display;
   }
 
   /** Ends the jobs that start from now on when `signal` aborts. Stop ends a turn's own jobs, and not earlier ones. */
@@ -107,9 +140,25 @@ export class Jobs {
 
   /** For when the chat closes: ends every job and deletes the stored output. */
   async stopAll(): Promise<void> {
+    this.closing = true;
     await Promise.allSettled(this.starting);
     await Promise.all(this.all().map((job) => this.stop(job.id).then(() => job.output.discard())));
     await this.sandbox.close();
+  }
+
+  private report(job: Job): void {
+    const command = brief(job.command.command, 80);
+    if (job.state === "stopped") {
+      this.news.fire({ note: `The user stopped ${job.id} (${command}).` });
+      return;
+    }
+    job.failed = job.exitCode !== 0;
+    const last = plainText(job.output.latest(job.reported, TOLD_BYTES)).trimEnd();
+    const output = last && ` Its output, which the Job tool has in full, ends:\n${last}`;
+    this.news.fire({
+      note: `${job.id} (${command}) ${job.status()}.${output}`,
+      notice: `The job “${command}” ${job.status()}.`,
+    });
   }
 
   private all(): Job[] {

@@ -188,7 +188,8 @@ describe("commands and permissions in the editor", () => {
     await idle();
 
     const second = await startTree();
-    await editor.evaluate((vscode) => vscode.window.terminals.find(({ name }) => name === "Ask Agent").show());
+    const show = (vscode) => vscode.window.terminals.find(({ name }) => name.startsWith("sh -c")).show() ?? true;
+    await until(() => editor.evaluate(show));
     await editor.page.locator(".terminal-wrapper.active .xterm.focus").waitFor();
     await editor.page.keyboard.press("Control+C");
     await second.ended();
