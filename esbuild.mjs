@@ -10,6 +10,7 @@ const VENDORS = {
   "@anthropic-ai/sdk": "anthropic",
   "@anthropic-ai/sandbox-runtime": "sandbox-runtime",
   openai: "openai",
+  "openid-client": "openid-client",
   "@modelcontextprotocol/client": "mcp-client",
   "@modelcontextprotocol/server": "mcp-server",
   "@babel/parser": "babel",
