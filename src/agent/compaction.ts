@@ -86,6 +86,10 @@ async function summarise(run: Run, provider: Provider, story: string, size: numb
 function userWordsIn(events: ChatEvent[]): string[] {
   return events.flatMap((event) => {
     if (event.type === "user") return [`<message>\n${event.text}\n</message>`];
+    if (event.type === "answer" && (!event.callId || (event.to === "plan" && event.accepted))) {
+      const asked = event.edited ? `, as they edited it:\n${event.asked}\n` : ` ${brief(event.asked, 200)}: `;
+      return event.edited || event.text ? [`On the ${event.to}${asked}${event.text ?? ""}`] : [];
+    }
     if (event.type !== "tool_result" || (event.status !== "denied" && event.kind !== "question")) return [];
     return [`On ${event.name} ${brief(event.subject, 200)}: ${textOf(event.content)}`];
   });

@@ -35,6 +35,8 @@ export class OpenChats {
   readonly reviewChanged = new Emitter();
   /** The chat in the sidebar. */
   current: Chat;
+  /** The ids of the chats that have editor tabs, or had them when the window closed. */
+  tabbed: string[] = [];
 
   private readonly chats = new Map<string, Chat>();
   private readonly opening = new Map<string, Promise<Chat>>();
@@ -62,10 +64,13 @@ export class OpenChats {
     // Release 0.1 kept these in the workspace state.
     const read = (key: string): unknown => (isRecord(saved) ? saved[key] : this.context.workspaceState.get(key));
     const id = String(read("currentChat"));
-    this.reviewed = [read("chatsInReview")]
-      .flat()
-      .map(String)
-      .filter((other) => this.store.has(other));
+    const stored = (key: string): string[] =>
+      [read(key)]
+        .flat()
+        .map(String)
+        .filter((other) => this.store.has(other));
+    this.reviewed = stored("chatsInReview");
+    this.tabbed = stored("chatsInTabs");
     if (this.store.has(id)) await this.show(id).catch(showError);
     for (const other of this.reviewed.toReversed())
       this.open(other).catch(logged(log, "A chat in review stays closed"));
@@ -182,8 +187,17 @@ export class OpenChats {
     this.remember();
   }
 
+  rememberTabs(ids: string[]): void {
+    this.tabbed = ids;
+    this.remember();
+  }
+
   private remember(): void {
-    const json = JSON.stringify({ currentChat: this.current.id, chatsInReview: this.reviewed });
+    const json = JSON.stringify({
+      currentChat: this.current.id,
+      chatsInReview: this.reviewed,
+      chatsInTabs: this.tabbed,
+    });
     if (json === this.remembered) return;
     try {
       mkdirSync(this.store.folder, { recursive: true, mode: 0o700 });

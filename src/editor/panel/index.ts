@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Chat } from "../../chats/chat";
 import { Emitter } from "../../util";
 import { Feed } from "../../view/feed";
+import { allTabs } from "../files/open";
 import { showError } from "../log";
 import type { Mcp } from "../mcp";
 import type { Models } from "../models";
@@ -38,6 +39,8 @@ export function registerPanel(
     },
   };
   const tabs = new Map<Chat, { tab: vscode.WebviewPanel; view: ChatView; hold: vscode.Disposable }>();
+  /** The chats of the tabs from before a reload. The editor brings a tab back only when it comes into view. */
+  let dormant = chats.tabbed;
   let sidebar: { frame: vscode.WebviewView; view: ChatView } | undefined;
   const shown = new Emitter();
   let badge: vscode.ViewBadge | undefined;
@@ -56,15 +59,29 @@ export function registerPanel(
     });
   }
 
+  /** The editor's own record of its tabs is written late, so a quick reload loses one or gives it an old chat. */
+  function noteTabs(): void {
+    const filled = [...tabs.keys()].map(({ id }) => id);
+    dormant = dormant.filter((id) => !filled.includes(id));
+    chats.rememberTabs([...filled, ...dormant]);
+  }
+
+  function countTabs(): number {
+    return allTabs().filter(({ input }) => input instanceof vscode.TabInputWebview && input.viewType.endsWith(TAB))
+      .length;
+  }
+
   function fillTab(tab: vscode.WebviewPanel, chat: Chat): void {
     const own = { tab, view: new ChatView(services, tab, chat), hold: chats.hold(chat) };
     tabs.set(chat, own);
+    noteTabs();
     tab.title = chat.title;
     tab.iconPath = vscode.Uri.joinPath(context.extensionUri, "media", "icon.png");
     tab.onDidChangeViewState(() => own.view.visibilityChanged());
     tab.onDidDispose(() => {
       tabs.delete(own.view.chat);
       own.hold.dispose();
+      noteTabs();
     });
   }
 
@@ -74,6 +91,7 @@ export function registerPanel(
     const chat = chats.start();
     tabs.delete(old);
     tabs.set(chat, own);
+    noteTabs();
     own.hold.dispose();
     own.hold = chats.hold(chat);
     own.view.show(chat);
@@ -95,8 +113,11 @@ export function registerPanel(
     state: { chatId?: string } | undefined,
   ): Promise<void> {
     try {
+      const id = dormant.find((other) => other === state?.chatId) ?? dormant[0] ?? state?.chatId ?? "";
+      dormant = dormant.filter((other) => other !== id);
       // A chat in which nothing was written was never stored.
-      const chat = state?.chatId && chats.store.has(state.chatId) ? await chats.open(state.chatId) : chats.start();
+      const chat = chats.store.has(id) ? await chats.open(id) : chats.start();
+      if (tabs.has(chat)) return void tab.dispose();
       fillTab(tab, chat);
       if (chat === chats.current) chats.create();
     } catch (error) {
@@ -154,7 +175,13 @@ export function registerPanel(
     vscode.window.registerWebviewViewProvider(SIDEBAR, { resolveWebviewView }, { webviewOptions }),
     vscode.window.registerWebviewPanelSerializer(TAB, { deserializeWebviewPanel }),
     vscode.commands.registerCommand("askAgent.openInTab", openInTab),
+    vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
+      if (closed.length === 0 || dormant.length === 0) return;
+      dormant = dormant.slice(0, Math.max(0, countTabs() - tabs.size));
+      noteTabs();
+    }),
   );
+  for (const chatId of dormant.slice(countTabs())) openInTab({ chatId }).catch(showError);
   registerEntries(services, panel);
   return panel;
 }

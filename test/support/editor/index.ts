@@ -181,6 +181,14 @@ export async function startEditor(options: EditorOptions = {}) {
       await ready(pid);
     },
 
+    /** Reloads as the browser's own button does, which leaves the editor no time to save its state. */
+    async refresh() {
+      if (prepared().editor.kind === "desktop") return editor.reload();
+      const pid = await bridge.pid();
+      await page.reload({ waitUntil: "commit" });
+      await ready(pid);
+    },
+
     /** Ends the extension host as a crash would, and waits until the editor has started a new one. */
     async killHost() {
       const pid = await bridge.pid();
