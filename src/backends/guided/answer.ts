@@ -44,7 +44,7 @@ export async function runCommand(desk: Desk): Promise<void> {
   if (!desk.has("Bash")) return study(desk);
   const tests = await projectTests(desk.run.turn, desk.message.text, desk.paths);
   const hints = `Use ${PYTHON} for Python and node for JavaScript.${tests ? ` The tests are run by \`${tests}\`.` : ""}`;
-  const question = `${listing(desk.paths)}\nWhich shell command does that? ${hints}`;
+  const question = `${listing(desk.paths)}\nWhat must be run? Give the plain shell command that starts it, with no pipe. ${hints}`;
   await desk.execute((await desk.choose(question, { command: z.string().min(1) })).command);
 }
 
