@@ -27,7 +27,7 @@ export function windowStore({ globalStorageUri }: vscode.ExtensionContext): Chat
  * others can open it.
  */
 export class OpenChats {
-  /** Fires when `current` or `all()` changes, and whenever an open chat's own `changed` fires. */
+  /** Fires when `current` or `all()` changes, and whenever an open chat or its jobs change. */
   readonly changed = new Emitter();
   /** Fires for each chat that is opened after the first. */
   readonly opened = new Emitter<Chat>();
@@ -145,6 +145,7 @@ export class OpenChats {
       this.changed.fire();
     });
     chat.drafts.changed.on(() => chat === this.current && this.remember());
+    chat.jobs.changed.on(() => this.changed.fire());
     chat.changes.changed.on(() => this.reviewChanged.fire());
     this.opened.fire(chat);
     this.changed.fire();
@@ -169,7 +170,7 @@ export class OpenChats {
       chat.drafts.sending ||
       chat.saveError ||
       chat.drafts.saveError ||
-      chat.jobs.list().some((job) => job.running);
+      chat.jobs.list().some((job) => job.running || job.failed);
     return !busy && chat !== this.current && ![...this.holds].some((hold) => hold.chat === chat);
   }
 

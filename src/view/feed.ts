@@ -26,7 +26,6 @@ export class Feed {
   readonly patches = new Emitter<Patch | "reset">();
   activity: Activity | null = null;
   turnSpend: Spend | null = null;
-  contextWindow: number | undefined;
   private spent: Spend | null = null;
   private spentBeforeTurn: Spend | null = null;
   private readonly rows = new Map<string, Row>();
@@ -97,7 +96,6 @@ export class Feed {
     else if (event.type === "call_delta") this.activity = { kind: "writing", name: event.name };
     else if (event.type === "compacting") this.activity = { kind: "compacting" };
     else this.activity = null;
-    if (event.type === "start") this.contextWindow = event.contextWindow;
     if (event.type === "start" || event.type === "result") {
       this.turnSpend = null;
       this.spentBeforeTurn = this.spent;

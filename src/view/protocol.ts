@@ -102,6 +102,8 @@ export interface ModelView {
   effort?: string;
   /** What must be set up before a message can be sent. */
   missing?: string;
+  /** What is wrong in the settings. Nothing is sent until it is mended. */
+  mistake?: string;
 }
 
 export interface Offer {
@@ -113,6 +115,7 @@ export interface Offer {
 /** All that the panel shows beside the conversation. Only the fields that change are sent. */
 export interface State {
   chatId: string;
+  title: string;
   running: boolean;
   mode: Mode;
   activity: Activity | null;
@@ -122,9 +125,12 @@ export interface State {
   todos: Todo[];
   /** `files` may be only the first of `count`. */
   changes: (Summary & Lines & { count: number }) | null;
-  jobs: { id: string; command: string }[];
+  /** Those of every open chat. `failure` says how one has ended by itself. */
+  jobs: { id: string; command: string; failure?: string }[];
   turnSpend: Spend | null;
   chatSpend: Spend | null;
+  /** Set while the chat has cost as much as it may. */
+  overLimit: { spent: number; limit: number; raised: number } | null;
   context: { used: number; window: number } | null;
   trusted: boolean;
   canRewind: boolean;
@@ -149,6 +155,8 @@ export type ToPanel =
 export type Button =
   | Exclude<Fix, "retry">
   | "select_effort"
+  | "raise_limit"
+  | "walkthrough"
   | "show_log"
   | "show_servers"
   | "manage_trust"
@@ -173,6 +181,8 @@ export interface Actions {
   press(button: Button, uri?: string): void;
   compare(eventId: number): void;
   stopJob(id: string): void;
+  showJob(id: string): void;
+  toBackground(callId: string): void;
   restore(eventId: number): void;
   draftAt(eventId: number): Draft;
   resend(eventId: number, restoreFiles: boolean): void;

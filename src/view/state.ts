@@ -1,3 +1,4 @@
+import { raisedLimit } from "../agent/cost";
 import type { Todo } from "../agent/events";
 import { contextSize } from "../agent/window";
 import type { Chat } from "../chats/chat";
@@ -16,10 +17,13 @@ export function stateOf(
   chat: Chat,
   feed: Feed,
   window: number | undefined,
-): Omit<State, "model" | "otherChanges" | "failedServers" | "active"> {
+): Omit<State, "model" | "jobs" | "otherChanges" | "failedServers" | "active"> {
   const { activity, turnSpend, chatSpend } = feed;
+  const spent = chatSpend?.cost.usd ?? 0;
+  const limit = chat.settings.maxCostUsd;
   return {
     chatId: chat.id,
+    title: chat.title,
     running: chat.running,
     mode: chat.mode,
     activity,
@@ -27,15 +31,27 @@ export function stateOf(
     queue: chat.queue.map(({ text, attachments }) => ({ text, attachments: attachments.map(({ label }) => label) })),
     todos: todosOf(chat),
     changes: changesOf(chat),
-    jobs: chat.jobs.list().flatMap(({ id, command, running }) => (running ? [{ id, command: visible(command) }] : [])),
     turnSpend,
     chatSpend,
+    overLimit: limit > 0 && spent >= limit ? { spent, limit, raised: raisedLimit(limit, spent) } : null,
     context: window && chatSpend ? { used: contextSize(chat.transcript.main.events), window } : null,
     canRewind: chat.canRewind,
     canCompact: chat.canRewind,
     trusted: chat.workspace.trusted(),
     saveError: chat.saveError ?? chat.drafts.saveError ?? null,
   };
+}
+
+/** A job stays in view whichever chat is shown. */
+export function jobsOf(chats: Chat[]): State["jobs"] {
+  return chats
+    .flatMap(({ jobs }) => jobs.list())
+    .filter(({ running, failed }) => running || failed)
+    .map(({ id, command, failed, status }) => ({
+      id,
+      command: visible(command),
+      failure: failed ? status : undefined,
+    }));
 }
 
 /** The texts of an edit stay here: its diff opens in the editor. */

@@ -7,8 +7,12 @@ export function tokens(count: number): string {
   return compact.format(count).replace("K", "k");
 }
 
+export function money(usd: number): string {
+  return `$${usd.toFixed(usd >= 0.1 || usd === 0 ? 2 : usd >= 0.0001 ? 4 : 6)}`;
+}
+
 export function dollars({ usd, basis }: Cost): string {
-  const amount = `$${usd.toFixed(usd >= 0.1 || usd === 0 ? 2 : usd >= 0.0001 ? 4 : 6)}`;
+  const amount = money(usd);
   if (basis === "unknown") return usd > 0 ? `over ${amount}` : "cost unknown";
   return { free: "free", estimated: `~${amount}`, reported: amount }[basis];
 }

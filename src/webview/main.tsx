@@ -10,6 +10,7 @@ import { reportAttention } from "./attention";
 import { Composer } from "./composer/composer";
 import { focusComposer, receive } from "./composer/draft";
 import { StatusLine } from "./composer/status";
+import { isComposing } from "./controls";
 import { Requests } from "./dock/requests";
 import { Shelves } from "./dock/shelves";
 import { onFields, onGiven } from "./fields";
@@ -42,7 +43,7 @@ function Conversation(): VNode {
 function App(): VNode {
   return (
     <main data-chat={state.chatId.value} data-running={String(state.running.value)}>
-      <h1 class="unseen">Ask Agent chat</h1>
+      <Title />
       <Conversation />
       <div class="dock">
         <Requests />
@@ -53,6 +54,22 @@ function App(): VNode {
       <Announcer />
     </main>
   );
+}
+
+function Title(): VNode {
+  const title = state.title.value;
+  return (
+    <h1 class={listOf(undefined).value?.rows.length ? "title name" : "unseen"} title={title}>
+      {title || "Ask Agent"}
+    </h1>
+  );
+}
+
+/** Escape first closes a list or leaves a field. Only where it has nothing else to do does it stop the task. */
+function stopOnEscape(event: KeyboardEvent): void {
+  if (event.key !== "Escape" || event.defaultPrevented || event.repeat || isComposing(event)) return;
+  const field = event.target instanceof Element && event.target.closest("input, textarea, select");
+  if (state.running.value && (!field || field.matches(".composer textarea"))) tell("stop");
 }
 
 function Announcer(): VNode {
@@ -74,5 +91,6 @@ window.addEventListener("focus", () => document.activeElement === document.body 
 
 tell("ready");
 const { plan } = document.body.dataset;
+if (!plan) document.addEventListener("keydown", stopOnEscape);
 render(plan ? <PlanDocument id={plan} /> : <App />, document.body);
 if (document.hasFocus()) focusComposer();

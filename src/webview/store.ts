@@ -5,6 +5,7 @@ import { ask } from "./host";
 /** One signal for each field, so that a change redraws only what shows it. */
 export const state: { [Key in keyof State]: Signal<State[Key]> } = {
   chatId: signal(""),
+  title: signal(""),
   running: signal(false),
   mode: signal("default"),
   activity: signal(null),
@@ -16,6 +17,7 @@ export const state: { [Key in keyof State]: Signal<State[Key]> } = {
   jobs: signal([]),
   turnSpend: signal(null),
   chatSpend: signal(null),
+  overLimit: signal(null),
   context: signal(null),
   canRewind: signal(false),
   canCompact: signal(false),

@@ -29,6 +29,9 @@ export function Welcome(): VNode {
           ))}
         </ul>
       )}
+      <Button look="link" onClick={() => tell("press", "walkthrough")}>
+        Get Started
+      </Button>
     </div>
   );
 }

@@ -175,7 +175,8 @@ describe("the chat panel", () => {
       await log().locator(".figures").last().innerText(),
       /^10k in \(80% cached\) · 500 out · ~\$0\.0096 · /,
     );
-    assert.match(await region("Model and cost").innerText(), /ANTHROPIC_BASE_URL[\s\S]*20k in .* 1k out · ~\$0\.0192/);
+    const cost = region("Model and cost").getByTitle(/20k in .* 1k out/);
+    assert.equal(await cost.innerText(), "~$0.0192");
     await button(/^Context: 1%, 10.5k of 1M tokens/).waitFor();
 
     const drop = hold();

@@ -73,7 +73,7 @@ describe("setting up a provider in the editor", () => {
     await editor.setSidebarWidth(300);
     await editor.screenshot("providers-offers", "sidebar");
     await editor.chat.getByRole("button", { name: /tiny:1b/ }).click();
-    await shows(/Ollama at 127\.0\.0\.1:\d+ · your choice/);
+    await editor.chat.getByTitle(/Ollama at 127\.0\.0\.1:\d+: your choice/).waitFor();
     await says(ollama, "From Ollama.");
     assert.deepEqual(await settings("provider", "baseUrl", "model"), ["ollama", ollama.url, "tiny:1b"]);
   });
@@ -145,7 +145,7 @@ describe("setting up a provider in the editor", () => {
     await editor.pick("Another provider…");
     await editor.pick("VS Code");
     await editor.pick("Scripted One");
-    await shows("VS Code · your choice");
+    await editor.chat.getByTitle("VS Code: your choice").waitFor();
     const steps = [{ call: ["c1", "Read", { file_path: "a.txt" }] }, { text: "It has one line." }];
     await scripted([...steps, { error: "The monthly allowance is used up" }, { text: "Still writing", hang: true }]);
     await editor.send("Read a.txt");

@@ -137,7 +137,7 @@ describe("real model servers", function () {
     after(() => editor?.close());
 
     it("holds a chat", async () => {
-      await editor.chat.getByText(/OLLAMA_BASE_URL is set/).waitFor();
+      await editor.chat.getByTitle(/OLLAMA_BASE_URL is set/).waitFor();
       await editor.send(QUESTION);
       await editor.chat.getByText(/Paris/).first().waitFor({ timeout: 180_000 });
       await editor.chat.getByText(/free/i).first().waitFor({ timeout: 180_000 });

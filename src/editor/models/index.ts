@@ -62,11 +62,12 @@ export function registerModels(context: vscode.ExtensionContext, settings: Edito
       const facts = known.get(backend);
       return {
         ...label,
+        mistake: choice.mistake,
         effort: provider && facts?.efforts.length ? (effortOf(provider.config, facts) ?? "auto") : undefined,
         missing: label.model ? undefined : (failures.get(backend) ?? `Choose which model of ${label.provider} to use.`),
       };
     } catch (error) {
-      return { provider: "", model: "", why: "", missing: choice.mistake ?? messageOf(error) };
+      return { provider: "", model: "", why: "", missing: messageOf(error), mistake: choice.mistake };
     }
   }
 

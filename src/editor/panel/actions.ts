@@ -8,7 +8,6 @@ import { clip } from "../../util";
 import { DIFF_HEADER } from "../../view/feed";
 import type { Actions, Button, CallDetail } from "../../view/protocol";
 import { showModal } from "../modal";
-import { openSettings } from "../settings";
 import { holdPaste } from "./attachments";
 import { type Mentions, mentionUri } from "./mentions";
 import { senderFor } from "./send";
@@ -17,10 +16,13 @@ import type { Services } from "./services";
 const DETAIL_CHARACTERS = 200_000;
 const RECALLED_MESSAGES = 50;
 
-const BUTTONS: Record<Exclude<Button, "open_settings" | "manage_trust">, string> = {
+const BUTTONS: Record<Exclude<Button, "manage_trust">, string> = {
   set_key: "setApiKey",
   select_model: "selectModel",
   select_effort: "selectEffort",
+  open_settings: "openSettings",
+  raise_limit: "raiseCostLimit",
+  walkthrough: "getStarted",
   new_chat: "newChat",
   show_log: "showLog",
   show_servers: "mcpServers",
@@ -44,6 +46,8 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
   const { models, mentions } = services;
   const run = async <T>(name: string, target: object): Promise<T> =>
     vscode.commands.executeCommand<T>(`askAgent.${name}`, { chatId: view.chat.id, ...target });
+  const jobsWith = (id: string): Chat["jobs"] | undefined =>
+    services.chats.all().find(({ jobs }) => jobs.get(id))?.jobs;
 
   return {
     ready: () => view.loaded(),
@@ -70,10 +74,12 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
     },
     press(button, uri) {
       if (button === "manage_trust") return vscode.commands.executeCommand("workbench.trust.manage");
-      return button === "open_settings" ? openSettings() : run(BUTTONS[button], { uri });
+      return run(BUTTONS[button], { uri });
     },
     compare: (eventId) => run("compare", { eventId }),
-    stopJob: (id) => view.chat.jobs.stop(id),
+    stopJob: (id) => jobsWith(id)?.stop(id),
+    showJob: (id) => jobsWith(id)?.show(id),
+    toBackground: (callId) => view.chat.jobs.sendToBackground(callId),
     async restore(eventId) {
       const { chat } = view;
       const choices = RESTORES.filter(({ what }) => chat.canRewind || what === "files");

@@ -12,7 +12,7 @@ import {
   type ToHost,
   type ToPanel,
 } from "../../view/protocol";
-import { stateOf } from "../../view/state";
+import { jobsOf, stateOf } from "../../view/state";
 import { showError } from "../log";
 import { actionsFor } from "./actions";
 import { modelInfo } from "./attachments";
@@ -55,6 +55,7 @@ export class ChatView {
       frame.webview.onDidReceiveMessage((message: ToHost) => this.receive(actions, message)),
       models.changed.on(() => void this.readModel()),
       services.chats.reviewChanged.on(() => this.schedule(STEP_MS)),
+      services.chats.changed.on(() => this.schedule(STEP_MS)),
       mcp.changed.on(() => this.schedule(STEP_MS)),
       active.changed.on(() => this.schedule(STEP_MS)),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.schedule(STEP_MS)),
@@ -111,28 +112,32 @@ export class ChatView {
   }
 
   private watch(): void {
-    const { transcript, changed, jobs, drafts } = this.chat;
+    const { transcript, changed, drafts } = this.chat;
     this.watching?.dispose();
     this.watching = vscode.Disposable.from(
       this.services.feedOf(this.chat).patches.on((patch) => this.collect(patch)),
-      transcript.updates.on(({ type }) =>
-        this.schedule(type === "text_delta" || type === "thinking_delta" ? FRAME_MS : STEP_MS),
-      ),
+      transcript.updates.on((event) => {
+        // Some servers know the window only once they have loaded the model.
+        if (event.type === "start" && event.agent === undefined) this.contextWindow = event.contextWindow;
+        this.schedule(event.type === "text_delta" || event.type === "thinking_delta" ? FRAME_MS : STEP_MS);
+      }),
       changed.on(() => this.schedule(FRAME_MS)),
       drafts.changed.on(() => this.draftsChanged()),
-      jobs.changed.on(() => this.schedule(STEP_MS)),
     );
     this.afresh = true;
     this.schedule(0);
   }
 
   private async readModel(): Promise<void> {
-    this.model = await this.services.models.status();
+    const model = await this.services.models.status();
+    if (model.model !== this.model?.model) this.contextWindow = undefined;
+    this.model = model;
     this.schedule(0);
     // Loading an SDK would compete with loading the page.
     if (!this.ready) return;
     this.services.models.warm();
-    this.contextWindow = (await modelInfo(this.chat))?.contextWindow;
+    const info = await modelInfo(this.chat);
+    if (info && this.model === model) this.contextWindow = info.contextWindow;
     this.schedule(STEP_MS);
   }
 
@@ -164,7 +169,8 @@ export class ChatView {
     const { mcp, active } = this.services;
     const others = this.services.chats.inReview().filter((chat) => chat !== this.chat);
     const state: Partial<State> = {
-      ...stateOf(this.chat, feed, feed.contextWindow ?? this.contextWindow),
+      ...stateOf(this.chat, feed, this.contextWindow),
+      jobs: jobsOf(this.services.chats.all()),
       model: this.model,
       otherChanges: others.reduce((sum, { changes }) => sum + changes.summary().files.length, 0),
       failedServers: mcp.states().flatMap(({ name, status }) => (status === "failed" ? [name] : [])),

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Mode } from "../../permissions/policy";
 import { Icon } from "../controls";
-import { spendDetail, spendLine, tokens } from "../format";
+import { dollars, spendDetail, spendLine, tokens } from "../format";
 import { ask, tell } from "../host";
 import { state } from "../store";
 
@@ -64,12 +64,12 @@ export function StatusLine(): VNode {
   const model = state.model.value;
   const spend = state.chatSpend.value;
   return (
-    <section class="status" aria-label="Model and cost">
-      <p class="line">
-        <span class="spacer">{model && (model.provider ? `${model.provider} · ${model.why}` : "No provider")}</span>
-        <ContextMeter />
-      </p>
-      {spend && <p title={spendDetail(spend)}>Chat: {spendLine(spend)}</p>}
+    <section class="status line" aria-label="Model and cost">
+      <span class="name spacer" title={model?.provider && `${model.provider}: ${model.why}`}>
+        {model?.provider}
+      </span>
+      {spend && <span title={`This chat: ${spendLine(spend)}\n${spendDetail(spend)}`}>{dollars(spend.cost)}</span>}
+      <ContextMeter />
     </section>
   );
 }

@@ -38,6 +38,17 @@ function Warnings(): VNode {
           <Icon name="error" /> <span>{state.saveError.value}</span>
         </p>
       )}
+      {state.model.value?.mistake && (
+        <p class="line notice" role="alert">
+          <Icon name="error" />
+          <span>
+            {state.model.value.mistake}{" "}
+            <Button look="link" onClick={() => tell("press", "open_settings")}>
+              Open Settings
+            </Button>
+          </span>
+        </p>
+      )}
       {!state.trusted.value && (
         <p class="line notice">
           <Icon name="shield" /> <span>This folder is not trusted, so the agent can only read.</span>
@@ -124,7 +135,7 @@ function Changes(): VNode | null {
   }
   const heading = (
     <>
-      <span class="name">{plural(count, "file")}</span> <LineCounts {...changes} />
+      <span class="name whole">{plural(count, "file")}</span> <LineCounts {...changes} />
     </>
   );
   const actions = (
@@ -186,13 +197,22 @@ function Jobs(): VNode | null {
   if (state.jobs.value.length === 0) return null;
   return (
     <ul aria-label="Background jobs">
-      {state.jobs.value.map(({ id, command }) => (
-        <li key={id} class="line">
-          <Icon name="server-process" />
-          <span class="subject" title={command}>
-            {command}
-          </span>
-          <IconButton icon="stop-circle" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
+      {state.jobs.value.map(({ id, command, failure }) => (
+        <li key={id} class="fold-head">
+          <button
+            type="button"
+            class="fold-toggle"
+            title={`${command}\nShow its output`}
+            onClick={() => tell("showJob", id)}
+          >
+            <Icon name={failure ? "error" : "server-process"} />
+            <span class="subject">{command}</span> <span class="time">{failure?.replace("exited with", "exit")}</span>
+          </button>
+          <IconButton
+            icon={failure ? "close" : "stop-circle"}
+            label={`${failure ? "Dismiss" : "Stop"} job ${id}`}
+            onClick={() => tell("stopJob", id)}
+          />
         </li>
       ))}
     </ul>

@@ -53,13 +53,16 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
   const open = call.at && call.status === "ok" && (
     <IconButton icon="go-to-file" label="Open file" onClick={() => void openFile(call)} />
   );
+  const detach = running && call.name === "Bash" && ms > 0 && (
+    <IconButton icon="server-process" label="Continue in Background" onClick={() => tell("toBackground", call.key)} />
+  );
   return (
     <Fold
       id={call.key}
       class={`call ${call.status}`}
       icon={<Icon name={icon} label={label} />}
       heading={heading}
-      actions={open}
+      actions={open || detach}
     >
       {children ?? <Detail call={call} />}
     </Fold>

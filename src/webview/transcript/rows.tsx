@@ -5,7 +5,7 @@ import type { EndReason, Fix } from "../../agent/events";
 import { duration } from "../../util";
 import type { Row, RowOf } from "../../view/protocol";
 import { Button, CopyButton, Fold, Icon } from "../controls";
-import { spendDetail, spendLine } from "../format";
+import { money, spendDetail, spendLine } from "../format";
 import { tell } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { lastRow, listOf, loadEarlier, state } from "../store";
@@ -29,7 +29,7 @@ export const ENDINGS: Record<EndReason, { text?: string; again?: string }> = {
   refusal: { text: "The model declined to answer." },
   max_tokens: { text: "The reply reached the model's output limit.", again: "Continue" },
   max_turns: { text: "Paused at the limit of steps for one message.", again: "Continue" },
-  max_cost: { text: "This chat has reached askAgent.maxCostUsd. Raise it to go on.", again: "Continue" },
+  max_cost: { text: "Paused at the cost limit.", again: "Continue" },
   repeating: { text: "Stopped, because the agent kept repeating a call.", again: "Continue" },
 };
 
@@ -163,10 +163,24 @@ function Failure({ row }: { row: RowOf<"error"> }): VNode {
 
 function Ending({ row, latest }: { row: RowOf<"result">; latest: boolean }): VNode {
   const { text, again } = ENDINGS[row.reason];
+  const over = latest && row.reason === "max_cost" && state.overLimit.value;
   const used = Object.values(row.usage).some(Boolean);
   return (
     <div class="ending">
-      {text && (
+      {over && (
+        <p class="buttons">
+          <span>
+            This chat has cost {money(over.spent)}, and your limit is {money(over.limit)}.
+          </span>{" "}
+          <Button
+            title="Raises askAgent.maxCostUsd for all chats, and goes on"
+            onClick={() => tell("press", "raise_limit")}
+          >
+            Raise to {money(over.raised)}
+          </Button>
+        </p>
+      )}
+      {text && !over && (
         <p class="buttons">
           <span>{text}</span> {again && latest && <Button onClick={() => tell("retry")}>{again}</Button>}
         </p>
