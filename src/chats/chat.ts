@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
 import { KnownFiles } from "../agent/known-files";
@@ -74,8 +74,6 @@ export class Chat {
     const { workspace } = setup;
     this.workspace = workspace;
     this.secrets = new Secrets(workspace);
-    // The chats may be stored in the workspace, and undo must not take back their logs.
-    if (!storage.temporary) workspace.watcher.leaveOut(dirname(folder));
     const log = this.changeLog();
     this.changes = new Changes({
       workspace,
