@@ -51,10 +51,13 @@ function Warnings(): VNode {
       )}
       {!state.trusted.value && (
         <p class="line notice">
-          <Icon name="shield" /> <span>This folder is not trusted, so the agent can only read.</span>
-          <Button look="link" onClick={() => tell("press", "manage_trust")}>
-            Manage Trust
-          </Button>
+          <Icon name="shield" />{" "}
+          <span>
+            This folder is not trusted, so the agent can only read.{" "}
+            <Button look="link" onClick={() => tell("press", "manage_trust")}>
+              Manage Trust
+            </Button>
+          </span>
         </p>
       )}
       {failed.length > 0 && (
