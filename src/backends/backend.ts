@@ -10,6 +10,8 @@ export interface Backend extends Answerer {
   can: { subAgents: boolean };
   provider?: ModelProvider;
   model(signal: AbortSignal): Promise<Model>;
+  /** Prepares for a first message that is still being typed. It adds nothing to the chat. */
+  warm?(run: Run): Promise<void>;
   /** Starts nothing before the first message. */
   open(): Driver;
 }

@@ -6,10 +6,12 @@ import type { Run } from "../agent/turn";
 import { stillHolds, systemPrompt } from "../context/prompt";
 import type { ModelProvider } from "../providers";
 import { nameOf } from "../providers/errors";
+import { isLocal } from "../providers/prices";
 import { type Profile, profileOf } from "../providers/profiles";
 import { abortable } from "../util";
 import type { Backend } from "./backend";
 import { runGuided } from "./guided";
+import { warm } from "./warm";
 
 /** Our own loop, on any provider. */
 export function nativeBackend(provider: ModelProvider): Backend {
@@ -24,6 +26,7 @@ export function nativeBackend(provider: ModelProvider): Backend {
       const { contextWindow, vision } = await provider.info(signal);
       return { id, contextWindow, vision, small: (await profile(signal)) !== "full" };
     },
+    warm: isLocal(config) ? (run) => warm(run, provider) : undefined,
     open: () => ({
       async run(run, model) {
         await begin(run, model, provider);

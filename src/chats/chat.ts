@@ -55,6 +55,7 @@ export class Chat {
   private readonly known = new KnownFiles();
   private chosenMode: Mode | undefined;
   private driving: { backend: Backend; driver: Driver } | undefined;
+  private warming: AbortController | undefined;
   private closing: Promise<void> | undefined;
   private turn: { controller: AbortController; result: Promise<Result> } | undefined;
 
@@ -146,6 +147,18 @@ export class Chat {
     return this.retry();
   }
 
+  /** For the first keys of a chat. MCP servers are left out, since starting one may ask the user. */
+  async warm(): Promise<void> {
+    if (this.warming || this.running || this.thread.last("epoch")) return;
+    this.warming = new AbortController();
+    const { signal } = this.warming;
+    const backend = await this.backend();
+    if (!backend.warm || !backend.label.model) return;
+    const model = await backend.model(signal);
+    const tools = chooseTools(this.workspace, this.settings, { model, ...backend.can }, []);
+    if (!this.running) await backend.warm({ turn: { ...this.newTurn(signal), tools }, backend, info: model, signal });
+  }
+
   /** Goes on after an error, Stop or a limit. */
   retry(): Promise<Result> {
     return this.startTurn(async (signal) => {
@@ -209,6 +222,7 @@ export class Chat {
   close(): Promise<void> {
     const close = async (): Promise<void> => {
       this.drafts.close();
+      this.warming?.abort();
       await Promise.all([this.stop(), this.jobs.stopAll()]);
       await this.changes.close();
       await this.driving?.driver.close?.();

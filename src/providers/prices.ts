@@ -58,7 +58,7 @@ function isClosed(model: string): boolean {
 }
 
 /** A server on this machine that is given a key may be a gateway to one that bills. */
-function isLocal({ provider, baseUrl, model, apiKey, client }: ProviderConfig): boolean {
+export function isLocal({ provider, baseUrl, model, apiKey, client }: ProviderConfig): boolean {
   if (!baseUrl || isClosed(model)) return false;
   const { hostname } = new URL(baseUrl);
   if (provider === "ollama" || provider === "lmstudio") return hostname !== "ollama.com";

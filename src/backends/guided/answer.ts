@@ -49,12 +49,12 @@ export async function runCommand(desk: Desk): Promise<void> {
 }
 
 /** The caller's own tools, and those of MCP servers. */
-export function addedTools(desk: Desk): Tool[] {
-  return desk.run.turn.tools.filter(({ name }) => !isBuiltIn(name));
+export function addedTools(tools: Tool[]): Tool[] {
+  return tools.filter(({ name }) => !isBuiltIn(name));
 }
 
 export async function useTool(desk: Desk): Promise<void> {
-  const tools = addedTools(desk);
+  const tools = addedTools(desk.run.turn.tools);
   const list = tools.map(({ name, description }) => `- ${name}: ${brief(description, 100)}`).join("\n");
   const { tool } = await desk.choose(`Which tool is needed?\n${list}`, { tool: z.enum(tools.map(({ name }) => name)) });
   const schema = tools.find(({ name }) => name === tool)?.schema ?? {};

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Tool } from "../../agent/turn";
 import { brief } from "../../util";
 import { addedTools } from "./answer";
 import type { Desk } from "./desk";
@@ -31,11 +32,18 @@ const EXAMPLES: [string, Kind][] = [
 ];
 
 export async function kindOf(desk: Desk): Promise<Kind> {
-  const tools = addedTools(desk).map(({ name }) => name);
-  const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) => kind !== "tool" || tools.length > 0);
-  const meaningOf = (kind: Kind): string => KINDS[kind] + (kind === "tool" ? `: ${brief(tools.join(", "), 600)}` : "");
-  const lead = `Sort each request into one kind: ${kinds.map((kind) => `${kind} (${meaningOf(kind)})`).join(", ")}.`;
-  const examples = EXAMPLES.map(([text, kind]) => `Request: ${text}\n{"kind": "${kind}"}`).join("\n");
-  const prompt = (request: string): string => `${lead}\n\n${examples}\n\nRequest: ${request}`;
-  return (await desk.choose(prompt, { kind: z.enum(kinds) })).kind;
+  const { tools } = desk.run.turn;
+  return (await desk.choose((request) => sortingPrompt(tools, request), { kind: z.enum(kindsWith(tools)) })).kind;
+}
+
+export function sortingPrompt(tools: Tool[], request: string): string {
+  const names = addedTools(tools).map(({ name }) => name);
+  const meaningOf = (kind: Kind): string => KINDS[kind] + (kind === "tool" ? `: ${brief(names.join(", "), 600)}` : "");
+  const kinds = kindsWith(tools).map((kind) => `${kind} (${meaningOf(kind)})`);
+  const examples = EXAMPLES.map(([text, kind]) => `Request: ${text}\n{"kind": "${kind}"}`);
+  return `Sort each request into one kind: ${kinds.join(", ")}.\n\n${examples.join("\n")}\n\nRequest: ${request}`;
+}
+
+function kindsWith(tools: Tool[]): Kind[] {
+  return (Object.keys(KINDS) as Kind[]).filter((kind) => kind !== "tool" || addedTools(tools).length > 0);
 }

@@ -54,6 +54,8 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
     attention: (attention) => services.presence.report(view, attention),
     write(field, draft, { chatId, given }) {
       if (chatId === view.chat.id) view.chat.drafts.write(field, draft ?? undefined, given);
+      // The message itself will say what is wrong with the model.
+      if (draft?.text) view.chat.warm().catch(() => {});
     },
     send(draft, active, seen) {
       const { chat } = view;
