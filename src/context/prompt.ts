@@ -34,11 +34,9 @@ export async function systemPrompt(turn: Turn, compact: boolean): Promise<string
   return [...base, appendSystemPrompt].filter(Boolean).join("\n\n");
 }
 
-/** False if a chat goes on in other folders, or with instructions that its stored prompt lacks. */
+/** False if a chat goes on in other folders than its stored prompt names. The user's own prompt names none. */
 export function stillHolds(stored: string, turn: Turn): boolean {
-  const { systemPrompt: own, appendSystemPrompt } = turn.settings();
-  const baseHolds = own ? stored.startsWith(own) : stored.split("\n").includes(describeRoots(turn));
-  return baseHolds && stored.endsWith(appendSystemPrompt);
+  return Boolean(turn.settings().systemPrompt) || `${stored}\n`.includes(`\n${describeRoots(turn)}\n`);
 }
 
 /** Where the agent works: the system, the shell, the folders and, unless room is short, the skills. */

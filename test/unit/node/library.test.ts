@@ -375,10 +375,10 @@ describe("the library", () => {
       assert.equal(make({ storage, resume: id }).messages.length, 2);
     });
 
-    it("goes on in the mode, the folder and the prompt that it is resumed with", async () => {
+    it("goes on in the mode and the folder that it is resumed with", async () => {
       const storage = tempFolder();
       const first = make({ storage, approve: () => ({ choice: "always" }) });
-      model.script(call("Write", { file_path: "first.txt", content: "" }), "Made.", WRITE, "Refused.", "Yes.", "Yes.");
+      model.script(call("Write", { file_path: "first.txt", content: "" }), "Made.", WRITE, "Refused.", "Yes.");
       await first.prompt("Accept edits");
       await first.close();
       const resume = async (options) => {
@@ -389,7 +389,6 @@ describe("the library", () => {
       };
       await resume({ permissionMode: "plan" });
       assert.ok(!made());
-      assert.match(await resume({ appendSystemPrompt: "Count egrets too." }), /Count egrets too/);
       const moved = tempFolder();
       assert.ok((await resume({ cwd: moved })).includes(basename(moved)));
     });
