@@ -3,7 +3,7 @@ import { MAX_FILE_MB } from "../files/document";
 import { fileUri } from "../files/paths";
 import { brief, logged, messageOf, pacer, plural } from "../util";
 import { fromCommitToCommit } from "../workspace/git-commits";
-import { contentOf, type Item } from "../workspace/mirror";
+import { contentOf, type Item } from "../workspace/items";
 import { CLOCK_LAG_MS, type Observed, type Sighting } from "../workspace/watcher";
 import type { Workspace } from "../workspace/workspace";
 import type { FileChange, Uncertainty, Version } from "./events";

@@ -89,6 +89,11 @@ export class History {
     return [...turns].reverse();
   }
 
+  /** Sentences on what happened in the latest turn that cannot be undone. */
+  uncoveredLately(): string[] {
+    return this.agentChanges(this.lastMessage()).flatMap((event) => event.uncovered ?? []);
+  }
+
   lastMessage(): number {
     return this.log.read().findLast((event) => event.type === "user")?.id ?? 0;
   }
@@ -101,7 +106,8 @@ export class History {
       .findLast((undo) => undo.head !== undefined || undo.files.some(({ uri }) => stands(undo, uri)));
   }
 
-  private standingUndos(): Undo[] {
+  /** The undos that have not been redone. */
+  standingUndos(): Undo[] {
     const undos = new Map<number, Undo>();
     for (const event of this.log.read()) {
       if (event.type !== "change") continue;

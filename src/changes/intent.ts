@@ -3,7 +3,10 @@ import { join } from "node:path";
 import type { Files } from "../ports/files";
 import { isRecord, messageOf, parseJson } from "../util";
 import { readText } from "../workspace/git-head";
-import type { FileChange } from "./events";
+import type { Workspace } from "../workspace/workspace";
+import { someOf } from "./commands";
+import type { ChangeEvent, ChangeLog, FileChange } from "./events";
+import type { History } from "./history";
 import { digest, type Snapshots } from "./snapshots";
 import { sameBytes, savedState } from "./state";
 
@@ -31,8 +34,31 @@ export function clearIntent(snapshots: Snapshots): void {
   rmSync(pathOf(snapshots), { force: true });
 }
 
+/** Records what a write had done when its process was killed, so that it can be undone. */
+export async function recoverWrite(
+  { workspace, snapshots, history }: { workspace: Workspace; snapshots: Snapshots; history: History },
+  record: (event: ChangeEvent) => void,
+  log: ChangeLog,
+): Promise<void> {
+  const intent = leftIntent(snapshots);
+  if (!intent) return;
+  await workspace.exclusively(async () => {
+    const isLogged = intent.files.some(({ uri, before, after }) => {
+      const last = history.files().get(uri)?.at(-1)?.file;
+      return last && last.before?.hash === before?.hash && last.after?.hash === after?.hash;
+    });
+    const { changes, torn } = await outcomeOf(workspace.files, snapshots, intent);
+    if (!isLogged && changes.length > 0)
+      record({ type: "change", action: "agent", callId: intent.callId ?? "", files: changes });
+    if (!isLogged && torn.length > 0) {
+      log.warn?.(`The writing of ${someOf(torn)} was cut off halfway. Undo brings back the old content.`);
+    }
+    clearIntent(snapshots);
+  });
+}
+
 /** What a killed process left. A note that is itself cut off means that no write had begun. */
-export function leftIntent(snapshots: Snapshots): Intent | undefined {
+function leftIntent(snapshots: Snapshots): Intent | undefined {
   const intent = parseJson(readText(pathOf(snapshots)));
   if (!isRecord(intent) || !Array.isArray(intent.files)) return undefined;
   return { callId: typeof intent.callId === "string" ? intent.callId : undefined, files: intent.files };
@@ -45,7 +71,7 @@ function isHalfWritten(now: Uint8Array, old: Uint8Array | undefined, meant: Uint
 }
 
 /** What an interrupted write did get to do, with the labels of the files that it left half written. */
-export async function outcomeOf(
+async function outcomeOf(
   files: Files,
   snapshots: Snapshots,
   intent: Intent,

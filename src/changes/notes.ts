@@ -10,6 +10,10 @@ export function namesOf({ files }: { files: { label: string }[] }): string {
   return labels.slice(0, NAMED_FILES).join(", ") + (more > 0 ? ` and ${plural(more, "more file")}` : "");
 }
 
+export function broughtBack(undone: { files: { label: string }[] }): string {
+  return `The user brought back your undone changes to ${namesOf(undone)}.`;
+}
+
 /**
  * What the model must hear when the conversation goes back to the event `head`, since the notes on all that has
  * happened to files since then are left behind. Empty if the files are as they were at that point.

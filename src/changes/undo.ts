@@ -59,6 +59,17 @@ export interface Plan {
   skipped: boolean;
 }
 
+/** A file as it is, and as it would be if the user keeps their own edits. Missing bytes mean no file. */
+export interface Versions {
+  uri: string;
+  now: Uint8Array | undefined;
+  afterwards: Uint8Array | undefined;
+}
+
+export function versionsIn({ files }: Plan): Versions[] {
+  return files.map(({ uri, from, to }) => ({ uri, now: from?.bytes, afterwards: to.merge?.bytes }));
+}
+
 export async function makePlan(sources: Sources, scope: UndoScope): Promise<Plan> {
   const { history } = sources;
   const plans = new Map<string, FilePlan>();

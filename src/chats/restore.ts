@@ -1,6 +1,7 @@
 import type { Transcript } from "../agent/transcript";
-import type { Changes, Confirm, Done } from "../changes/changes";
+import type { Changes } from "../changes/changes";
 import { type Selection, whereIs } from "../changes/undo";
+import type { Confirm, Done } from "../changes/undoing";
 import { plural } from "../util";
 
 export type WhatToRestore = "files" | "conversation" | "both";
@@ -19,13 +20,13 @@ export class Restore {
 
   /** What waits for review: everything, a file or a hunk. The agent goes on meanwhile. */
   async selection(selection: Selection, confirm: Confirm): Promise<Done | undefined> {
-    return this.report(await this.chat.changes.undo(selection, confirm), selection.uri ? undefined : "Undid");
+    return this.report(await this.chat.changes.undoing.undo(selection, confirm), selection.uri ? undefined : "Undid");
   }
 
   /** The last turn that changed files. `all` takes in its uncertain changes, also after an undo that left them. */
   async lastTurn(confirm: Confirm, all = false): Promise<Done | undefined> {
     return this.report(
-      await this.chat.changes.undo(all ? "all of the last turn" : "last turn", this.stopping(confirm)),
+      await this.chat.changes.undoing.undo(all ? "all of the last turn" : "last turn", this.stopping(confirm)),
       "Undid",
     );
   }
@@ -41,30 +42,30 @@ export class Restore {
     const rewind = (): number => chat.rewind(message.parent);
     if (what === "conversation") {
       await chat.stop();
-      chat.changes.rewound(rewind());
-      chat.changes.tellSince(message.parent);
+      chat.changes.undoing.rewound(rewind());
+      chat.changes.undoing.tellSince(message.parent);
       return true;
     }
-    const done = await chat.changes.undo(
+    const done = await chat.changes.undoing.undo(
       { since: eventId },
       this.stopping(confirm),
       what === "both" ? rewind : undefined,
     );
-    if (done && what === "both") chat.changes.tellSince(message.parent);
+    if (done && what === "both") chat.changes.undoing.tellSince(message.parent);
     return this.report(done, "Undid") ?? false;
   }
 
   /** Takes back the latest undo, if there is one. */
   async redo(confirm: Confirm): Promise<Done | undefined> {
     const { chat } = this;
-    const ask = chat.changes.redoable()?.conversation ? this.stopping(confirm) : confirm;
-    return this.report(await chat.changes.redo(ask, (head) => chat.rewind(head)), "Redid");
+    const ask = chat.changes.undoing.redoable()?.conversation ? this.stopping(confirm) : confirm;
+    return this.report(await chat.changes.undoing.redo(ask, (head) => chat.rewind(head)), "Redid");
   }
 
   /** The agent must not build on a turn that is being taken back, so agreeing stops it. */
   private stopping(confirm: Confirm): Confirm {
-    return async (preview) => {
-      const choice = await confirm(preview);
+    return async (preview, versions) => {
+      const choice = await confirm(preview, versions);
       if (choice) await this.chat.stop();
       return choice;
     };

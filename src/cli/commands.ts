@@ -40,7 +40,7 @@ export function terminalCommands(context: CommandContext): SlashCommand[] {
     ),
     command("redo", "Take back the last undo", (args) => {
       if (args) throw new Error("/redo takes nothing after it, so nothing was done.");
-      if (!front.chat.changes.redoable()) return screen.say("There is nothing to redo.");
+      if (!front.chat.changes.undoing.redoable()) return screen.say("There is nothing to redo.");
       return front.chat.restore.redo((preview) => confirmRestore(screen, ask, "Redo", preview));
     }),
     actionCommand("new", "Start a new chat", () => context.open().then(() => screen.say("This is a new chat."))),

@@ -63,7 +63,12 @@ export class Briefing {
     const { turn, info } = run;
     const { thread } = turn;
     const limit = outputLimit(info);
-    const [news] = await Promise.all([changedFilesNote(run), this.introduce(turn)]);
+    const [news, returned] = await Promise.all([
+      changedFilesNote(run),
+      turn.changes.undoing.returned(),
+      this.introduce(turn),
+    ]);
+    for (const { undo, note } of returned) noteOnce(thread, `returned:${undo}`, note);
     if (news) thread.append({ type: "note", text: news });
     for (const { label, text, unreadable } of (await Promise.all(this.folders.values())).flat()) {
       if (unreadable) {

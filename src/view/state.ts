@@ -80,6 +80,6 @@ function changesOf(chat: Chat): State["changes"] {
     .slice(0, MAX_FILES)
     .map((file) => ({ ...file, command: file.command && visible(file.command.slice(0, 200)) }));
   // Once the conversation has gone on, Redo is left to the palette, where it asks first.
-  const canRedo = summary.canRedo && !chat.changes.redoable()?.outdated;
+  const canRedo = summary.canRedo && !chat.changes.undoing.redoable()?.outdated;
   return { ...summary, canRedo, files: shown, count: files.length, added: sum("added"), removed: sum("removed") };
 }

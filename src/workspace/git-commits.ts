@@ -3,7 +3,7 @@ import { basename, dirname, sep } from "node:path";
 import { logged, pacer } from "../util";
 import { findProgram } from "./find";
 import { headOf } from "./git-head";
-import type { Difference, Item } from "./mirror";
+import type { Difference, Item } from "./items";
 import type { Observed } from "./watcher";
 import type { Workspace } from "./workspace";
 

@@ -4,51 +4,28 @@ import { IGNORE_FILES, type IgnoreRules, isIgnored, SKIPPED_FOLDERS, scopeOf } f
 import { messageOf, pacer, plural } from "../util";
 import { Copies } from "./copies";
 import { headOf, readText } from "./git-head";
+import {
+  contentOf,
+  type Difference,
+  differ,
+  type Item,
+  isCopied,
+  isRecent,
+  itemOf,
+  list,
+  lstat,
+  type Seen,
+  unchanged,
+} from "./items";
+import { isRemade } from "./remade";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
 /** Ignored files have as much again, so that they never crowd out the others. */
 const MAX_BYTES = 2 ** 30;
 const MAX_ENTRIES = 250_000;
 const MAX_IGNORED_ENTRIES = 20_000;
-/** Folders of dependencies, build output and caches. If they are ignored too, a tool can make them again. */
-const REMADE = new RegExp(
-  "^(\\.?(v?env\\d*|build|dist|out|output|target|coverage|vendor|deps|te?mp)|(.*[._-])?cache_*|__pycache__|_build|_site|" +
-    "bin|obj|debug|release|pods|deriveddata|bower_components|site-packages|htmlcov|cmake-build-.*|.*\\.egg-info|" +
-    "\\.(next|nuxt|svelte-kit|angular|turbo|yarn|pnpm-store|gradle|tox|nox|terraform|dart_tool|stack-work|vs|vscode-test))$",
-  "i",
-);
-/** Tools mark such a folder with one of these, whatever it is called. */
-const REMADE_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
 /** What may be copied before anybody has asked for anything. */
 const SMALL = { entries: 5000, bytes: 32 * 2 ** 20 };
-
-/** A file or link as it was when last seen. */
-export interface Item extends Seen {
-  link: boolean;
-  /** Gives its bytes. Missing if it was not copied. */
-  read?: () => Buffer;
-}
-
-export interface Difference {
-  path: string;
-  before?: Item;
-  after?: Item;
-  /** How many levels of the folders above it are new. */
-  newFolders?: number;
-  /** The permission bits of the folders above it that are gone, innermost first. */
-  folderModes?: number[];
-}
-
-/** A fifth of the size of Node's own object. */
-type Stats = Pick<fs.Stats, "mode" | "size" | "ino" | "mtimeMs" | "ctimeMs" | "birthtimeMs">;
-
-interface Seen {
-  path: string;
-  stats: Stats;
-  /** Its times prove nothing: it had changed so recently that another change might leave them, or its copy failed. */
-  recent: boolean;
-  ignored: boolean;
-}
 
 interface Folder extends Seen {
   /** Names that are left out are null. They are remembered, so that a folder that comes into view does not look new. */
@@ -275,15 +252,8 @@ export class Mirror {
 
   private copy(path: string, stats: fs.Stats, old: Item | undefined, ignored: boolean): Item {
     this.forget(old ?? null);
-    const { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs } = stats;
-    const item: Item = {
-      path,
-      link: stats.isSymbolicLink(),
-      stats: { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs },
-      recent: isRecent(stats),
-      ignored,
-      read: undefined,
-    };
+    const item = itemOf(path, stats, ignored);
+    const { size } = stats;
     const pool = ignored ? "ignored" : "plain";
     const bytes = size > MAX_FILE_BYTES || this.live[pool] + size > MAX_BYTES ? undefined : contentOf(item);
     if (!bytes) return item;
@@ -319,55 +289,4 @@ export class Mirror {
 
 function isFolder(entry: Item | Folder | null | undefined): entry is Folder {
   return !!entry && "entries" in entry;
-}
-
-function isCopied(stats: fs.Stats): boolean {
-  return stats.isFile() || stats.isSymbolicLink();
-}
-
-function isRemade(path: string): boolean {
-  return REMADE.test(basename(path)) || REMADE_MARKS.some((name) => fs.existsSync(join(path, name)));
-}
-
-function differ(before: Item | undefined, after: Item): boolean {
-  if (before?.stats.mode !== after.stats.mode) return true;
-  return before.read && after.read ? before.read !== after.read : !sameTimes(before.stats, after.stats);
-}
-
-/** Undefined if it cannot be read. If it then changes, the user is told that it had no copy. */
-export function contentOf({ path, link }: Item): Buffer | undefined {
-  try {
-    return link ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-function list(path: string): Set<string> | undefined {
-  try {
-    return new Set(fs.readdirSync(path));
-  } catch {
-    return undefined;
-  }
-}
-
-function lstat(path: string): fs.Stats | "unreadable" | undefined {
-  try {
-    return fs.lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return "unreadable";
-  }
-}
-
-function sameTimes(a: Stats, b: Stats): boolean {
-  return a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino;
-}
-
-function unchanged(seen: Seen, stats: fs.Stats): boolean {
-  return !seen.recent && sameTimes(seen.stats, stats);
-}
-
-/** Most file systems stamp files to within a few milliseconds, some only to one or two seconds. */
-function isRecent({ ctimeMs }: fs.Stats): boolean {
-  return Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? 2100 : 30);
 }

@@ -3,7 +3,8 @@ import { realPath } from "../files/disk";
 import { diskPath, fileUri } from "../files/paths";
 import type { Host } from "../ports";
 import { messageOf, oneAtATime } from "../util";
-import { type Difference, Mirror } from "./mirror";
+import type { Difference } from "./items";
+import { Mirror } from "./mirror";
 import type { Mailbox, Neighbours, News } from "./neighbours";
 
 const REWARM_MS = 60_000;

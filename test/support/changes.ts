@@ -72,8 +72,8 @@ export function testRecord(contents = {}, options = {}) {
         })
         .finally(() => record.changes.settled()),
     confirm: (choice) => async (preview) => record.previews.push(preview) && choice,
-    undo: (scope = "last turn", choice = "merge") => record.changes.undo(scope, record.confirm(choice)),
-    redo: (choice = "merge") => record.changes.redo(record.confirm(choice)),
+    undo: (scope = "last turn", choice = "merge") => record.changes.undoing.undo(scope, record.confirm(choice)),
+    redo: (choice = "merge") => record.changes.undoing.redo(record.confirm(choice)),
     review: async (name) => record.changes.review(await record.uri(name)),
     hunk: async (name, index) => ({ uri: await record.uri(name), hunk: (await record.review(name)).hunks[index] }),
     /** What waits for review, as "label status +added -removed". */

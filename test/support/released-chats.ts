@@ -57,10 +57,11 @@ export async function take({ chat, folder }, { action, file, hunk, choice = "mer
   const confirm = async () => choice;
   const uri = (await chat.changes.count()).files.find(({ label }) => label === file)?.uri;
   const actions = {
-    "undo turn": () => chat.changes.undo("last turn", confirm),
-    "undo pending": () => chat.changes.undo({}, confirm),
-    "undo hunk": async () => chat.changes.undo({ uri, hunk: (await chat.changes.review(uri)).hunks[hunk] }, confirm),
-    redo: () => chat.changes.redo(confirm, (head) => chat.rewind(head)),
+    "undo turn": () => chat.changes.undoing.undo("last turn", confirm),
+    "undo pending": () => chat.changes.undoing.undo({}, confirm),
+    "undo hunk": async () =>
+      chat.changes.undoing.undo({ uri, hunk: (await chat.changes.review(uri)).hunks[hunk] }, confirm),
+    redo: () => chat.changes.undoing.redo(confirm, (head) => chat.rewind(head)),
   };
   await actions[action]();
   return { files: treeOf(folder), pending: await pendingIn(chat) };

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Confirm } from "../../changes/changes";
 import { quoted } from "../../changes/commands";
 import type { Choice, Preview, Selection } from "../../changes/undo";
+import type { Confirm } from "../../changes/undoing";
 import type { Chat } from "../../chats/chat";
 import type { WhatToRestore } from "../../chats/restore";
 import { visible } from "../../permissions/visible";
@@ -44,7 +44,7 @@ export async function restore(chat: Chat, eventId: number, what: WhatToRestore):
 }
 
 export async function redo(chat: Chat): Promise<void> {
-  const redoable = chat.changes.redoable();
+  const redoable = chat.changes.undoing.redoable();
   if (!redoable) return void vscode.window.showInformationMessage("There is no undo to take back.");
   await chat.restore.redo(async (preview) => {
     if (redoable.outdated) return ask("Redo", "Bring back changes that you undid before your last message?", preview);

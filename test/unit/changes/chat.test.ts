@@ -10,7 +10,7 @@ describe("undo in a chat", () => {
   afterEach(() => t.chat.close());
 
   async function undoLastTurn() {
-    const { preview } = await t.chat.changes.undo("last turn", async () => "merge");
+    const { preview } = await t.chat.changes.undoing.undo("last turn", async () => "merge");
     return preview.files.map(({ label, command, conflict }) => [label, command, conflict]);
   }
 

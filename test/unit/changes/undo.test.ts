@@ -112,7 +112,7 @@ describe("undo and redo", () => {
 
     it("changes nothing if the user cancels", async () => {
       const record = await conflicting();
-      assert.equal(await record.changes.undo("last turn", async () => undefined), undefined);
+      assert.equal(await record.changes.undoing.undo("last turn", async () => undefined), undefined);
       assert.equal(record.read("a.txt"), "A, mine\nb\nmy c\nD\n");
       assert.equal(record.changes.summary().canRedo, false);
     });
@@ -144,7 +144,7 @@ describe("undo and redo", () => {
     const record = testRecord({ "a.txt": "a\n" });
     await record.edit("a.txt", "A\n");
     const asked = [];
-    await record.changes.undo("last turn", async ({ files }) => {
+    await record.changes.undoing.undo("last turn", async ({ files }) => {
       asked.push(files.map(({ label, conflict }) => `${label} ${conflict}`).join());
       if (asked.length === 1) await record.edit("b.txt", "b\n");
       if (asked.length === 2) record.save("a.txt", "mine\n");
@@ -220,7 +220,7 @@ describe("undo and redo", () => {
     const record = testRecord({ "a.txt": "old\n" });
     await record.edit("a.txt", "new\n");
     await assert.rejects(
-      record.changes.undo({ since: 0 }, record.confirm("merge"), () => assert.fail("busy")),
+      record.changes.undoing.undo({ since: 0 }, record.confirm("merge"), () => assert.fail("busy")),
       /busy/,
     );
     assert.equal(record.read("a.txt"), "old\n");
@@ -259,11 +259,11 @@ describe("undo and redo", () => {
     const since = record.message();
     await record.edit("a.txt", "new\n");
     const heads = [];
-    await record.changes.undo({ since }, record.confirm("merge"), () => 7);
-    await record.changes.redo(record.confirm("merge"), (head) => heads.push(head));
-    await record.changes.undo({ since }, record.confirm("merge"), () => 8);
+    await record.changes.undoing.undo({ since }, record.confirm("merge"), () => 7);
+    await record.changes.undoing.redo(record.confirm("merge"), (head) => heads.push(head));
+    await record.changes.undoing.undo({ since }, record.confirm("merge"), () => 8);
     record.message();
-    await record.changes.redo(record.confirm("merge"), (head) => heads.push(head));
+    await record.changes.undoing.redo(record.confirm("merge"), (head) => heads.push(head));
     assert.deepEqual([heads, record.read("a.txt")], [[7], "new\n"]);
   });
 });

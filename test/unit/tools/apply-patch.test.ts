@@ -76,7 +76,7 @@ describe("apply_patch", () => {
     const present = () => ["new", "old", "run.sh", "bin"].filter((name) => existsSync(t.path(name)));
     assert.deepEqual(present(), ["new", "bin"]);
 
-    await t.chat.changes.undo("last turn", async () => "keep");
+    await t.chat.changes.undoing.undo("last turn", async () => "keep");
     assert.deepEqual(present(), ["old", "run.sh"]);
     t.holds("run.sh", "a\r\nb\r\n");
   });
