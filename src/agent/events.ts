@@ -129,8 +129,11 @@ export interface Exchange {
 }
 
 export type EventBody =
-  /** Freezes the start of every later request. Earlier thinking and opaque fields are no longer sent. */
-  | { type: "epoch"; origin: string; system: string; tools: ToolSpec[]; dropImages?: boolean }
+  /**
+   * Freezes the start of every later request. Earlier thinking and opaque fields are no longer sent. With
+   * `dropImages`, nor are the images before it, or before the event `keepFrom`.
+   */
+  | { type: "epoch"; origin: string; system: string; tools: ToolSpec[]; dropImages?: boolean; keepFrom?: number }
   | ({ type: "user" } & UserMessage)
   /** For the model alone. One with a `key` is not repeated while its text stays the same. */
   | { type: "note"; text: string; key?: string }

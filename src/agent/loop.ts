@@ -11,9 +11,12 @@ import { REPEATS_NOTED, REPEATS_STOPPED, Repeats } from "./repeats";
 import { requestReply } from "./request";
 import type { Thread } from "./transcript";
 import type { Run } from "./turn";
-import { contextSize, largestUnanswered } from "./window";
+import { contextSize, exceeds, hasTooManyImages, largestUnanswered } from "./window";
 
 const COMPACT_AT = 0.8;
+/** From this share of the window, a refusal may be an overflow whatever it says, since the reply needs room too. */
+const NEAR_THE_WINDOW = 0.65;
+const SMALLEST_WINDOW = 4096;
 const MOST_UNUSABLE_REPLIES = 3;
 
 /** What the model is told of calls that must not run, by the way their reply ended. */
@@ -35,7 +38,7 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
   for (let requests = 0; requests < turn.settings().maxTurns; requests++) {
     signal.throwIfAborted();
     await catchUp(run);
-    if (mayCompact && contextSize(thread.events) > info.contextWindow * COMPACT_AT && !pastTheWindow(run)) {
+    if (mayCompact && exceeds(thread.events, info.contextWindow * COMPACT_AT) && !pastTheWindow(run)) {
       mayCompact = await tryToCompact(run, provider);
     }
 
@@ -60,6 +63,7 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
         continue;
       case "discarded":
         if (unusable >= MOST_UNUSABLE_REPLIES) throw new Error("The service discarded three replies in a row.");
+        if (reply.detail) thread.append({ type: "note", text: reply.detail });
         continue;
     }
 
@@ -67,6 +71,7 @@ export async function runLoop(run: Run, provider: Provider): Promise<EndReason> 
       const { stuck } = await runStep(run, calls, repeats);
       if (stuck) return "repeating";
     } else if (reply.stop === "done") {
+      if (reply.detail) thread.append({ type: "notice", text: reply.detail });
       if (reply.content.length === 0) thread.append({ type: "notice", text: "The model sent an empty reply." });
       if (!(await hasMoreToDo(run, sentBack))) return "done";
       sentBack = true;
@@ -113,8 +118,13 @@ async function nextReply(run: Run, provider: Provider): Promise<Reply> {
     const epoch = thread.last("epoch");
     if (!epoch) throw new Error("The chat has no system prompt yet.");
     const { origin, system, tools } = epoch;
+    let messages = toMessages(thread.events, info.vision);
+    if (repaired.size === 0 && hasTooManyImages(messages)) {
+      thread.append({ type: "epoch", origin, system, tools, dropImages: true, keepFrom: thread.last("assistant")?.id });
+      messages = toMessages(thread.events, info.vision);
+    }
     try {
-      const request = { chatId, system, tools, messages: toMessages(thread.events, info.vision), signal };
+      const request = { chatId, system, tools, messages, signal };
       turn.changes.warm();
       return await requestReply(run, provider, request, (reply) => store(thread, reply, provider.model));
     } catch (error) {
@@ -128,11 +138,18 @@ async function nextReply(run: Run, provider: Provider): Promise<Reply> {
       }
       // Services have many words for a message that is too long.
       const hopeless = (kind === "overflow" || kind === "request") && pastTheWindow(run);
-      if (first && kind === "overflow" && !hopeless && (await compact(run, provider))) continue;
+      const near = kind === "request" && exceeds(thread.events, info.contextWindow * NEAR_THE_WINDOW);
+      if (first && (kind === "overflow" || near) && !hopeless && (await compact(narrowed(run), provider))) continue;
       if (!hopeless && kind !== "overflow") throw error;
       withdrawLongMessage(thread, error);
     }
   }
+}
+
+/** A request that did not fit shows that the window is smaller than it, whatever was assumed. */
+function narrowed(run: Run): Run {
+  const refused = Math.max(SMALLEST_WINDOW, contextSize(run.turn.thread.events));
+  return { ...run, info: { ...run.info, contextWindow: Math.min(run.info.contextWindow, refused) } };
 }
 
 /** Whether a message that waits for its answer is larger than the window by itself, so that no summary can help. */
@@ -161,7 +178,10 @@ function store(thread: Thread, reply: Reply, model: string): Reply {
       if (event.type === "assistant") for (const call of callsOf(event.content)) taken.add(call.id);
     }
     for (const call of calls) {
-      if (taken.has(call.id)) call.id = `call_${randomUUID().slice(-12)}`;
+      const stem = /^(.+:)\d+$/.exec(call.id)?.[1];
+      for (let next = taken.size; taken.has(call.id); next++) {
+        call.id = stem ? stem + next : `call_${randomUUID().slice(-12)}`;
+      }
       taken.add(call.id);
     }
   }

@@ -19,7 +19,8 @@ export function inContext(all: ChatEvent[]): ChatEvent[] {
 /** The model's view of a thread. Appending events only appends to it, until an epoch or a compaction. */
 export function toMessages(events: ChatEvent[], vision: boolean): Message[] {
   const epoch = events.findLast((event) => event.type === "epoch" || event.type === "compaction")?.id ?? 0;
-  const imagesFrom = events.findLast((event) => event.type === "epoch" && event.dropImages)?.id ?? 0;
+  const drops = events.filter((event) => event.type === "epoch").filter(({ dropImages }) => dropImages);
+  const imagesFrom = Math.max(0, ...drops.map(({ id, keepFrom = id }) => keepFrom));
   const messages: Message[] = [];
   let callIds: string[] = [];
   let results = new Map<string, ResultPart>();
@@ -83,8 +84,7 @@ function messageParts({ text, attachments }: UserMessage): Part[] {
 function sendable(parts: Part[], images: boolean): Part[] {
   return parts.flatMap((part): Part[] => {
     if (part.type === "image") return [images ? part : textPart("[An image is left out: the model cannot take it.]")];
-    // Half of a surrogate pair, left by a cut or by a file, makes the whole request invalid JSON for some services.
-    return /\S/.test(part.text) ? [textPart(part.text.toWellFormed())] : [];
+    return /\S/.test(part.text) ? [textPart(part.text)] : [];
   });
 }
 

@@ -37,7 +37,7 @@ export interface Shape {
 export interface Reply {
   content: Block[];
   stop: StopReason;
-  /** The service's words on a refusal. */
+  /** For the user, why it was refused or may be incomplete. For the model, why it was discarded. */
   detail?: string;
 }
 

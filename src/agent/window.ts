@@ -1,3 +1,4 @@
+import { longestSide } from "../files/image";
 import { type Block, type ChatEvent, type Part, type ToolSpec, textPart } from "./events";
 import { toMessages, userParts, withoutWithdrawn } from "./messages";
 import type { Message, ModelInfo, ResultPart } from "./provider";
@@ -5,6 +6,8 @@ import type { Message, ModelInfo, ResultPart } from "./provider";
 /** Code and tool output take more tokens than prose, so this errs on the side of too many. */
 export const CHARS_PER_TOKEN = 3.3;
 const IMAGE_TOKENS = 1600;
+/** Claude takes more images than this only if none has a longer side. */
+const MANY_IMAGES = { count: 20, side: 2000 };
 
 type Piece = Part | Block | ResultPart;
 
@@ -22,6 +25,27 @@ export function contextSize(events: ChatEvent[]): number {
   if (counted?.type === "spent") {
     return (counted.context ?? 0) + estimateTokens(withoutWithdrawn(events.slice(last + 1)));
   }
+  return estimateContext(events);
+}
+
+/** Whether the next request is over `limit` tokens. A server whose count was so even after a summary is not believed. */
+export function exceeds(events: ChatEvent[], limit: number): boolean {
+  if (contextSize(events) <= limit) return false;
+  const compaction = events.findLastIndex(({ type }) => type === "compaction");
+  const first = events.find((event, index) => index > compaction && event.type === "spent" && event.context);
+  const doubted = compaction >= 0 && first?.type === "spent" && (first.context ?? 0) > limit;
+  return !doubted || estimateContext(events) > limit;
+}
+
+export function hasTooManyImages(messages: Message[]): boolean {
+  const images = messages
+    .flatMap(({ content }): Piece[] => content)
+    .flatMap((piece): Piece[] => (piece.type === "tool_result" ? piece.content : [piece]))
+    .filter((piece) => piece.type === "image");
+  return images.length > MANY_IMAGES.count && images.some(({ data }) => longestSide(data) > MANY_IMAGES.side);
+}
+
+function estimateContext(events: ChatEvent[]): number {
   const { system = "", tools = [] } = events.findLast((event) => event.type === "epoch") ?? {};
   return estimateRequest({ system, tools, messages: toMessages(events, true) });
 }

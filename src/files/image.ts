@@ -18,6 +18,11 @@ function measure(bytes: Uint8Array): { mediaType: string; width: number; height:
   }
 }
 
+export function longestSide(base64: string): number {
+  const { width = 0, height = 0 } = measure(Buffer.from(base64, "base64")) ?? {};
+  return Math.max(width, height);
+}
+
 export function requireImageSize(size: number, name: string): void {
   if (size > MAX_BYTES) throw new Error(`${name} is over the limit of 3.75 MB for an image. Use a smaller copy.`);
 }

@@ -1,16 +1,24 @@
+import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { type Part, textOf, textPart } from "../agent/events";
 import type { ToolOutput } from "../agent/turn";
 import { checkImage } from "../files/image";
-import { clip, messageOf, plural } from "../util";
+import { clip, isRecord, messageOf, parseJson, plural } from "../util";
 
 const MAX_IMAGES = 5;
 
 export function toOutput({ content, structuredContent, isError }: CallToolResult, limit: number): ToolOutput {
-  // Servers are asked to repeat structured content as text, but not all do.
-  const needsJson = structuredContent !== undefined && !content.some(({ type }) => type === "text");
-  const parts = toParts(needsJson ? [textPart(JSON.stringify(structuredContent)), ...content] : content, limit);
+  const needsJson = structuredContent !== undefined && !isRepeated(structuredContent, content);
+  const parts = toParts(needsJson ? [...content, textPart(JSON.stringify(structuredContent))] : content, limit);
   return { content: parts.length > 0 ? parts : "The tool returned nothing.", isError };
+}
+
+/** Servers are asked to repeat structured content as text, but some only sum it up. Others wrap their text in a field. */
+function isRepeated(structured: unknown, content: ContentBlock[]): boolean {
+  const fields = isRecord(structured) ? Object.values(structured) : [];
+  const forms = fields.length === 1 ? [structured, ...fields] : [structured];
+  const said = content.flatMap((block) => (block.type === "text" ? [block.text, parseJson(block.text)] : []));
+  return said.some((text) => forms.some((form) => isDeepStrictEqual(form, text)));
 }
 
 /** One text of at most `limit` characters, however many blocks it came in, and then the images. */

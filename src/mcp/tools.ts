@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { ToolSpec } from "../agent/events";
+import { fitArguments } from "../agent/near-misses";
 import { tool } from "../agent/tool";
 import type { Prepared, Tool, ToolContext, ToolOutput } from "../agent/turn";
 import { toolExists } from "../permissions/rules";
@@ -70,9 +71,10 @@ function searchAndCall(current: () => ServerTool[], servers: string[]): Tool[] {
     kind: "other",
     order: "serial",
     input: z.object({ name: z.string(), arguments: z.preprocess(fromJson, z.looseObject({})).optional() }),
-    prepare({ name, arguments: input = {} }, context) {
+    prepare({ name, arguments: given = {} }, context) {
       const target = existing(context).find((candidate) => candidate.name === name);
       if (!target) throw new Error(`There is no tool ${name}. Find its name with McpSearch.`);
+      const input = fitArguments(given, plainSchema(target.schema));
       const prepared = prepareCall(target, input, context);
       return { ...prepared, subject: `${name} ${prepared.subject}`, ruleName: name, ruleInput: input };
     },

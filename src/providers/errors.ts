@@ -64,12 +64,13 @@ const ANY_WORDS: Patterns = [
   NO_CREDIT,
   BAD_KEY,
   ["overflow", /(prompt|input) (is )?too (long|large)|context.(length|size|window|limit)|maximum number of tokens/i],
+  ["overflow", /maximum (prompt|input|model) length|exceeds? (the |model |max\w* )*token limit/i],
   [
     "thinking",
     /signature|`(redacted_)?thinking` block|encrypted.content|'reasoning' (was|item)|different conversation/i,
   ],
   ["model", /model_not_found|model.{0,120}(not found|does not exist|not loaded)|(unknown|invalid|no) models?\b/i],
-  ["image", /image|multimodal|\bvision\b/i],
+  ["image", /image|multimodal|\bvision\b|content\W* must be a string/i],
 ];
 
 /** Words count only where the status leaves the cause open, since a rate limit may speak of tokens or images. */

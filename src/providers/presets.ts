@@ -78,6 +78,8 @@ const TABLE = {
     env: "GROQ",
     keyPage: "https://console.groq.com/keys",
     keyPrefix: "gsk_",
+    // Its own limit is 2,048 tokens, reasoning included.
+    body: { max_tokens: 16_384 },
     thinking: effortSwitch,
   },
   nvidia: {

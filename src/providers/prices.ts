@@ -18,10 +18,22 @@ type Row = number[];
 const OVERRIDES: Record<string, Row> = {
   "claude-opus-5-6": [1_000_000, 4, 20, 0.2, 5],
   "claude-sonnet-5-6": [1_000_000, 2, 10, 0.1, 2.5],
+  "claude-fable-5-2": [1_000_000, 8, 40, 0.2, 10],
+  "gpt-6.1-terra": [1_050_000, 1, 5, 0.05, 1.25, 272_000, 2, 7.5, 0.1, 2.5],
   // Their cache prices and the step for long prompts are assumed to follow gpt-6.1-sol.
   "gpt-6.2-sol": [1_050_000, 2, 10, 0.1, 2.5, 272_000, 4, 15, 0.2, 5],
   "gpt-6.2-astra": [1_050_000, 8, 40, 0.4, 10, 272_000, 16, 60, 0.8, 20],
+  "gpt-6.3-astra": [1_050_000, 8, 40, 0.4, 10, 272_000, 16, 60, 0.8, 20],
 };
+
+/** For a model whose window no table has: that of its family. The first match counts. */
+const FAMILY_WINDOWS: [RegExp, number][] = [
+  [/^gemini-(?!.*(image|tts))/, 1_048_576],
+  [/^gpt-[6-9]/, 1_050_000],
+  [/^gpt-5(?!.*chat)/, 400_000],
+  [/^claude-[a-z]+-[5-9]/, 1_000_000],
+  [/^claude-/, 200_000],
+];
 
 const LISTED: Record<string, Record<string, Row>> = generated.providers;
 
@@ -48,9 +60,11 @@ function rowOf({ provider, model }: ProviderConfig): Row | undefined {
   return tables.map((table) => table?.[name] ?? table?.[undated]).find(Array.isArray);
 }
 
-/** Gateways name a model as in "openai/gpt-4o". */
+/** Gateways and clouds write "openai/gpt-4o", "claude-opus-4.6" and "us.anthropic.claude-haiku-4-5-20251001-v1:0". */
 function withoutVendor(model: string): string {
-  return model.slice(model.lastIndexOf("/") + 1);
+  const name = model.slice(model.lastIndexOf("/") + 1);
+  const claude = /^(?:[\w-]+\.)*(claude-.+?)(?:-v\d(?::\d)?|@\w+)?$/.exec(name)?.[1];
+  return claude?.replace(".", "-") ?? name;
 }
 
 function isClosed(model: string): boolean {
@@ -66,7 +80,8 @@ export function isLocal({ provider, baseUrl, model, apiKey, client }: ProviderCo
 }
 
 export function listedWindow(config: ProviderConfig): number | undefined {
-  return listingOf(config)?.window || undefined;
+  const name = withoutVendor(config.model);
+  return listingOf(config)?.window || FAMILY_WINDOWS.find(([family]) => family.test(name))?.[1];
 }
 
 /** OpenRouter reports the cost of each request. */

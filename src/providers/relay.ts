@@ -2,7 +2,7 @@ import { promptTokens } from "../agent/cost";
 import { textOf, type Usage } from "../agent/events";
 import { type ModelRequest, ProviderError, type ProviderEvent } from "../agent/provider";
 import { CHARS_PER_TOKEN, estimateRequest } from "../agent/window";
-import { pacer } from "../util";
+import { isRecord, pacer } from "../util";
 import type { ProviderConfig } from "./config";
 import { costOf } from "./prices";
 import { recover } from "./recovery";
@@ -20,7 +20,8 @@ export async function* relay(
   // These models never put calls or thinking in their text, which has to go back unchanged.
   const exact = config.format === "responses" || (config.format === "anthropic" && config.model.includes("claude"));
   const tags = exact ? undefined : new TagFilter();
-  const sent = facts.tools ? request : toolsAsText(request);
+  const { system, tools, messages } = facts.tools ? request : toolsAsText(request);
+  const sent = { ...request, ...wellFormed({ system, tools, messages }) };
   let counted: Usage | undefined;
   let written = 0;
   let draft: PartialReply | undefined;
@@ -58,6 +59,13 @@ export async function* relay(
   const heldBack = tags && text.startsWith(tags.shown) ? text.slice(tags.shown.length) : "";
   if (heldBack) yield { type: "text_delta", text: heldBack };
   yield { type: "reply", ...reply };
+}
+
+/** Half of a surrogate pair, left anywhere by a cut, a file or a model, makes some services refuse the whole request. */
+function wellFormed<T>(value: T): T {
+  if (typeof value === "string") return value.toWellFormed() as T;
+  if (Array.isArray(value)) return value.map(wellFormed) as T;
+  return isRecord(value) ? (Object.fromEntries(wellFormed(Object.entries(value))) as T) : value;
 }
 
 /** Local servers do not say when the window was full, but their counts show it. */

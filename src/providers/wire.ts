@@ -1,7 +1,7 @@
 import type { Block, ImagePart, StopReason, ToolCall, Usage } from "../agent/events";
 import { textOf } from "../agent/events";
 import type { ModelInfo, ModelRequest, ProviderEvent, ResultPart } from "../agent/provider";
-import { isRecord } from "../util";
+import { brief, isRecord } from "../util";
 import { EFFORTS, type Effort, type ProviderConfig } from "./config";
 import { statusOf, wordsOf } from "./errors";
 
@@ -64,7 +64,7 @@ export function poster(config: ProviderConfig, quirks: Quirk[]): Poster {
       try {
         return await post(body as typeof wanted);
       } catch (error) {
-        if (statusOf(error) !== 400 && statusOf(error) !== 422) throw error;
+        if (![400, 413, 422].includes(statusOf(error) ?? 0)) throw error;
         const helps = (fix: Quirk[1]): boolean => JSON.stringify(merge(body, fix(body))) !== JSON.stringify(body);
         const quirk = quirks.find((next) => !applied.has(next) && next[0].test(wordsOf(error)) && helps(next[1]));
         if (!quirk) throw error;
@@ -98,6 +98,16 @@ export function effortOf({ effort }: ProviderConfig, { efforts }: Facts): Effort
 /** A result for formats that have no flag for a failure. */
 export function resultText({ content, isError }: ResultPart): string {
   return (isError ? "Error: " : "") + (textOf(content) || "(an image)");
+}
+
+/** A call's id as Claude takes it, whichever model made the call. */
+export function plainId(id: string): string {
+  return id.replace(/[^\w-]/g, "_").slice(-64);
+}
+
+/** An ending that we do not know may be a failure, so the user is told of it. */
+export function unknownEnd(reason: string): string {
+  return `The reply ended for a reason that is not known ("${brief(reason, 100)}"), and may be incomplete.`;
 }
 
 export function dataUrl(image: ImagePart): string {

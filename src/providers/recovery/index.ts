@@ -1,12 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { Block, ToolCall, ToolSpec } from "../../agent/events";
+import { parseLoosely } from "../../agent/loose-json";
+import { findTool, fitArguments } from "../../agent/near-misses";
 import type { Reply } from "../../agent/provider";
 import { clip, isRecord, parseJson } from "../../util";
 import type { DraftBlock, DraftCall, PartialReply } from "../wire";
-import { parseLoosely } from "./json";
-import { findTool, fitArguments } from "./names";
 import { splitThinking } from "./tags";
-import { callsInText, withoutEchoes } from "./text-calls";
+import { callsInText, endsInCall, withoutEchoes } from "./text-calls";
+
+const CALL_IN_THINKING = "Your last call was inside your thinking, so it did not run. Make it again, outside.";
+/** Kimi's models number their calls as in `functions.Read:0`, and lose track of those that go back otherwise. */
+const USABLE_ID = /^([\w.:-]{1,40}|functions\.[\w-]{1,64}:\d+)$/;
 
 /** Makes a reply of what a model sent. With `loose`, its text is searched for thinking and for calls. */
 export function recover({ content, stop, detail }: PartialReply, tools: ToolSpec[], loose: boolean): Reply {
@@ -15,6 +19,10 @@ export function recover({ content, stop, detail }: PartialReply, tools: ToolSpec
     if (block.type === "tool_call") return [callOf(block, tools, finished)];
     return block.text.trim() || block.opaque ? [block] : [];
   });
+  const thought = loose && finished && blocks.every(({ type }) => type === "thinking") ? blocks.at(-1) : undefined;
+  if (thought?.type === "thinking" && endsInCall(thought.text, tools)) {
+    return { content: blocks, stop: "discarded", detail: CALL_IN_THINKING };
+  }
   return { content: blocks, stop, detail };
 }
 
@@ -38,7 +46,7 @@ function callOf(draft: DraftCall, tools: ToolSpec[], finished: boolean): ToolCal
   const call: ToolCall = {
     type: "tool_call",
     // Nine letters and digits suit the strictest service.
-    id: draft.id && /^[\w-]{1,40}$/.test(draft.id) ? draft.id : randomUUID().slice(-9),
+    id: draft.id && USABLE_ID.test(draft.id) ? draft.id : randomUUID().slice(-9),
     // Even a call that cannot run goes back with every later request, so its name must be legal.
     name: tool?.name ?? (draft.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed"),
     input: {},
@@ -47,6 +55,6 @@ function callOf(draft: DraftCall, tools: ToolSpec[], finished: boolean): ToolCal
   const parsed = finished ? parseLoosely(draft.json.trim() || "{}") : parseJson(draft.json);
   // Some models encode their arguments twice.
   const input = typeof parsed === "string" ? parseJson(parsed) : parsed;
-  if (isRecord(input)) return { ...call, input: tool ? fitArguments(input, tool) : input };
+  if (isRecord(input)) return { ...call, input: tool ? fitArguments(input, tool.schema) : input };
   return { ...call, invalid: `The arguments are cut off or are not a JSON object: ${clip(draft.json, 300)}` };
 }

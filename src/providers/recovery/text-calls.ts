@@ -1,9 +1,9 @@
 import { type Block, type ToolSpec, textPart } from "../../agent/events";
+import { endOfValue, parseLoosely } from "../../agent/loose-json";
+import { findTool } from "../../agent/near-misses";
 import type { Message, ModelRequest } from "../../agent/provider";
 import { isRecord } from "../../util";
 import { type DraftCall, resultText } from "../wire";
-import { endOfValue, parseLoosely } from "./json";
-import { findTool } from "./names";
 
 const TAGS = /^[ \t]*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>)/m;
 /** What may stand around and between calls. */
@@ -23,6 +23,13 @@ export function callsInText(text: string, tools: ToolSpec[]): { before: string; 
   const lastLine = before.slice(before.lastIndexOf("\n") + 1);
   const calls = inFence(before) || INTRODUCES_EXAMPLE.test(lastLine) ? undefined : parseCalls(text.slice(start), tools);
   return calls && { before, calls };
+}
+
+/** Whether a model's thinking ends in a call, which no server looks for there. */
+export function endsInCall(thinking: string, tools: ToolSpec[]): boolean {
+  const closed = /(<\/(tool_call|function)>|<\|tool_calls?(_section)?_end\|>)\s*$/.test(thinking.slice(-100));
+  const lastLine = thinking.trimEnd().split("\n").at(-1) ?? "";
+  return closed || [thinking, lastLine].some((text) => callsInText(text, tools));
 }
 
 /** Some servers parse a call and leave it in the text too. */

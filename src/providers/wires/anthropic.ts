@@ -4,8 +4,8 @@ import type { Message, ModelRequest } from "../../agent/provider";
 import { isRecord } from "../../util";
 import { EFFORTS, type ProviderConfig } from "../config";
 import { fetchFor, rootOf, timeoutOf } from "../http";
-import type { DraftBlock, Facts, PartialReply, Quirk, Wire, WireEvent } from "../wire";
-import { effortOf, poster, unlessMissing, without } from "../wire";
+import type { DraftBlock, Facts, ModelEntry, PartialReply, Quirk, Wire, WireEvent } from "../wire";
+import { effortOf, plainId, poster, unknownEnd, unlessMissing, without } from "../wire";
 import { describeIfOllama } from "./ollama";
 
 type Params = Anthropic.MessageCreateParamsStreaming;
@@ -13,6 +13,9 @@ type Params = Anthropic.MessageCreateParamsStreaming;
 const CACHE = { type: "ephemeral" } as const;
 const MOST_OUTPUT = 64_000;
 const STOPS: Record<string, StopReason> = {
+  end_turn: "done",
+  stop_sequence: "done",
+  tool_use: "done",
   max_tokens: "max_tokens",
   pause_turn: "paused",
   compaction: "paused",
@@ -21,6 +24,12 @@ const STOPS: Record<string, StopReason> = {
   schema_enforcement_failed: "discarded",
   server_timeout: "discarded",
 };
+
+/** How thinking is turned off in the models that think adaptively and allow it. */
+const THINKING_OFF: [RegExp, string][] = [
+  [/sonnet-5[-.]5/, "between_tools"],
+  [/haiku-5[-.]5|-4[-.][6-8]|opus-5$/, "disabled"],
+];
 
 /** Gateways lag behind the API. */
 const QUIRKS: Quirk[] = [
@@ -56,11 +65,13 @@ export function connect(config: ProviderConfig): Wire {
     assumed: assume(config.model),
 
     async models(signal) {
-      const { data } = await client.models.list({ limit: 1000 }, { ...options, signal });
-      return data.map(({ id, display_name, lifecycle }) => ({
-        id,
-        detail: lifecycle === "deprecated" ? `${display_name}, deprecated` : display_name,
-      }));
+      const models: ModelEntry[] = [];
+      for await (const { id, display_name, lifecycle } of client.models.list({ limit: 1000 }, { ...options, signal })) {
+        // A gateway that ignores the cursor starts again.
+        if (id === models[0]?.id) break;
+        models.push({ id, detail: lifecycle === "deprecated" ? `${display_name}, deprecated` : display_name });
+      }
+      return models;
     },
 
     async describe(signal) {
@@ -89,7 +100,8 @@ export function connect(config: ProviderConfig): Wire {
 function assume(model: string): Partial<Facts> {
   if (!model.includes("claude")) return { thinking: ["enabled", "disabled"] };
   if (/claude-[a-z]+-([5-9]|4[-.][6-8])/.test(model)) {
-    return { maxOutput: MOST_OUTPUT, thinking: ["adaptive"], efforts: ["low", "medium", "high", "max"] };
+    const off = THINKING_OFF.flatMap(([models, type]) => (models.test(model) ? [type] : []));
+    return { maxOutput: MOST_OUTPUT, thinking: ["adaptive", ...off], efforts: ["low", "medium", "high", "max"] };
   }
   return { maxOutput: 32_000, thinking: ["enabled", "disabled"] };
 }
@@ -124,7 +136,8 @@ function thinkingOf(config: ProviderConfig, facts: Facts, maxTokens: number): Pa
   const has = (type: string): boolean => facts.thinking.includes(type);
   // Thinking cannot be disabled above high effort.
   const mayStop = !["xhigh", "max"].includes(effortOf(config, facts) ?? "");
-  if (config.thinking === "off" && mayStop && has("disabled")) return { type: "disabled" };
+  const off = (["disabled", "between_tools"] as const).find(has);
+  if (config.thinking === "off" && mayStop && off) return { type: off };
   // The words between tool calls arrive as thinking, and are empty without `display`.
   if (has("adaptive")) return { type: "adaptive", display: "summarized" };
   if (config.thinking !== "on" || !has("enabled") || maxTokens < 2048) return undefined;
@@ -135,7 +148,12 @@ function messageOf(message: Message): Anthropic.MessageParam {
   if (message.role === "assistant") return { role: "assistant", content: message.content.flatMap(blockOf) };
   const content = message.content.map((part) =>
     part.type === "tool_result"
-      ? { type: part.type, tool_use_id: part.callId, content: part.content.map(partOf), is_error: part.isError }
+      ? {
+          type: part.type,
+          tool_use_id: plainId(part.callId),
+          content: part.content.map(partOf),
+          is_error: part.isError,
+        }
       : partOf(part),
   );
   return { role: "user", content };
@@ -150,7 +168,8 @@ function partOf(part: Part): Anthropic.TextBlockParam | Anthropic.ImageBlockPara
 type AssistantBlock = Exclude<Anthropic.AssistantMessageParam["content"], string>[number];
 
 function blockOf(block: Block): AssistantBlock[] {
-  if (block.type === "tool_call") return [{ type: "tool_use", id: block.id, name: block.name, input: block.input }];
+  if (block.type === "tool_call")
+    return [{ type: "tool_use", id: plainId(block.id), name: block.name, input: block.input }];
   if (block.type === "text") return block.text.trim() ? [{ type: "text", text: block.text }] : [];
   if (!isRecord(block.opaque)) return [];
   const { signature, whole } = block.opaque;
@@ -212,5 +231,7 @@ function draftOf(block: Anthropic.ContentBlock): DraftBlock {
 
 function endOf({ stop_reason, stop_details }: Anthropic.RawMessageDeltaEvent.Delta): Omit<PartialReply, "content"> {
   const category = stop_details?.category && `The service's filter named the category "${stop_details.category}".`;
-  return { stop: STOPS[stop_reason ?? ""] ?? "done", detail: stop_details?.explanation ?? category ?? undefined };
+  const stop = STOPS[stop_reason ?? "end_turn"];
+  if (!stop) return { stop: "done", detail: unknownEnd(String(stop_reason)) };
+  return { stop, detail: stop_details?.explanation ?? category ?? undefined };
 }

@@ -1,10 +1,10 @@
 import type { StopReason } from "../../agent/events";
+import { isWhole } from "../../agent/loose-json";
 import { ProviderError } from "../../agent/provider";
 import { clip, isRecord } from "../../util";
 import { HttpError } from "../errors";
 import { linesOf } from "../http";
-import { isWhole } from "../recovery/json";
-import { type DraftBlock, type DraftCall, usageOf, type WireEvent } from "../wire";
+import { type DraftBlock, type DraftCall, unknownEnd, usageOf, type WireEvent } from "../wire";
 
 /** What compatible servers send, which is looser than OpenAI's own types. */
 interface Chunk {
@@ -15,12 +15,18 @@ interface Chunk {
 }
 
 interface Delta {
-  content?: string | null;
+  content?: string | Piece[] | null;
   refusal?: string | null;
   reasoning?: string | null;
   reasoning_content?: string | null;
   reasoning_details?: Detail[] | null;
   tool_calls?: CallDelta[] | null;
+}
+
+/** Mistral's reasoning models send their content in these. */
+interface Piece {
+  text?: string;
+  thinking?: string | Piece[];
 }
 
 interface CallDelta {
@@ -44,12 +50,15 @@ interface Counts {
 type Detail = { type?: string; index?: number; text?: string; summary?: string };
 type Call = DraftCall & { index?: number };
 
-const STOPS: Record<string, StopReason> = {
-  length: "max_tokens",
-  model_length: "context_full",
-  content_filter: "refusal",
-  insufficient_system_resource: "discarded",
-};
+/** The first that matches a `finish_reason` says what it means. */
+const STOPS: [RegExp, StopReason | "failed"][] = [
+  [/^(|stop(_sequence)?|eos(_token)?|end(_turn)?|completed?|tool_(calls?|use)|function_call)$/i, "done"],
+  [/^(length|max_(output_)?tokens)$/i, "max_tokens"],
+  [/model_length|context_window/i, "context_full"],
+  [/error|malformed|unexpected|abort|cancel|timeout/i, "failed"],
+  [/content_filter|safety|sensitive|recitation|prohibited|refusal/i, "refusal"],
+  [/insufficient_system_resource/, "discarded"],
+];
 
 export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
   const calls: Call[] = [];
@@ -65,7 +74,7 @@ export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
     const choice = chunk.choices?.[0];
     const counts = chunk.usage ?? chunk.x_groq?.usage;
     if (counts) yield usageEvent(counts);
-    const error = chunk.error ?? choice?.error ?? (choice?.finish_reason === "error" && "The model failed.");
+    const error = chunk.error ?? choice?.error;
     // The status was 200, and the real one may be in the error.
     if (error) throw new HttpError(error, isRecord(error) && typeof error.code === "number" ? error.code : undefined);
     finish = choice?.finish_reason || finish;
@@ -77,18 +86,23 @@ export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
     }
     for (const detail of delta.reasoning_details ?? [])
       fields.reasoning_details = addDetail(fields.reasoning_details, detail);
-    const thought = delta.reasoning_content || delta.reasoning || "";
+    const pieces = Array.isArray(delta.content) ? delta.content : [];
+    const thought =
+      delta.reasoning_content || delta.reasoning || pieces.map(({ thinking }) => textIn(thinking)).join("");
+    const said = textIn(delta.content);
     thinking += thought;
-    text += delta.content ?? "";
+    text += said;
     refusal += delta.refusal ?? "";
     if (thought) yield { type: "thinking_delta", text: thought };
-    if (delta.content) yield { type: "text_delta", text: delta.content };
+    if (said) yield { type: "text_delta", text: said };
     for (const part of delta.tool_calls ?? []) {
       const { name } = addToCall(calls, part);
       if (part.function?.name) yield { type: "call_delta", name };
     }
   }
   if (!complete) return;
+  const stop = refusal ? "refusal" : STOPS.find(([pattern]) => pattern.test(finish))?.[1];
+  if (stop === "failed") throw new ProviderError("dropped", `The server broke off the reply (${clip(finish, 100)}).`);
 
   const opaque = Object.keys(fields).length > 0 ? { fields } : undefined;
   const content: DraftBlock[] = [
@@ -96,7 +110,11 @@ export async function* readChat(response: Response): AsyncGenerator<WireEvent> {
     { type: "text", text },
     ...calls.map(({ index, ...call }) => call),
   ];
-  yield { type: "draft", content, stop: refusal ? "refusal" : (STOPS[finish] ?? "done"), detail: refusal || undefined };
+  yield { type: "draft", content, stop: stop ?? "done", detail: stop ? refusal || undefined : unknownEnd(finish) };
+}
+
+function textIn(content: Delta["content"]): string {
+  return Array.isArray(content) ? content.map(({ text }) => text ?? "").join("") : (content ?? "");
 }
 
 /** The events of a stream, or the whole body of a server that ignores `stream`. */
@@ -108,7 +126,9 @@ async function* chunksOf(response: Response): AsyncGenerator<Chunk | "done"> {
     streamed ||= Boolean(field) || line.startsWith(":");
     if (!streamed) body += line;
     if (field === "error") throw new HttpError(data.trim());
-    if (data.trim()) yield data.trim() === "[DONE]" ? "done" : JSON.parse(data);
+    // Some gateways wrap the comments that keep a connection alive as data.
+    if (/^\s*($|:|(ping|keep-?alive|null)\s*$)/i.test(data)) continue;
+    yield data.trim() === "[DONE]" ? "done" : JSON.parse(data);
   }
   if (streamed || !body.trim()) return;
   if (/^\s*[[{]/.test(body)) yield* [JSON.parse(body)].flat();

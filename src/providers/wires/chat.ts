@@ -15,6 +15,7 @@ import { clientOf, listed, modelsOf } from "./openai-client";
 const LM_STUDIO_WINDOW = 4096;
 
 const QUIRKS: Quirk[] = [
+  [/\buser\b.{0,80}\btool\b|\btool\b.{0,80}\buser\b|roles must alternate|message.order/i, withBridges],
   [/max_completion_tokens/, ({ max_tokens }) => ({ max_tokens: null, max_completion_tokens: max_tokens })],
   [
     /reasoning_content.{0,80}(passed back|missing|required)|missing.{0,20}reasoning_content/i,
@@ -24,7 +25,9 @@ const QUIRKS: Quirk[] = [
   [/missing a thought_signature/, (body) => mapAssistant(body, signed)],
   [/function tools.{0,200}reasoning_effort/i, () => ({ reasoning_effort: "none" })],
   without("reasoning_effort", /reasoning.effort|does not support thinking/i),
-  without("max_tokens"),
+  // Groq counts the whole limit against a plan's tokens per minute.
+  without("max_tokens", /max_tokens|tokens per minute/),
+  without("max_completion_tokens", /max_completion_tokens|tokens per minute/),
   without("stream_options"),
   without("cache_control"),
   without("chat_template_kwargs"),
@@ -156,6 +159,15 @@ function signed(message: Body): Body {
   const extra_content = { google: { thought_signature: "skip_thought_signature_validator" } };
   const [first, ...rest] = (message.tool_calls ?? []) as Body[];
   return first ? { ...message, tool_calls: [{ extra_content, ...first }, ...rest] } : message;
+}
+
+/** Mistral's models take only the assistant's message after a tool's. */
+function withBridges(body: Body): Body {
+  const bridge = { role: "assistant", content: "I have the results." };
+  const messages = (body.messages as Body[]).flatMap((one, index, all) =>
+    one.role === "user" && all[index - 1]?.role === "tool" ? [bridge, one] : [one],
+  );
+  return { messages };
 }
 
 function mapAssistant(body: Body, change: (message: Body) => Body): Body {

@@ -15,6 +15,11 @@ export interface Listed {
   architecture?: { input_modalities?: string[] };
 }
 
+interface Page {
+  data?: Listed[];
+  has_more?: boolean;
+}
+
 const NOT_FOR_CHAT =
   /embed|rerank|whisper|tts|transcribe|moderation|dall-e|realtime|gpt-(audio|image)|sora|imagen|veo-/;
 
@@ -34,8 +39,15 @@ export function clientOf(config: ProviderConfig): OpenAI {
 }
 
 export async function listed(client: OpenAI, signal: AbortSignal): Promise<Listed[]> {
-  const answer = await client.get<{ data?: Listed[] } | Listed[]>("/models", { signal });
-  return Array.isArray(answer) ? answer : (answer.data ?? []);
+  const models: Listed[] = [];
+  for (let after: string | undefined; ; after = models.at(-1)?.id) {
+    const page = await client.get<Page | Listed[]>("/models", { signal, query: { after } });
+    if (Array.isArray(page)) return page;
+    // A server that ignores the cursor starts again.
+    const fresh = (page.data ?? []).filter(({ id }) => !models.some((known) => known.id === id));
+    models.push(...fresh);
+    if (!page.has_more || fresh.length === 0) return models;
+  }
 }
 
 export async function modelsOf(config: ProviderConfig, client: OpenAI, signal: AbortSignal): Promise<ModelEntry[]> {

@@ -76,14 +76,14 @@ export function addText(message: SentMessage, text: string): void {
   if (text) message.text += (message.text && "\n") + text;
 }
 
-export function checkCalls({ tools, messages }: Conversation): void {
+export function checkCalls({ tools, messages }: Conversation, legalId = /^[\w-]{1,64}$/): void {
   need(messages.length > 0, "messages: at least one message is required");
   need(new Set(tools).size === tools.length, "tools: Tool names must be unique");
   for (const name of tools) need(/^[\w-]{1,64}$/.test(name), `tools: illegal name ${name}`);
   const ids = new Set();
   for (const [index, message] of messages.entries()) {
     for (const { id, name } of message.calls) {
-      need(/^[\w-]{1,64}$/.test(id ?? ""), `messages.${index}: illegal call id ${id}`);
+      need(legalId.test(id ?? ""), `messages.${index}: illegal call id ${id}`);
       need(/^[\w-]{1,64}$/.test(name ?? ""), `messages.${index}: illegal tool name ${name}`);
       need(!ids.has(id), `messages.${index}: call ids must be unique: ${id}`);
       ids.add(id);

@@ -50,7 +50,7 @@ export const chat: Format = {
       }
     }
     const tools = (body.tools ?? []).map((tool) => tool.function.name);
-    checkCalls({ system: "", tools, messages });
+    checkCalls({ system: "", tools, messages }, /^\S+$/);
     return { system: system.join("\n"), tools, messages };
   },
 
@@ -118,7 +118,7 @@ export const responses: Format = {
       tools: (body.tools ?? []).map((tool) => tool.name),
       messages,
     };
-    checkCalls(conversation);
+    checkCalls(conversation, /^\S{1,64}$/);
     return conversation;
   },
 

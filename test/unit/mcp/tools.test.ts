@@ -43,6 +43,27 @@ describe("MCP tool names", () => {
 describe("MCP schemas", () => {
   afterEach(closeServers);
 
+  it("mend a number sent as text wherever no text is allowed, also through McpCall", async () => {
+    const either = (...types) => ({ anyOf: types.map((type) => ({ type })) });
+    const fields = { a: { type: ["integer", "null"] }, b: either("integer", "null"), c: either("integer", "string") };
+    const tools = [{ name: "direct", inputSchema: object(fields) }];
+    tools.push({ name: "searched", inputSchema: object({ ...fields, $filter: text }) });
+    const model = await modelServer();
+    const input = { a: "7", b: "7", c: "7" };
+    model.script(
+      call("mcp__s__direct", input),
+      call("McpCall", { name: "mcp__s__searched", arguments: input }),
+      "Done.",
+    );
+    await mcpChat({ s: oddServer({ tools }) }, { model })
+      .chat.send("Go")
+      .finally(model.close);
+    assert.deepEqual(
+      model.requests.slice(1).map(({ results }) => results[0].text),
+      ['direct {"a":7,"b":7,"c":"7"}', 'searched {"a":7,"b":7,"c":"7"}'],
+    );
+  });
+
   it("turn a choice at the root into one object", () => {
     const branches = [
       object({ kind: { const: "a" }, id: text }, { required: ["id"] }),
@@ -157,6 +178,14 @@ describe("MCP results", () => {
       content.slice(1).map(({ mediaType }) => mediaType),
       Array(5).fill("image/png"),
     );
+  });
+
+  it("hold structured content beside a summary, and once where the text repeats it", async () => {
+    const shown = async (text, structuredContent) =>
+      (await act({ result: { content: [{ type: "text", text }], structuredContent } })).text;
+    assert.equal(await shown("2 rows", { rows: [1, 2] }), '2 rows\n{"rows":[1,2]}');
+    assert.equal(await shown('{ "b": 2, "a": 1 }', { a: 1, b: 2 }), '{ "b": 2, "a": 1 }');
+    assert.equal(await shown("Hello", { result: "Hello" }), "Hello");
   });
 
   it("are never empty", async () => {

@@ -73,7 +73,7 @@ describe("Chat Completions as servers send it", () => {
         calls.map((call) => `${call.name} ${JSON.stringify(call.input)}`),
         [`Read ${A}`, `Read ${B}`],
       );
-      for (const { id } of calls) assert.match(id, /^[\w-]+$/);
+      for (const { id } of calls) assert.match(id, /^[\w.:-]+$/);
       assert.equal(stop, "done");
     });
   }

@@ -1,5 +1,5 @@
 import { jsonrepair } from "jsonrepair";
-import { parseJson } from "../../util";
+import { parseJson } from "../util";
 
 /** Repair is slow, and a large text has more places where a guess could go wrong. */
 const MOST_TO_REPAIR = 100_000;

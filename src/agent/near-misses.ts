@@ -1,6 +1,6 @@
-import type { ToolSpec } from "../../agent/events";
-import { isRecord } from "../../util";
-import { parseLoosely } from "./json";
+import { isRecord } from "../util";
+import type { ToolSpec } from "./events";
+import { parseLoosely } from "./loose-json";
 
 /** What models learnt from other agents, without case and punctuation. */
 const TOOL_ALIASES: Record<string, string[]> = {
@@ -44,7 +44,7 @@ export function findTool(given: string, tools: ToolSpec[]): ToolSpec | undefined
 }
 
 /** Corrects near-miss argument names, and numbers, booleans and lists that came as strings. */
-export function fitArguments(input: Record<string, unknown>, { schema }: ToolSpec): Record<string, unknown> {
+export function fitArguments(input: Record<string, unknown>, schema: ToolSpec["schema"]): Record<string, unknown> {
   const properties = isRecord(schema.properties) ? schema.properties : {};
   const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
   const free = new Set(Object.keys(properties).filter((name) => !Object.hasOwn(input, name)));
@@ -52,16 +52,23 @@ export function fitArguments(input: Record<string, unknown>, { schema }: ToolSpe
     const known = Object.hasOwn(properties, given) || Boolean(schema.additionalProperties);
     const name = known ? given : (meant(given, [...free], ARGUMENT_ALIASES) ?? given);
     free.delete(name);
-    const property = properties[name];
-    const type = isRecord(property) && typeof property.type === "string" ? property.type : undefined;
-    if (value === null && type && type !== "null" && !required.includes(name)) return [];
-    return [[name, typeof value === "string" && type && type !== "string" ? asType(value, type) : value]];
+    const types = typesOf(properties[name]);
+    const takes = (type: string): boolean => types.includes(type) || types.includes(undefined);
+    if (value === null && !takes("null") && !required.includes(name)) return [];
+    return [[name, typeof value === "string" && !takes("string") ? asType(value, types) : value]];
   });
   return Object.fromEntries(entries);
 }
 
-function asType(text: string, type: string): unknown {
-  const value = parseLoosely(type === "boolean" ? text.toLowerCase() : text);
-  const found = Array.isArray(value) ? "array" : typeof value;
-  return value !== null && found === (type === "integer" ? "number" : type) ? value : text;
+/** The types that a schema allows. `undefined` among them stands for any. */
+function typesOf(schema: unknown): unknown[] {
+  if (!isRecord(schema)) return [undefined];
+  const choices = schema.anyOf ?? schema.oneOf;
+  return !schema.type && Array.isArray(choices) ? choices.flatMap(typesOf) : [schema.type].flat();
+}
+
+function asType(text: string, types: unknown[]): unknown {
+  const value = parseLoosely(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
+  const found = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  return types.includes(found) || (found === "number" && types.includes("integer")) ? value : text;
 }
