@@ -55,8 +55,8 @@ export async function recordCommand(
   const leave = (label: string, reason: string): void =>
     void (left.get(reason)?.push(label) ?? left.set(reason, [label]));
   const differences = merged(watch.differences);
-  const sources = new Set<number>();
-  for (const { before } of differences) if (before?.read) sources.add(before.stats.ino);
+  const sources = new Map<number, Item>();
+  for (const { before } of differences) if (before?.read) sources.set(before.stats.ino, before);
   const roots = differences.length > 0 ? await workspace.watcher.roots().catch(logged(workspace.log, "No roots")) : [];
   const inGit = await fromCommitToCommit(workspace, watch.movedHeads, differences);
 
@@ -69,6 +69,10 @@ export async function recordCommand(
     const uri = fileUri(path);
     const after = seen && before?.read ? readable(seen) : seen;
     const movedIn = after && !sources.has(after.stats.ino) && isOlder(after, before, watch.started);
+    const source = after && sources.get(after.stats.ino);
+    // A new file may be given the number of one that has just gone, but not its birth time.
+    const moved = source && source.path !== path && source.stats.birthtimeMs === after.stats.birthtimeMs;
+    const hardLink = before && after && after.stats.nlink > 1 && after.stats.ino !== before.stats.ino;
     const reasons: (Uncertainty | false | undefined)[] = [
       inGit.has(path) && "git",
       doubt,
@@ -90,6 +94,8 @@ export async function recordCommand(
           folderModes,
           uncertain: reasons.find((reason) => reason) || undefined,
           movedIn: movedIn || undefined,
+          movedFrom: moved && source.stats.birthtimeMs > 0 ? fileUri(source.path) : undefined,
+          hardLink: hardLink || undefined,
         };
         if (JSON.stringify(change.before) === JSON.stringify(change.after)) continue;
         files.push(change);

@@ -28,9 +28,11 @@ export interface FileChange {
   uncertain?: Uncertainty;
   /** `after` was moved here from a place that is not covered, so there may be no other copy of it. */
   movedIn?: true;
+  /** A command put a hard link to another file in the place of `before`. */
+  hardLink?: true;
   /** In an undo: the events whose uncertain changes it left as they are. */
   spared?: number[];
-  /** In an undo: the file that was moved back here, with what the user had written in it. */
+  /** The file that a command moved here, or that an undo moved back here with what the user had written in it. */
   movedFrom?: string;
   /** In an undo or redo: it was moved, so all of it went, whoever wrote it. */
   movedAway?: true;

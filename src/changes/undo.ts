@@ -5,7 +5,7 @@ import { joinContent } from "./content";
 import type { FileChange, Uncertainty } from "./events";
 import { commandAmong, type FileRecord, isReviewed, NOW } from "./history";
 import { after, type Hunk, type Pick, pending, type Rewoven, redo, timesOf, undo, without } from "./hunks";
-import { movedAgain, movedBack, plainMoves } from "./moves";
+import { movedAgain, type PickIn, plainMoves, type Transition, wayBack } from "./moves";
 import { type ChangedFile, findHunk, type Sources, statusOf } from "./review";
 import { currentState, type FileState, isBlocked, sameState, unsavedState } from "./state";
 import { contentOf, type Weave } from "./weave";
@@ -152,20 +152,23 @@ export async function carryOut(
 
 /** A file that the user has edited since it was moved goes back whole, instead of staying beside its old self. */
 async function planMovesBack(sources: Sources, scope: UndoScope, plans: Map<string, FilePlan>): Promise<void> {
-  const pickIn = (weave: Weave, entries: readonly FileRecord[]): Pick =>
-    without(pickOf(scope, weave), sparedIn(scope, entries));
+  const pickIn: PickIn = (weave, entries) => without(pickOf(scope, weave), sparedIn(scope, entries));
   for (const plan of plans.values()) {
-    const { uri, from, to, preview } = plan;
-    if (!preview.conflict || !from || from.unsaved || to.overwrite) continue;
-    const merged = await movedBack(sources, { uri, state: from }, pickIn, false);
-    const home = plans.get(merged.uri);
-    if (!home?.to.overwrite || home.from || home.movedFrom) continue;
-    const overwritten = merged.conflict ? await movedBack(sources, { uri, state: from }, pickIn, true) : merged;
-    home.to = { merge: merged.state, overwrite: overwritten.state };
-    home.preview.conflict = merged.conflict;
+    const { uri, from, preview } = plan;
+    const wasMovedOnto = sources.history
+      .files()
+      .get(uri)
+      ?.some(({ file }) => file.movedFrom);
+    if (!from || from.unsaved || plan.movedFrom || !(preview.conflict || wasMovedOnto)) continue;
+    // Without the snapshots for it, the two files are undone each by itself.
+    const way = await wayBack(sources, { uri, state: from }, pickIn).catch(() => undefined);
+    const home = way && plans.get(way.merged.uri);
+    if (!way || !home?.to.overwrite || home.movedFrom) continue;
+    home.to = { merge: way.merged.state, overwrite: way.overwritten.state };
+    home.preview.conflict = way.merged.conflict;
     home.movedFrom = uri;
-    plan.to = { merge: undefined, overwrite: undefined };
-    plan.onlyCopy = merged.conflict;
+    plan.to = { merge: way.restored, overwrite: way.restored };
+    plan.onlyCopy = way.merged.conflict;
     preview.conflict = false;
     preview.movedTo = home.label;
   }
@@ -177,9 +180,10 @@ async function planMovesAgain(sources: Sources, undone: number, plans: Map<strin
       .files()
       .get(uri)
       ?.find(({ event }) => event.id === undone)?.file;
-  const plan = (file: FileChange, from: FileState | undefined, to: FileState | undefined, movedTo?: string): void => {
+  const plan = (file: FileChange, { from, to }: Transition, movedTo?: string): void => {
     const { uri, label, newFolders, folderModes } = file;
-    const preview = { label, effect: to ? "created" : "deleted", conflict: false, movedTo } as const;
+    const effect = from && to ? "changed" : to ? "created" : "deleted";
+    const preview = { label, effect, conflict: false, movedTo } as const;
     plans.set(uri, {
       uri,
       label,
@@ -193,10 +197,10 @@ async function planMovesAgain(sources: Sources, undone: number, plans: Map<strin
   for (const uri of sources.history.files().keys()) {
     const arrived = changeOf(uri);
     const left = changeOf(arrived?.movedFrom);
-    const move = arrived && left && (await movedAgain(sources, arrived, left));
+    const move = arrived && left && (await movedAgain(sources, arrived, left).catch(() => undefined));
     if (!move) continue;
-    plan(arrived, move.from, undefined, left.label);
-    plan(left, undefined, move.to);
+    plan(arrived, move.home, left.label);
+    plan(left, move.away);
   }
 }
 
@@ -251,8 +255,9 @@ async function planFile(
   const folderModes = entries.findLast(({ file }) => file.before && !file.after)?.file.folderModes;
   const undone = ({ event }: FileRecord): boolean => wanted.includes(event.id) && !spared.includes(event.id);
   const onlyCopy = scope.redo === undefined && entries.some((entry) => entry.file.movedIn && undone(entry));
+  const unlink = entries.some((entry) => entry.file.hardLink && undone(entry));
   const plan = { uri, label, from, to: { merge, overwrite }, emptyFolders, folderModes, line, preview, onlyCopy };
-  return { plan: { ...plan, spared: spared.length > 0 ? spared : undefined }, uncertain };
+  return { plan: { ...plan, unlink, spared: spared.length > 0 ? spared : undefined }, uncertain };
 }
 
 /** A file that has unsaved text is changed in the editor, and not saved. */

@@ -38,6 +38,8 @@ export interface Write {
   emptyFolders?: number;
   /** If the file is new, the permission bits for the missing folders above it, innermost first. */
   folderModes?: number[];
+  /** Its other names must keep their bytes, so it is removed and made anew. */
+  unlink?: boolean;
 }
 
 interface StoredWrite {
@@ -151,7 +153,9 @@ function applyStep(
     if (sameState(from, to) && from?.unsaved?.text === to?.unsaved?.text) return;
     begun.set(step, { done: false });
     if (!from?.unsaved) watcher.beforeWrite(uri);
-    await changeState(files, uri, from, to);
+    const anew = step.write.unlink && !from?.unsaved;
+    if (anew) await changeState(files, uri, from, undefined);
+    await changeState(files, uri, anew ? undefined : from, to);
     if (!from?.unsaved) watcher.afterWrite(uri);
     if (step.change.after && !from) step.change.after.mode = (await savedState(files, uri))?.mode;
     begun.set(step, { done: true });

@@ -18,7 +18,7 @@ export interface Difference {
 }
 
 /** A fifth of the size of Node's own object. */
-type Stats = Pick<fs.Stats, "mode" | "size" | "ino" | "mtimeMs" | "ctimeMs" | "birthtimeMs">;
+type Stats = Pick<fs.Stats, "mode" | "size" | "ino" | "nlink" | "mtimeMs" | "ctimeMs" | "birthtimeMs">;
 
 export interface Seen {
   path: string;
@@ -30,11 +30,11 @@ export interface Seen {
 
 /** Not copied yet. */
 export function itemOf(path: string, stats: fs.Stats, ignored: boolean): Item {
-  const { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs } = stats;
+  const { mode, size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs } = stats;
   return {
     path,
     link: stats.isSymbolicLink(),
-    stats: { mode, size, ino, mtimeMs, ctimeMs, birthtimeMs },
+    stats: { mode, size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs },
     recent: isRecent(stats),
     ignored,
     read: undefined,

@@ -469,6 +469,20 @@ describe("reviewing and undoing in the editor", () => {
       await deletion.locator(".codelens-decoration a", { hasText: "Undo Deletion" }).click();
       await editor.answer("Undo");
       await until(() => fs.existsSync(editor.path("row4.txt")));
+      await deletion.waitFor({ state: "hidden" });
+      await editor.page.locator(".multiDiffEntry .header", { hasText: "moved.txt" }).waitFor();
+      await shelf("Undo").click();
+      await editor.dialog.waitFor();
+      const buttons = await editor.dialog.locator(".monaco-button").allInnerTexts();
+      assert.deepEqual(buttons.sort(), ["Cancel", "List Files", "Preview", "Undo"]);
+      await editor.page.keyboard.press("Enter");
+      await until(async () => (await tabs()).some((label) => label.startsWith("Preview of Undo")));
+      await editor.page
+        .locator(".multiDiffEntry .editor.modified .view-line", { hasText: "told.txt" })
+        .first()
+        .waitFor();
+      await editor.screenshot("undo-preview");
+      assert.equal(editor.read("moved.txt"), "told.txt\n");
       await shelf("Undo").click();
       await editor.dialog.waitFor();
       await editor.screenshot("undo-move");

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Selection } from "../../changes/undo";
+import type { Selection, Versions } from "../../changes/undo";
 import type { Chat } from "../../chats/chat";
 import type { WhatToRestore } from "../../chats/restore";
 import { oneAtATime } from "../../util";
@@ -37,8 +37,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
       waiting = false;
       setPending(chats.inReview().length > 0);
       chats.rememberReview();
-      diffs.refresh();
-      await marks.refresh();
+      await Promise.all([diffs.refresh(), marks.refresh()]);
     };
     setTimeout(() => drawing(draw).catch(showError), REDRAW_MS);
   }
@@ -109,6 +108,7 @@ export function registerReview(context: vscode.ExtensionContext, chats: OpenChat
     previousHunk: () => inOrder(() => step(chats, -1)),
     undoLastTurn: onChanges(undoLastTurn),
     redo: (target: Target) => redo(chatOf(target)),
+    previewUndo: (target: { verb: string; versions: Versions[] }) => diffs.preview(target.verb, target.versions),
     compare: (target: { chatId: string; eventId: number }) => compare(chatOf(target), target.eventId),
     restore: (target: { chatId?: string; eventId: number; what: WhatToRestore }) =>
       restore(chatOf(target), target.eventId, target.what),

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { quoted } from "../../changes/commands";
-import type { Choice, Preview, Selection } from "../../changes/undo";
+import type { Choice, Preview, Selection, Versions } from "../../changes/undo";
 import type { Confirm } from "../../changes/undoing";
 import type { Chat } from "../../chats/chat";
 import type { WhatToRestore } from "../../chats/restore";
@@ -14,12 +14,13 @@ import { editorUri } from "./files";
 
 const DISCARD = "Discard My Edits";
 const ALL = "Undo Uncertain Too";
+const PREVIEW = "Preview";
 const LIST = "List Files";
 const LISTED_FILES = 12;
 
 /** What is on screen needs no question. A whole file does if a command may not be what changed it. */
 export async function undoSelection(chat: Chat, selection: Selection): Promise<void> {
-  await chat.restore.selection(selection, async (preview) => {
+  await chat.restore.selection(selection, async (preview, versions) => {
     // The second click of a double click finds its hunk gone.
     if (selection.hunk && preview.files.length + preview.uncovered.length === 0) return undefined;
     if (countOf(preview) === 0) return tellNothing(preview);
@@ -30,6 +31,7 @@ export async function undoSelection(chat: Chat, selection: Selection): Promise<v
       "Undo",
       selection.hunk ? "Undo this change?" : `Undo the changes to ${plural(countOf(preview), "file")}?`,
       preview,
+      versions,
     );
   });
 }
@@ -46,15 +48,16 @@ export async function restore(chat: Chat, eventId: number, what: WhatToRestore):
 export async function redo(chat: Chat): Promise<void> {
   const redoable = chat.changes.undoing.redoable();
   if (!redoable) return void vscode.window.showInformationMessage("There is no undo to take back.");
-  await chat.restore.redo(async (preview) => {
-    if (redoable.outdated) return ask("Redo", "Bring back changes that you undid before your last message?", preview);
+  await chat.restore.redo(async (preview, versions) => {
+    if (redoable.outdated)
+      return ask("Redo", "Bring back changes that you undid before your last message?", preview, versions);
     const plain = preview.uncovered.length === 0 && preview.files.every(({ conflict }) => !conflict);
-    return plain ? "merge" : ask("Redo", "Redo the changes?", preview);
+    return plain ? "merge" : ask("Redo", "Redo the changes?", preview, versions);
   });
 }
 
 function confirmTurns(chat: Chat, what: WhatToRestore): Confirm {
-  return async (preview) => {
+  return async (preview, versions) => {
     if (countOf(preview) === 0 && what === "files") return tellNothing(preview);
     if (preview.files.length + preview.uncovered.length === 0) return "merge";
     const message = chat.transcript.events[(preview.since ?? 0) - 1];
@@ -63,7 +66,7 @@ function confirmTurns(chat: Chat, what: WhatToRestore): Confirm {
       ...(what === "both" ? ["The conversation goes back too."] : []),
       ...(chat.running ? ["This stops the agent."] : []),
     ];
-    return ask("Undo", `Undo the changes made since ${since}?`, preview, notes);
+    return ask("Undo", `Undo the changes made since ${since}?`, preview, versions, notes);
   };
 }
 
@@ -71,6 +74,7 @@ async function ask(
   verb: "Undo" | "Redo",
   question: string,
   { files, uncovered, uncertain = [] }: Preview,
+  versions: Versions[],
   notes: string[] = [],
 ): Promise<Choice | undefined> {
   const conflict = files.some((file) => file.conflict);
@@ -81,8 +85,10 @@ async function ask(
     notes.join(" "),
   ];
   const actions = [verb, ...(conflict ? [DISCARD] : []), ...(uncertain.length > 0 ? [ALL] : [])];
-  const answer = await showModal(question, parts.filter(Boolean).join("\n\n"), { first: LIST, actions });
-  if (answer === LIST) {
+  const answer = await showModal(question, parts.filter(Boolean).join("\n\n"), { first: PREVIEW, actions, last: LIST });
+  if (answer === PREVIEW && versions.length > 0)
+    await vscode.commands.executeCommand("askAgent.previewUndo", { verb, versions });
+  else if (answer === LIST || answer === PREVIEW) {
     const content = [undoList(files), ...uncertain.map((label) => `Uncertain: ${visible(label)}`)].join("\n").trim();
     await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content }));
   }

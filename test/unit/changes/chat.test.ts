@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as z from "zod";
 import { tool } from "../../../src/agent/tool";
+import { fileUri } from "../../../src/files/paths";
 import { testChat } from "../../support/chat";
 import { tempFolder } from "../../support/temp";
 
@@ -20,6 +21,30 @@ describe("undo in a chat", () => {
     assert.deepEqual(await undoLastTurn(), [["old.txt", "rm old.txt", false]]);
     assert.equal(t.read("old.txt"), "old\n");
     assert.match(t.ofType("note").at(-1).text, /undid your changes to old\.txt/);
+  });
+
+  it("tells the model once when the editor's own undo brings a change back", async () => {
+    t = testChat({ files: { "a.txt": "old\n" } });
+    await t.call("Bash", { command: "echo new > a.txt" });
+    const told = () => t.ofType("note").filter(({ text }) => /brought back your undone changes to a\.txt/.test(text));
+    for (const times of [1, 2]) {
+      await undoLastTurn();
+      await t.call("Glob", { pattern: "*" });
+      assert.equal(told().length, times - 1);
+      fs.writeFileSync(t.path("a.txt"), "new\n");
+      t.chat.changes.touched(fileUri(t.path("a.txt")));
+      for (let step = 0; step < 2; step++) await t.call("Glob", { pattern: "*" });
+      assert.equal(told().length, times);
+    }
+  });
+
+  it("moves a patched file back with the user's line in it", async () => {
+    t = testChat({ files: { a: "1\n2\n3\n4\n" }, info: { id: "gpt-5.3-codex" } });
+    const input = "*** Begin Patch\n*** Update File: a\n*** Move to: d/b\n@@\n-2\n+two\n*** End Patch";
+    await t.call("apply_patch", { input });
+    fs.appendFileSync(t.path("d/b"), "mine\n");
+    await undoLastTurn();
+    assert.deepEqual([fs.readdirSync(t.folder), t.read("a")], [["a"], "1\n2\n3\n4\nmine\n"]);
   });
 
   it("keeps a command's change apart from the edit that follows it at once", async () => {

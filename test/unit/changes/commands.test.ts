@@ -239,6 +239,59 @@ describe("undoing what a command did", () => {
     }
   });
 
+  for (const [command, edited] of [
+    ["mv a b && sed -i s/2/two/ b", "b"],
+    ["mv a b && echo 'see b' > a", "b"],
+    ["mv a c", "c"],
+    ["mv a t && mv c a && mv t c", "c"],
+  ]) {
+    it(`takes the user's line back with the file after ${command}`, async () => {
+      const record = testRecord({ a: "1\n2\n3\n4\n", c: "c\n" });
+      await record.run(command);
+      record.save(edited, `${record.read(edited)}mine\n`);
+      const [moved, listed] = [treeOf(record.folder), await record.listed()];
+      for (let round = 0; round < 2; round++) {
+        await record.undo();
+        const files = ["a", "b", "c"].map((name) => record.read(name));
+        assert.deepEqual(files, ["1\n2\n3\n4\nmine\n", undefined, "c\n"]);
+        assert.deepEqual(await record.listed(), []);
+        record.reload();
+        await record.redo();
+        assert.deepEqual([treeOf(record.folder), await record.listed()], [moved, listed]);
+      }
+    });
+  }
+
+  it("takes no new file for one that went, if they have little in common", async () => {
+    const record = testRecord({ a: "1\n2\n3\n4\n" });
+    await record.run("rm a && printf '1\\nx\\ny\\n' > b");
+    record.save("b", "1\nx\ny\nmine\n");
+    await record.undo();
+    assert.deepEqual([record.read("a"), record.read("b")], ["1\n2\n3\n4\n", "1\nx\ny\nmine\n"]);
+  });
+
+  it("does not write through a hard link that has taken a file's place", async () => {
+    const record = testRecord({ a: "a\n", b: "b\n" });
+    const before = treeOf(record.folder);
+    await record.run("ln -f a b");
+    await record.undo();
+    assert.deepEqual(treeOf(record.folder), before);
+  });
+
+  it("covers ignored folders that no tool can make again", async () => {
+    const record = testRecord({ ".gitignore": "*/\n", "tmp/notes": "1", "output/run.csv": "2", "env/prod": "3" });
+    const before = treeOf(record.folder);
+    await record.run("rm -r tmp output env");
+    await record.undo();
+    assert.deepEqual(treeOf(record.folder), before);
+  });
+
+  it("says why there is nothing to undo when all that a turn did is not covered", async () => {
+    const record = testRecord({ a: "a\n" });
+    await record.run("truncate -s 200M a");
+    assert.match((await record.undo()).preview.uncovered.join(), /too large now. Its old content is in/);
+  });
+
   it("gives folders their modes back, in undo and in redo", async () => {
     const record = testRecord({ "private/shared/a.txt": "a\n", "private/b.txt": "b\n" });
     const modes = (...names) => names.map((name) => fs.statSync(record.path(name)).mode & 0o777);
@@ -312,7 +365,7 @@ describe("undoing what a command did", () => {
     });
     const record = testRecord({}, { folder: join(top, "app") });
     await record.run(
-      "> dev.db && rm -r data && mkdir dist env build node_modules && echo env > .gitignore && touch dist/x env/x build/x node_modules/x py/x",
+      "> dev.db && rm -r data && mkdir dist venv build node_modules && echo venv > .gitignore && touch dist/x venv/x build/x node_modules/x py/x",
     );
     assert.deepEqual(await record.listed(), [
       ".gitignore created +1 -0",

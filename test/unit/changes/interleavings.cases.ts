@@ -101,6 +101,7 @@ async function play(record, script, line) {
 const REVIEW_STEPS = steps(
   step("edit", 4, { at: small, count: fc.integer({ min: 1, max: 4 }) }),
   step("type", 4, { at: small }),
+  step("alter", 3, { at: small }),
   step("keep", 3, { level, at: small }),
   step("undo", 4, { level: fc.oneof(level, fc.constant("turn")), at: small }),
   step("redo", 2),
@@ -110,7 +111,7 @@ const REVIEW_STEPS = steps(
 );
 
 /**
- * Reviews a file whose lines the agent rewrites in blocks, while the user types new lines anywhere. A line names its
+ * Reviews a file whose lines the agent rewrites in blocks, while the user types new lines and alters any. A line names its
  * original, as in "line 3 v0" and then "line 3 v7". After each step `check` gets the agent's lines that were kept.
  */
 async function review(record, script, check) {
@@ -137,6 +138,7 @@ async function review(record, script, check) {
       await record.edit("a", edited.join(""));
     }
     if (next.kind === "type") record.save("a", lines.toSpliced(at, 0, `user ${time};\n`).join(""));
+    if (next.kind === "alter") record.save("a", lines.with(at, lines[at].replace("\n", ` user ${time};\n`)).join(""));
     if (next.kind === "keep") {
       const { scope, hunks } = await scopeOf(next);
       await record.changes.keep(scope);
@@ -174,13 +176,15 @@ export function checkInterleavings(runs) {
         const now = record.read("a");
         // What would be left if all that waits for review were undone.
         const settled = String((await (await record.review("a"))?.baseline()) ?? now);
-        const typed = done.flatMap(({ kind }, time) => (kind === "type" ? `user ${time};` : []));
-        for (const text of [now, settled]) {
-          assert.deepEqual(withoutVersions(linesOf(text)), withoutVersions(originals));
-          assert.deepEqual(usersLines(text).sort(), typed.sort());
-        }
+        const typed = done.flatMap(({ kind }, time) => (kind === "type" || kind === "alter" ? `user ${time};` : []));
+        assert.deepEqual(withoutVersions(linesOf(now)), withoutVersions(originals));
+        // Where the user has altered a line of the agent's, the old one is still shown as removed, beside theirs.
+        const altered = withoutVersions(linesOf(now).filter((line) => line.includes("user")));
+        const unaltered = (lines) => withoutVersions(lines).filter((line) => !altered.includes(line));
+        assert.deepEqual(unaltered(linesOf(settled)), unaltered(originals));
+        assert.deepEqual(usersLines(now).sort(), typed.sort());
         for (const line of linesOf(settled)) {
-          assert.ok(line.startsWith("user") || originals.includes(line) || kept.has(line), `nobody kept ${line}`);
+          assert.ok(line.includes("user") || originals.includes(line) || kept.has(line), `nobody kept ${line}`);
         }
       });
     }));
