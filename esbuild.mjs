@@ -16,6 +16,7 @@ const VENDORS = {
   "@babel/parser": "babel",
   "@mdream/js": "mdream",
   marked: "marked",
+  yaml: "yaml",
 };
 
 const root = dirname(fileURLToPath(import.meta.url));
