@@ -31,6 +31,7 @@ interface Owner {
   requests: PendingRequest[];
   running: boolean;
   changed: Emitter;
+  closed: Emitter;
   setMode(mode: Mode): void;
 }
 
@@ -50,6 +51,8 @@ export class Drafts {
   private readonly saved: Saved;
   private readonly inOrder = oneAtATime();
   private interrupted: boolean;
+  /** The folder may have another writer once the chat has finished closing. */
+  private released = false;
 
   constructor(
     private readonly chat: Owner,
@@ -62,6 +65,9 @@ export class Drafts {
     for (const draft of saved.sending.toReversed()) this.give(draft);
     this.tidy();
     chat.changed.on(() => this.tidy());
+    chat.closed.on(() => {
+      this.released = true;
+    });
     chat.transcript.updates.on(({ type }) => {
       if (type === "rewind") this.interrupted = false;
     });
@@ -143,6 +149,7 @@ export class Drafts {
   /** Puts words whose card or row has gone into the box, and notes the mode and what is asked. */
   tidy(): void {
     const { chat, saved } = this;
+    if (this.closed) return;
     if (chat.running) this.interrupted = false;
     const asked = this.unanswered ?? chat.requests.find((request) => request.kind !== "approval");
     const { main } = chat.transcript;
@@ -169,7 +176,7 @@ export class Drafts {
   }
 
   private save(): void {
-    if (this.closed || this.storage.temporary) return;
+    if (this.released || this.storage.temporary) return;
     try {
       this.storage.reserve?.();
       writeFileSync(this.path(`${DRAFTS}.new`), JSON.stringify(this.saved), { mode: 0o600 });

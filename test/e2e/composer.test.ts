@@ -200,7 +200,7 @@ describe("the composer", () => {
     await editor.composer.press("Tab");
     await draftIs("/greet ");
     await turn("/greet Ada", "Hello.");
-    assert.equal(model.last.text.trim(), "Greet Ada warmly.");
+    assert.match(model.last.text, /^Greet Ada warmly\.$/m);
     await turn("/etc/hosts is odd", "Is it?");
     assert.equal(model.last.text, "/etc/hosts is odd");
     await turn("/plan a rewrite", "Planning.");

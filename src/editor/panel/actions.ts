@@ -53,7 +53,9 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
     ready: () => view.loaded(),
     attention: (attention) => services.presence.report(view, attention),
     write(field, draft, { chatId, given }) {
-      if (chatId === view.chat.id) view.chat.drafts.write(field, draft ?? undefined, given);
+      // The page carries what it has typed into the box of a chat that was just left over to the next.
+      const chat = field === "message" ? view.chat : services.chats.get(chatId);
+      if (chat.id === chatId) chat.drafts.write(field, draft ?? undefined, given);
       // The message itself will say what is wrong with the model.
       if (draft?.text) view.chat.warm().catch(() => {});
     },

@@ -19,7 +19,7 @@ describe("what the user has written in a chat", () => {
     commands: () => chat.commands(),
     attach: async ({ mentions }) => mentions.map((mention) => ({ ...chat.drafts.held(mention.held), mention })),
   };
-  const open = (storage) => (chat = testChat({ model, storage, answer: "wait" }).chat);
+  const open = (storage, callbacks?) => (chat = testChat({ model, storage, callbacks, answer: "wait" }).chat);
   const reload = async () => {
     await chat.close();
     open(store.open(chat.id));
@@ -75,6 +75,15 @@ describe("what the user has written in a chat", () => {
     reading[0]([]);
     await sent;
     assert.deepEqual([box(), model.requests.length], [["Two\n\nOne"], 0]);
+  });
+
+  it("is queued, and only that, after a reload while a hook looked at it", async () => {
+    const seen = [];
+    open(store.create(), { UserPromptSubmit: [() => new Promise((done) => seen.push(done))] });
+    void submit(chat, words("Once"), sender);
+    await until(() => seen.length);
+    await reload();
+    assert.deepEqual([chat.queue.map(({ text }) => text), chat.drafts.fields], [["Once"], {}]);
   });
 
   it("gives chips back from a bare command and from the queue, and resends without leftovers", async () => {
