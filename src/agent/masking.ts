@@ -13,7 +13,7 @@ const FILE_DIFF =
   /^(diff --git "?\w\/(.+?)"? "?\w\/(.+?)"?)\n(?:(?:[-+@ \\]|index |new |old |deleted |similarity |rename |copy )[^\n]*\n?)*/gm;
 
 /** `allowed` are the effects that the user or a rule has agreed to as they stand. */
-export function masked(turn: Turn, { content, kind }: ToolResult, allowed: Effect[]): Part[] {
+export function masked(turn: Turn, { content, kind }: Pick<ToolResult, "content" | "kind">, allowed: Effect[]): Part[] {
   if (turn.policy().mode === "bypassPermissions") return content;
   const named = allowed.flatMap((effect) =>
     effect.kind === "run" ? [...(effect.places?.values() ?? [])] : "place" in effect ? [effect.place] : [],

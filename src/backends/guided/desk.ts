@@ -4,6 +4,7 @@ import * as z from "zod";
 import { runCalls } from "../../agent/calls";
 import { type Block, type EventOf, type ToolCall, type ToolResult, textOf, textPart } from "../../agent/events";
 import { catchUp } from "../../agent/loop";
+import { masked } from "../../agent/masking";
 import { type Provider, ProviderError, type Reply, type Shape } from "../../agent/provider";
 import { requestReply } from "../../agent/request";
 import type { Run } from "../../agent/turn";
@@ -41,6 +42,9 @@ export class Desk {
   readonly files = new Map<string, string>();
   /** What has happened since the request, for the model. */
   readonly steps: string[] = [];
+  private readonly original = new Map<string, string | undefined>();
+  /** Files that were edited and have their original text again. */
+  private readonly takenBack = new Set<string>();
   private tested: { command: string; passed: boolean } | undefined;
   private requests = 0;
 
@@ -66,17 +70,18 @@ export class Desk {
     const results = await runCalls(this.run, made);
     this.run.signal.throwIfAborted();
     const denied = results.find(({ name, status }) => status === "denied" && name !== "Read");
-    if (denied)
+    if (denied && !this.isCorrection(denied)) {
       throw new Interruption("done", `${denied.name} of \`${denied.subject}\` was not allowed, so I stopped.`);
+    }
     for (const path of this.files.keys()) await this.load(path);
     return made.flatMap(({ id }) => results.filter(({ callId }) => callId === id));
   }
 
-  /** The results of all the calls since the message. */
+  /** The results of all the calls of this turn, also those for a message that this one has overtaken. */
   results(): ToolResult[] {
-    return this.run.turn.thread.events
-      .filter((event) => event.type === "tool_result")
-      .filter(({ id }) => id > this.message.id);
+    const { events } = this.run.turn.thread;
+    const start = events.findLastIndex(({ type, id }) => type === "result" && id < this.message.id);
+    return events.slice(start + 1).filter((event) => event.type === "tool_result");
   }
 
   /** Runs a command, and shows the model its output. */
@@ -143,11 +148,13 @@ export class Desk {
     });
   }
 
+  /** A file's text, with secrets hidden as Read hides them. */
   async textOf(path: string): Promise<string | undefined> {
     const { files, log } = this.run.turn.workspace;
     try {
       const document = await openDocument(files, await locate(files, path));
-      return document.state === "missing" ? undefined : document.text;
+      if (document.state === "missing") return undefined;
+      return textOf(masked(this.run.turn, { kind: "read", content: [textPart(document.text)] }, []));
     } catch (error) {
       log.warn(`A file cannot be shown to the model: ${messageOf(error)}`);
       return undefined;
@@ -195,14 +202,15 @@ export class Desk {
   report(more = ""): void {
     const edits = this.results().filter(({ name }) => name === "Edit" || name === "Write");
     const list = (ok: boolean): string[] => [
-      ...new Set(edits.filter(({ status }) => (status === "ok") === ok).map(({ subject }) => `\`${subject}\``)),
+      ...new Set(edits.filter(({ status }) => (status === "ok") === ok).map(({ subject }) => subject)),
     ];
-    const changed = list(true);
+    const changed = list(true).filter((path) => !this.takenBack.has(path));
     const failed = list(false).filter((path) => !changed.includes(path));
+    const quoted = (paths: string[]): string => paths.map((path) => `\`${path}\``).join(", ");
     const { tested } = this;
     const sentences = [
-      changed.length > 0 ? `I edited ${changed.join(", ")}.` : "I changed no file.",
-      failed.length > 0 && !more && `I could not edit ${failed.join(", ")}.`,
+      changed.length > 0 ? `I edited ${quoted(changed)}.` : "I changed no file.",
+      failed.length > 0 && !more && `I could not edit ${quoted(failed)}.`,
       tested ? `\`${tested.command}\` ${tested.passed ? "passes" : "fails"}.` : changed.length > 0 && "I ran no test.",
       more ||
         (changed.length === 0 &&
@@ -214,13 +222,25 @@ export class Desk {
     this.keep([textPart(text)]);
   }
 
+  /** The user has turned an edit down with words that the model has not had yet, so another try may suit. */
+  private isCorrection({ name, content }: ToolResult): boolean {
+    const words = textOf(content);
+    return (
+      name === "Edit" && words.includes("Reason:") && !this.steps.some((step) => step.includes(words.slice(0, 100)))
+    );
+  }
+
   private keep(content: Block[], stop: Reply["stop"] = "done"): void {
     this.run.turn.thread.append({ type: "assistant", content, stop, model: this.provider.model });
   }
 
   private async load(path: string): Promise<void> {
-    const text = await this.textOf(path);
+    const [previous, text] = [this.files.get(path), await this.textOf(path)];
     if (text === undefined) this.files.delete(path);
     else this.files.set(path, text);
+    const original = this.original.get(path) ?? text;
+    this.original.set(path, original);
+    if (text !== original) this.takenBack.delete(path);
+    else if (previous !== undefined && previous !== text) this.takenBack.add(path);
   }
 }

@@ -6,6 +6,7 @@ import { listFiles } from "../../files/listing";
 import { placeBelow } from "../../files/paths";
 import { scan } from "../../tools/grep-scan";
 import { areasOf } from "../../tools/search";
+import { pacer } from "../../util";
 import { best, scores, type Terms } from "./relevance";
 
 const TEST = /(^|\/)(tests?|__tests__|spec)\/|(^|\/)test_|[._](test|spec)\./;
@@ -31,14 +32,18 @@ export function isTest(path: string): boolean {
 
 /** The files that Read would show without asking, those nearest the top first. */
 export async function projectFiles({ turn, signal }: Run): Promise<string[]> {
-  const paths: string[] = [];
-  for (const { place } of await areasOf(turn.workspace.files, undefined, undefined)) {
-    for (const path of await listFiles(turn.workspace, place, signal)) {
+  const { workspace } = turn;
+  if (workspace.files.roots().length === 0) return [];
+  const pause = pacer();
+  const found: { label: string; depth: number }[] = [];
+  for (const { place } of await areasOf(workspace.files, undefined, undefined)) {
+    for (const path of await listFiles(workspace, place, signal)) {
       const file = placeBelow(place, path);
-      if (mayRead(turn, file)) paths.push(file.label);
+      if (mayRead(turn, file)) found.push({ label: file.label, depth: path.split("/").length });
+      await pause();
     }
   }
-  return paths.sort((a, b) => a.split("/").length - b.split("/").length || (a < b ? -1 : 1));
+  return found.sort((a, b) => a.depth - b.depth || (a.label < b.label ? -1 : 1)).map(({ label }) => label);
 }
 
 /** The files that a text names, by their path or by the end of it. */
@@ -80,6 +85,7 @@ export async function search(
 
 /** Of these files, the few that fit the terms best. Source comes before tests and documents. */
 export async function likeliest(run: Run, paths: string[], terms: Terms): Promise<string[]> {
+  if (paths.length === 0) return [];
   const found = await Promise.all([...terms.keys()].map((term) => search(run, literal(term), true)));
   const texts = paths.map((path) => [path, ...found.flatMap((hits) => hits.get(path)?.slice(0, 20) ?? [])].join("\n"));
   const weight = (path = ""): number => (isTest(path) || NOT_SOURCE.test(path) ? 0.5 : 1);

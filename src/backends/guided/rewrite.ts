@@ -16,6 +16,7 @@ export function codeIn(reply: string, nested: boolean): string[] | undefined {
 
 /** The old lines with the new ones worked in. No definition is lost unless `mayLose` agrees. */
 export function merge(old: string[], written: string[], mayLose: (name: string) => boolean): string[] {
+  if (old.join("") === "") return [...written, ""];
   const fresh = indentedLike(old, written);
   const [had, kept] = [namesIn(old), namesIn(fresh)];
   const lost = had.filter((name) => !kept.includes(name));

@@ -3,6 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { Agent, defineTool } from "../../../../src";
+import { nodeHost } from "../../../../src/node/host";
+import { testChat } from "../../../support/chat";
 import { modelServer } from "../../../support/model-server";
 import { tempFolder, writeFiles } from "../../../support/temp";
 
@@ -78,6 +80,32 @@ describe("the guided profile", () => {
     assert.match(text, /^I changed no file\. Edit of `src\/limits.js` was not allowed/);
     assert.equal(read("src/limits.js"), FILES["src/limits.js"]);
   });
+
+  it("tries again when a denial says why, but not for the same words twice", async () => {
+    const approve = () => ({ choice: "deny", text: "Make it 7." });
+    const { text } = await start({ approve }, ...RAISE, code("exports.MAX_USERS = 8;")).prompt("Raise MAX_USERS");
+    assert.match(model.last.text, /Make it 7/);
+    assert.match(text, /^I changed no file.*not allowed/);
+  });
+
+  it("hides a secret that has been copied into a file, and edits around it", async () => {
+    const secret = "made-up-secret-0123456789";
+    start({}, ...RAISE);
+    writeFiles(cwd, {
+      ".env": `API_KEY=${secret}\n`,
+      "src/limits.js": `exports.MAX_USERS = 5;\nexports.key = "${secret}";\n`,
+    });
+    await agent.prompt("Raise MAX_USERS to 6");
+    assert.ok(!json(model.requests.map(({ body }) => body)).includes(secret));
+    assert.equal(read("src/limits.js"), `exports.MAX_USERS = 6;\nexports.key = "${secret}";\n`);
+  });
+
+  it("does not count a change that it has taken back", async () => {
+    start({}, RAISE[0], code("exports.sum = (a, b) => Math.min(MAX_USERS, a - b + 0);"), "No idea.", "No idea.");
+    const { text } = await agent.prompt("`node --test test/sum.test.js` fails");
+    assert.match(text, /^I changed no file.*fails/);
+    assert.equal(read("src/sum.js"), FILES["src/sum.js"]);
+  }).timeout(20_000);
 
   it("keeps what the user types while the model writes", async () => {
     const typed = () => writeFiles(cwd, { "src/limits.js": `${FILES["src/limits.js"]}// mine\r\n` }) && RAISE[2];
@@ -192,6 +220,14 @@ describe("the guided profile", () => {
     start({ tools: [weather] }, json({ kind: "tool" }), json({ tool: "weather" }), json({ city: "Oslo" }), "It rains.");
     assert.equal((await agent.prompt("Weather in Oslo?")).text, "It rains.");
     assert.match(model.last.text, /Rain in Oslo/);
+  });
+
+  it("answers with no folder open", async () => {
+    start({}, json({ kind: "question" }), "Hello.");
+    const provider = { provider: "openai-compatible", baseUrl: model.url, model: "tiny", modelProfile: "guided" };
+    const { chat } = testChat({ host: nodeHost([]), model: { env: {} }, provider });
+    assert.equal((await chat.send("hello there")).text, "Hello.");
+    await chat.close();
   });
 
   it("ends at the limit of requests, and names a server that ignores the schema", async () => {
