@@ -34,8 +34,13 @@ export function registerCommands(context: vscode.ExtensionContext, chats: OpenCh
       void chat.retry();
     },
     showLog: () => log.show(),
-    getStarted: () =>
-      vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),
+    async getStarted() {
+      const open = (): Thenable<void> =>
+        vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+      // The editor reads the extensions' walkthroughs only at the first call, which in a new profile shows its own.
+      await open();
+      await open();
+    },
   };
   const register = (name: string, handler: (target?: { chatId?: string }) => unknown): void => {
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, handler));
