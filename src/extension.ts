@@ -24,7 +24,7 @@ let close: (() => Promise<unknown>) | undefined;
 export async function activate(context: vscode.ExtensionContext): Promise<ExtensionApi> {
   const settings = new EditorSettings(context);
   const workspace = new Workspace(editorHost(context));
-  const models = registerModels(context, settings);
+  const models = registerModels(context, settings, workspace);
   const mcp = registerMcp(context, workspace);
   const proposals = registerProposals(context);
   const tools = new RegisteredTools();

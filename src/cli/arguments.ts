@@ -18,6 +18,7 @@ Starts a chat in the current folder. In it, /help lists the commands, Ctrl+C sto
       --provider NAME            anthropic, openai, ollama, claude-code and others. By default it is detected.
       --model ID
       --base-url URL
+      --api-key-command COMMAND  Prints a short-lived token, to use in place of a key.
       --effort LEVEL             low, medium, high, xhigh or max.
       --permission-mode MODE     ${MODES.join(", ")}.
       --allow RULE               Run these calls without asking, such as "Bash(npm test *)". May be repeated.
@@ -49,6 +50,7 @@ const FLAGS = {
   provider: text,
   model: text,
   "base-url": text,
+  "api-key-command": text,
   effort: text,
   "permission-mode": text,
   "max-turns": text,
@@ -85,6 +87,7 @@ export function parseArguments(given: string[]): Invocation {
     provider: values.provider,
     model: values.model,
     baseUrl: values["base-url"],
+    apiKeyCommand: values["api-key-command"],
     effort: values.effort,
     permissionMode: values["permission-mode"],
     permissions: { allow: values.allow, deny: values.deny },

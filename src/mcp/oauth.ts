@@ -1,7 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import {
   type AuthProvider,
   auth,
@@ -17,6 +14,7 @@ import { abortable } from "../util";
 import type { Neighbours } from "../workspace/neighbours";
 import { type Browser, type Challenge, credentialsKey, type Secrets, SignInNeeded } from "./credentials";
 import type { RemoteServer } from "./definitions";
+import { listenForRedirect } from "./redirect";
 
 const SIGN_IN_MS = 5 * 60_000;
 
@@ -137,19 +135,9 @@ export async function signIn(
   const timeout = AbortSignal.timeout(SIGN_IN_MS);
   const signal = AbortSignal.any([cancelled, timeout]);
   const state = randomUUID();
-  const listener = createServer();
-  const answer = new Promise<URLSearchParams>((resolve) => {
-    listener.on("request", (request, response) => {
-      const query = new URLSearchParams(request.url?.split("?").slice(1).join("?"));
-      const ours = query.get("state") === state;
-      response.writeHead(ours ? 200 : 400, { "content-type": "text/plain", connection: "close" });
-      response.end(ours ? "You can close this page and go back to Ask Agent." : "This is not the sign-in under way.");
-      if (ours) resolve(query);
-    });
-  });
+  const redirect = await listenForRedirect(state, server.oauth.callbackPort);
   try {
-    await once(listener.listen(server.oauth.callbackPort ?? 0, "127.0.0.1"), "listening");
-    const local = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
+    const local = `${redirect.origin}/callback`;
     const redirectUrl = (await browser.reach?.(local)) ?? local;
     const provider = oauthProvider(server, secrets, { redirectUrl, state, open: browser.open });
     const options = {
@@ -159,7 +147,7 @@ export async function signIn(
       fetchFn: ((url, init) => fetch(url, { ...init, signal })) satisfies FetchLike,
     };
     await abortable(auth(provider, { ...options, forceReauthorization: true }), signal);
-    const query = await abortable(answer, signal);
+    const query = await abortable(redirect.answer, signal);
     const authorizationCode = query.get("code");
     // The answer's issuer is not yet checked, so its free text is not passed on.
     if (!authorizationCode)
@@ -168,7 +156,6 @@ export async function signIn(
   } catch (error) {
     throw timeout.aborted ? new Error(`The sign-in was not finished within ${SIGN_IN_MS / 60_000} minutes.`) : error;
   } finally {
-    listener.close();
-    listener.closeAllConnections();
+    redirect.close();
   }
 }

@@ -1,4 +1,5 @@
 import { ProviderError } from "../agent/provider";
+import { commandTokens, type Tokens } from "./key-command";
 import { type Format, PRESETS, PROVIDER_IDS, type ProviderId } from "./presets";
 import type { Profile } from "./profiles";
 
@@ -20,6 +21,10 @@ export interface ProviderOptions {
   model?: string;
   baseUrl?: string;
   apiKey?: string;
+  /** A shell command that prints a short-lived token. It runs again when the server refuses that. */
+  apiKeyCommand?: string;
+  /** The id of the workspace that is billed, for an Anthropic key that spans several. */
+  anthropicWorkspace?: string;
   /** Merged into every request. `null` removes a field. */
   extraBody?: Record<string, unknown>;
   contextWindow?: number;
@@ -43,9 +48,17 @@ export interface ProviderConfig extends ProviderOptions {
   format: Format;
   fallback?: Format;
   headers: Record<string, string>;
+  tokens?: Tokens;
+  /** Where a server of Anthropic's format is first given the key, if it may want it either way. Otherwise as a bearer. */
+  keyHeader?: KeyHeader;
   /** How it came to be chosen, for the user. */
   why: string;
 }
+
+export type KeyHeader = "authorization" | "x-api-key";
+
+/** A sign-in with ChatGPT, and the only address at which it is used. */
+export type Plan = Tokens & { service: { resource: string } };
 
 type Choice = Pick<ProviderConfig, "provider" | "why"> & { baseUrl?: string };
 
@@ -53,24 +66,36 @@ type Choice = Pick<ProviderConfig, "provider" | "why"> & { baseUrl?: string };
  * Decides who is asked, where and with which key. `storedKeys` are by origin. A variable counts only for the origin
  * that its own family names, so no key or header reaches another endpoint.
  */
-export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: Env = {}): ProviderConfig {
+export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: Env = {}, plan?: Plan): ProviderConfig {
   const choice = choose(options, env, storedKeys);
   const { provider, why } = choice;
   const preset = PRESETS[provider];
   const common = { ...options, provider, why, format: preset.format, model: options.model ?? "", headers: {} };
   if (provider === "vscode") return { ...common, baseUrl: "" };
+  if (provider === "chatgpt") {
+    if (!plan) throw new ProviderError("setup", "A ChatGPT plan can be used only in the extension.");
+    return { ...common, baseUrl: plan.service.resource, apiKey: undefined, apiKeyCommand: undefined, tokens: plan };
+  }
 
   const baseUrl = checkedUrl(choice.baseUrl || options.baseUrl || addressOf(provider, env), choice);
   const origin = originOf(baseUrl) ?? "";
   const atHome = origin === originOf(preset.baseUrl);
-  const families = [provider, ...PROVIDER_IDS].filter((id) => originOf(addressOf(id, env)) === origin);
+  const families = [provider, ...PROVIDER_IDS].filter((id) => isAt(id, origin, env));
   const variable = (suffix: string): string | undefined =>
     families.map((id) => PRESETS[id].env && env[`${PRESETS[id].env}_${suffix}`]?.trim()).find(Boolean);
 
   const chosen = options.provider === provider;
   const keys = [storedKeys[origin], variable("API_KEY") ?? variable("AUTH_TOKEN")];
-  const apiKey = options.apiKey?.trim() || (chosen ? keys : keys.toReversed()).find(Boolean);
-  if (!apiKey && preset.keyPage && atHome && !options.client) {
+  const command = !options.apiKey?.trim() && !options.client && options.apiKeyCommand?.trim();
+  if (command && atHome && !chosen && !options.baseUrl) {
+    throw new ProviderError(
+      "setup",
+      "It is not clear whom the apiKeyCommand is for. Name the provider or the base URL.",
+    );
+  }
+  const tokens = command ? commandTokens(command) : undefined;
+  const apiKey = tokens ? undefined : options.apiKey?.trim() || (chosen ? keys : keys.toReversed()).find(Boolean);
+  if (!apiKey && !tokens && preset.keyPage && atHome && !options.client) {
     throw new ProviderError("auth", `${preset.label} needs an API key. Set one, or set ${preset.env}_API_KEY.`);
   }
   if (apiKey && !/^[ -~]+$/.test(apiKey)) {
@@ -80,9 +105,9 @@ export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: 
   const model = options.model || variable("MODEL") || preset.model || "";
   const undecided = families.includes("anthropic") && preset.format === "chat" && !env.ANTHROPIC_API_FORMAT;
   const fallback = atHome ? undefined : undecided ? "anthropic" : preset.fallback;
-  const gateway = !atHome && (undecided || preset.format === "anthropic");
-  const headers = headersOf(variable, gateway ? apiKey : undefined);
-  const config: ProviderConfig = { ...common, model, baseUrl, apiKey, fallback, headers };
+  const headers = headersOf(variable, provider === "anthropic" ? options.anthropicWorkspace : undefined);
+  const config: ProviderConfig = { ...common, model, baseUrl, apiKey, tokens, fallback, headers };
+  if (!atHome) config.keyHeader = tokens || apiKey === variable("AUTH_TOKEN") ? "authorization" : "x-api-key";
   if (families.includes("anthropic") && env.ANTHROPIC_NUM_CTX) {
     config.contextWindow ||= checkedCount("ANTHROPIC_NUM_CTX", Number(env.ANTHROPIC_NUM_CTX));
     if (!atHome) config.extraBody = { options: { num_ctx: config.contextWindow }, ...options.extraBody };
@@ -94,6 +119,14 @@ export function resolveProvider(options: ProviderOptions, env: Env, storedKeys: 
 export function addressOf(provider: ProviderId, env: Env): string | undefined {
   const preset = PRESETS[provider];
   return (preset.env && env[`${preset.env}_BASE_URL`]?.trim()) || preset.baseUrl;
+}
+
+/** Whether this origin is the provider's, so that its variables count there. */
+function isAt(provider: ProviderId, origin: string, env: Env): boolean {
+  const address = addressOf(provider, env);
+  if (address) return originOf(address) === origin;
+  const [start, end] = PRESETS[provider].template?.match(/^(.*)\{\w+\}([^/]*)/)?.slice(1) ?? [];
+  return Boolean(start && end && origin.startsWith(start) && origin.endsWith(end));
 }
 
 export function originOf(url: string | undefined): string | undefined {
@@ -162,11 +195,10 @@ function ofClient(client: object, named: ProviderId | "auto"): Choice {
   return { provider: fits ? named : ownerOf(baseUrl, "chat"), baseUrl, why };
 }
 
-function headersOf(variable: (suffix: string) => string | undefined, gatewayKey?: string): Record<string, string> {
+function headersOf(variable: (suffix: string) => string | undefined, workspace?: string): Record<string, string> {
   const custom = (variable("CUSTOM_HEADERS") ?? "").split("\n").map((line) => /^\s*([\w-]+)\s*:(.*)/.exec(line));
   const pairs = [
-    // The SDK sends a key as a bearer token only, and many gateways still look for this header.
-    ["x-api-key", gatewayKey === variable("AUTH_TOKEN") ? undefined : gatewayKey],
+    ["anthropic-workspace-id", workspace?.trim() || variable("WORKSPACE_ID")],
     ["openai-organization", variable("ORG_ID")],
     ["openai-project", variable("PROJECT_ID")],
     ...custom.map((match) => [match?.[1]?.toLowerCase(), match?.[2]?.trim()]),
@@ -175,12 +207,14 @@ function headersOf(variable: (suffix: string) => string | undefined, gatewayKey?
 }
 
 function checkedUrl(url: string | undefined, { provider, why }: Choice): string {
-  if (!url)
-    throw new ProviderError("setup", `The provider ${provider} needs a base URL, such as http://localhost:8080/v1.`);
+  const { template } = PRESETS[provider];
+  const example = template ?? "http://localhost:8080/v1";
+  if (!url) throw new ProviderError("setup", `The provider ${provider} needs a base URL, such as ${example}.`);
   if (!originOf(url)) throw new ProviderError("setup", `The base URL must start with http:// or https:// (${why}).`);
-  const { username, password } = new URL(url);
+  const { username, password, origin, pathname, search } = new URL(url);
   if (username || password) throw new ProviderError("setup", "The base URL cannot hold a password. Set a key instead.");
-  return url.trim();
+  // A cloud's portal shows the address without its path.
+  return template && pathname === "/" ? origin + template.replace(/^https:\/\/[^/]+/, "") + search : url.trim();
 }
 
 function checkedCount(name: string, value: number): number {

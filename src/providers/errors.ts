@@ -1,7 +1,7 @@
 import { type Failure, ProviderError } from "../agent/provider";
 import { clip, duration, isRecord, messageOf, parseJson } from "../util";
 import type { ProviderConfig } from "./config";
-import { PRESETS } from "./presets";
+import { CHATGPT_USAGE_PAGE, PRESETS } from "./presets";
 
 /** What a server said, in the shape of the SDKs' own errors. An error inside a stream has no status. */
 export class HttpError extends Error {
@@ -18,6 +18,10 @@ export class HttpError extends Error {
 const CAUSES = {
   wrongKey: ["auth", "did not accept the API key"],
   noKey: ["auth", "needs an API key, and none is set"],
+  wrongToken: ["request", "did not accept the token from the apiKeyCommand"],
+  signedOut: ["setup", "did not accept your sign-in. Sign out and in again under Select Model"],
+  workspace: ["request", "needs to know which workspace to bill. Set anthropicWorkspace, or ANTHROPIC_WORKSPACE_ID"],
+  planLimit: ["billing", `has reached a usage limit. Manage usage at ${CHATGPT_USAGE_PAGE}`],
   forbidden: ["model", "does not give your account access to this model or request"],
   credit: ["billing", "needs credit on your account"],
   spendLimit: ["billing", "says that your account has reached its spending limit"],
@@ -38,6 +42,9 @@ type Patterns = [Cause, RegExp][];
 /** A code says more than the status: a 429 may be an empty account, and a 403 a missing model. */
 const BY_CODE: Patterns = [
   ["spendLimit", /spend_limit_reached/],
+  ["planLimit", /subscription_sharing_\w*limit_exceeded/],
+  ["forbidden", /subscription_sharing_(user_not_eligible|route_not_supported)|chatpass_v2/],
+  ["request", /subscription_sharing_unsupported_capability/],
   ["credit", /insufficient_quota|billing_(error|required)/],
   ["wrongKey", /authentication_error|invalid_api_key|api_key_invalid/],
   ["overflow", /context_length_exceeded|exceed_context_size_error/],
@@ -61,6 +68,7 @@ const NO_CREDIT: Patterns[number] = ["credit", /insufficient.(quota|balance|cred
 const BAD_KEY: Patterns[number] = ["wrongKey", /key (is )?(not |in)valid|valid api key|auth\w+ failed/i];
 const ANY_WORDS: Patterns = [
   ["badCall", /(error parsing|failed to parse) tool call/i],
+  ["workspace", /anthropic-workspace-id/],
   NO_CREDIT,
   BAD_KEY,
   ["overflow", /(prompt|input) (is )?too (long|large)|context.(length|size|window|limit)|maximum number of tokens/i],
@@ -99,7 +107,7 @@ export function wordsOf(error: unknown): string {
 /** The provider's name, or the host where that says more. */
 export function nameOf({ provider, baseUrl }: Pick<ProviderConfig, "provider" | "baseUrl">): string {
   const preset = PRESETS[provider];
-  if (!baseUrl || (preset.keyPage && baseUrl === preset.baseUrl)) return preset.label;
+  if (!baseUrl || provider === "chatgpt" || (preset.keyPage && baseUrl === preset.baseUrl)) return preset.label;
   const { host } = new URL(baseUrl);
   return provider === "openai-compatible" ? host : `${preset.label} at ${host}`;
 }
@@ -107,10 +115,13 @@ export function nameOf({ provider, baseUrl }: Pick<ProviderConfig, "provider" | 
 /** Any failure of a request, as its cause and what can be done about it. */
 export function explain(error: unknown, config: ProviderConfig): ProviderError {
   if (error instanceof ProviderError) return error;
+  // The SDKs wrap what our fetch throws.
+  if (error instanceof Error && error.cause instanceof ProviderError) return error.cause;
   const answered = isRecord(error) && (statusOf(error) !== undefined || error.error !== undefined);
   const [kind, message] = answered ? ofAnswer(error, config) : ofConnection(error, nameOf(config));
   // Some servers quote the key that they refuse.
-  const safe = config.apiKey && config.apiKey.length >= 8 ? message.replaceAll(config.apiKey, "[key]") : message;
+  const key = config.tokens?.last ?? config.apiKey;
+  const safe = key && key.length >= 8 ? message.replaceAll(key, "[key]") : message;
   return new ProviderError(kind, clip(safe, 800), answered ? retryAfter(error) : undefined);
 }
 
@@ -124,12 +135,18 @@ function ofAnswer(error: Record<string, unknown>, config: ProviderConfig): [Fail
   const said = sentenceOf(error.error) ?? messageOf(error).replace(SDK_ADDITIONS, "").trim();
   const isPage = /^\s*<(!doctype|html|head|body|h1)/i.test(said);
   const cause = causeOf(status, codesOf(error.error).join(" "), isPage ? "" : wordsOf(error));
-  const keyless = !config.apiKey && !config.client && !config.headers.authorization && !config.headers["x-api-key"];
-  const [kind, lead] = CAUSES[keyless && (cause === "wrongKey" || cause === "forbidden") ? "noKey" : cause];
+  const [kind, lead] = CAUSES[byCredential(cause, config)];
   const wait = kind === "busy" ? retryAfter(error) : undefined;
   const asked = wait && wait >= 1000 ? `, and asks you to wait ${duration(wait)}` : "";
   const detail = isPage ? /<(?:title|h1)[^>]*>([^<]*)/i.exec(said)?.[1]?.trim() : said;
   return [kind, `${name} ${lead}${asked}${status ? ` (${status})` : ""}${detail ? `: ${detail}` : "."}`];
+}
+
+/** What to do about a refused key depends on where it came from. */
+function byCredential(cause: Cause, { provider, apiKey, tokens, client, headers }: ProviderConfig): Cause {
+  if (tokens) return cause !== "wrongKey" ? cause : provider === "chatgpt" ? "signedOut" : "wrongToken";
+  const keyless = !apiKey && !client && !headers.authorization && !headers["x-api-key"];
+  return keyless && (cause === "wrongKey" || cause === "forbidden") ? "noKey" : cause;
 }
 
 function causeOf(status: number | undefined, codes: string, words: string): Cause {

@@ -1,7 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import { ProviderError } from "../agent/provider";
-import { isRecord } from "../util";
-import type { ProviderConfig } from "./config";
+import { abortable, isRecord } from "../util";
+import type { KeyHeader, ProviderConfig } from "./config";
 import { HttpError } from "./errors";
 
 /** A local model on a slow machine can take ten minutes to its first byte. */
@@ -9,6 +9,8 @@ const DEFAULT_TIMEOUT_MS = 900_000;
 const TIMEOUT_HEADER = "x-ask-agent-timeout";
 /** The SDKs add headers from the environment whatever the address is, so only these are taken from them. */
 const SDK_HEADERS = ["accept", "content-type", "anthropic-version"];
+/** A list of models may be open to anyone, so that only a later refusal shows that the key was not found. */
+const NO_KEY_SEEN = /bearer|authorization\W+header|missing|required|no (api.key|auth|token)/i;
 
 // Node's fetch gives up after 300 silent seconds. Only a dispatcher can change that, and VS Code swaps any dispatcher
 // for its own, which has the proxy and the certificates. So the limits are set on our requests as they are created.
@@ -34,19 +36,48 @@ export function rootOf(config: ProviderConfig, suffix: RegExp): string {
 /** A fetch that carries this endpoint's key, headers and query, and takes them nowhere else. */
 export function fetchFor(config: ProviderConfig): typeof fetch {
   const { origin, searchParams } = new URL(config.baseUrl);
+  const { tokens } = config;
+  const twoWays = config.format === "anthropic" && config.keyHeader;
+  let keyHeader = twoWays || "authorization";
+  let accepted = false;
+
   return async (input, init) => {
     const url = new URL(String(input));
     if (url.origin !== origin) throw new ProviderError("setup", `A request for ${origin} was aimed at ${url.origin}.`);
     for (const [name, value] of searchParams) url.searchParams.set(name, value);
-    const headers = {
-      ...Object.fromEntries([...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name))),
-      "user-agent": "ask-agent",
-      ...(config.apiKey && { authorization: `Bearer ${config.apiKey}` }),
-      ...config.headers,
-      [TIMEOUT_HEADER]: String(timeoutOf(config)),
+    const keyOf = async (refused?: string): Promise<string | undefined> =>
+      tokens ? abortable(tokens.get(refused), init?.signal ?? new AbortController().signal) : config.apiKey;
+    const send = (header: KeyHeader, key: string | undefined): Promise<Response> => {
+      const headers = {
+        ...Object.fromEntries([...new Headers(init?.headers)].filter(([name]) => SDK_HEADERS.includes(name))),
+        "user-agent": "ask-agent",
+        ...(key && { [header]: header === "authorization" ? `Bearer ${key}` : key }),
+        ...config.headers,
+        [TIMEOUT_HEADER]: String(timeoutOf(config)),
+      };
+      return fetch(url, { ...init, headers, redirect: "manual" });
     };
-    return fetch(url, { ...init, headers, redirect: "manual" });
+
+    const header = keyHeader;
+    let key = await keyOf();
+    let response = await send(header, key);
+    if (tokens && (response.status === 401 || (response.status === 403 && (await says(response, /expired/i))))) {
+      key = await keyOf(key);
+      response = await send(header, key);
+    }
+    // Some servers read only one of the two headers, and Bedrock refuses a request that has both.
+    if (twoWays && key && [401, 403].includes(response.status) && (!accepted || (await says(response, NO_KEY_SEEN)))) {
+      const other = header === "authorization" ? "x-api-key" : "authorization";
+      const second = await send(other, key);
+      if (![401, 403].includes(second.status)) [response, keyHeader] = [second, other];
+    }
+    accepted ||= response.ok;
+    return response;
   };
+}
+
+async function says(response: Response, words: RegExp): Promise<boolean> {
+  return words.test(await response.clone().text());
 }
 
 /** A GET, or a POST of `body`. A failure throws. */

@@ -2,10 +2,10 @@ import { type ModelRequest, type Provider, ProviderError, type ProviderEvent } f
 import { abortable } from "../util";
 import type { ProviderConfig } from "./config";
 import { explain, nameOf, statusOf } from "./errors";
-import type { Format } from "./presets";
+import { type Format, PRESETS } from "./presets";
 import { isPriced, listedWindow } from "./prices";
 import { relay } from "./relay";
-import type { Facts, ModelEntry, Wire } from "./wire";
+import { type Facts, type ModelEntry, unlessMissing, type Wire } from "./wire";
 
 export { type ProviderConfig, resolveProvider } from "./config";
 
@@ -71,6 +71,7 @@ export function createProvider(config: ProviderConfig, connect: Connect = load):
 
 /** One wire format, with what is known of the model, and failures put into words. */
 function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
+  const preset = PRESETS[config.provider];
   let loading: Promise<Wire> | undefined;
   let asking: Promise<Facts> | undefined;
   let known: Facts | undefined;
@@ -87,14 +88,18 @@ function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
   };
 
   async function models(signal: AbortSignal): Promise<ModelEntry[]> {
+    if (config.tokens) await abortable(config.tokens.get(), signal);
     const limit = AbortSignal.timeout(LIST_MS);
-    const listing = (await wire()).models(AbortSignal.any([signal, limit]));
+    const asked = (await wire()).models(AbortSignal.any([signal, limit]));
+    const usual = [...new Set([config.model, preset.model])].flatMap((id) => (id ? [{ id }] : []));
+    const listing = preset.unlisted ? asked.catch(unlessMissing).then(() => usual) : asked;
     return abortable(listing, limit).catch((error) => fail(error, signal));
   }
 
   /** A failed look-up is not kept, since the server may just be starting. The request itself will say what is wrong. */
   async function lookUp(): Promise<Facts> {
-    const { assumed, describe } = await wire();
+    // A command may take longer over its token than the look-up may.
+    const [{ assumed, describe }] = await Promise.all([wire(), config.tokens?.get()]);
     const said = await describe(AbortSignal.timeout(LOOK_UP_MS)).catch(() => undefined);
     const given = { contextWindow: said?.fixedWindow ?? (config.contextWindow || undefined) };
     const sources = [{ contextWindow: listedWindow(config) }, assumed, said ?? {}, given];
@@ -107,6 +112,7 @@ function endpoint(config: ProviderConfig, connect: Connect): Endpoint {
   async function info(signal: AbortSignal): Promise<Facts> {
     if (known) return known;
     if (!config.model) {
+      if (preset.unlisted) throw new ProviderError("model", "No model is chosen. Give the name of your deployment.");
       const ids = (await models(signal)).map(({ id }) => id);
       const offer =
         ids.length > 0 ? `offers ${ids.slice(0, 20).join(", ")}${ids.length > 20 ? " and more" : ""}` : "has none yet";

@@ -6,7 +6,11 @@ export interface Preset {
   /** Tried when the server does not have the path of `format`. */
   fallback?: Format;
   baseUrl?: string;
+  /** The form of the address, where each customer has their own. */
+  template?: string;
   model?: string;
+  /** The server does not list what can be asked for, such as deployments. */
+  unlisted?: boolean;
   /** What its variables start with: `_API_KEY`, `_BASE_URL` and `_MODEL` follow. */
   env?: string;
   /** Where to get a key. A provider that has this needs one at its own address. */
@@ -19,6 +23,8 @@ export interface Preset {
   /** The fields that turn thinking on or off. */
   thinking?(on: boolean): object;
 }
+
+export const CHATGPT_USAGE_PAGE = "https://chatgpt.com/settings/usage";
 
 const templateSwitch = (on: boolean): object => ({ chat_template_kwargs: { enable_thinking: on } });
 const effortSwitch = (on: boolean): object => (on ? {} : { reasoning_effort: "none" });
@@ -42,6 +48,31 @@ const TABLE = {
     env: "OPENAI",
     keyPage: "https://platform.openai.com/api-keys",
     keyPrefix: "sk-proj-",
+  },
+  chatgpt: { label: "ChatGPT plan", format: "responses" },
+  bedrock: {
+    label: "Amazon Bedrock",
+    format: "anthropic",
+    template: "https://bedrock-mantle.{region}.api.aws/anthropic",
+    model: "anthropic.claude-opus-5-6",
+    env: "BEDROCK",
+    unlisted: true,
+  },
+  foundry: {
+    label: "Microsoft Foundry",
+    format: "anthropic",
+    template: "https://{resource}.services.ai.azure.com/anthropic",
+    model: "claude-opus-5-6",
+    env: "FOUNDRY",
+    unlisted: true,
+  },
+  azure: {
+    label: "Azure OpenAI",
+    format: "responses",
+    fallback: "chat",
+    template: "https://{resource}.openai.azure.com/openai/v1",
+    env: "AZURE_OPENAI",
+    unlisted: true,
   },
   gemini: {
     label: "Gemini",

@@ -53,7 +53,8 @@ function listingOf(config: ProviderConfig): Listing | undefined {
 
 /** Claude, GPT and Gemini cost the same through a gateway. An open model's price depends on who runs it. */
 function rowOf({ provider, model }: ProviderConfig): Row | undefined {
-  if (provider === "vscode") return undefined;
+  // These are paid for by a plan.
+  if (provider === "vscode" || provider === "chatgpt") return undefined;
   const name = isClosed(model) ? withoutVendor(model) : model;
   const undated = name.replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, "");
   const tables = [OVERRIDES, LISTED[provider], ...(isClosed(model) ? Object.values(LISTED) : [])];
@@ -72,11 +73,11 @@ function isClosed(model: string): boolean {
 }
 
 /** A server on this machine that is given a key may be a gateway to one that bills. */
-export function isLocal({ provider, baseUrl, model, apiKey, client }: ProviderConfig): boolean {
+export function isLocal({ provider, baseUrl, model, apiKey, tokens, client }: ProviderConfig): boolean {
   if (!baseUrl || isClosed(model)) return false;
   const { hostname } = new URL(baseUrl);
   if (provider === "ollama" || provider === "lmstudio") return hostname !== "ollama.com";
-  return !apiKey && !client && /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(hostname);
+  return !apiKey && !tokens && !client && /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(hostname);
 }
 
 export function listedWindow(config: ProviderConfig): number | undefined {

@@ -23,6 +23,8 @@ export const settingsSchema = z.strictObject({
   provider: z.enum(["auto", ...PROVIDER_IDS, CLAUDE_CODE]).default("auto"),
   model: text,
   baseUrl: text,
+  apiKeyCommand: text,
+  anthropicWorkspace: text,
   extraBody: fields,
   contextWindow: z.int().min(0).default(0),
   /** In seconds. */

@@ -1,17 +1,19 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { chatGptServer } from "../support/chatgpt";
 import { startEditor } from "../support/editor";
 import { hold, modelServer } from "../support/model-server";
 import { certificateFor, proxyTo } from "../support/network";
 import { tempFolder } from "../support/temp";
 import { until } from "../support/until";
 
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 /** The editor never uses a proxy for 127.0.0.1, and macOS has no other loopback address. */
 const FAR = process.platform === "linux" ? "127.0.0.2" : undefined;
 
 describe("setting up a provider in the editor", () => {
   let editor;
-  let ollama, keyed, other, secure, untrusted, exempt, proxy;
+  let ollama, keyed, other, secure, untrusted, exempt, proxy, plan, gateway;
 
   before(async () => {
     const trusted = certificateFor(FAR ?? "127.0.0.1");
@@ -23,6 +25,8 @@ describe("setting up a provider in the editor", () => {
       modelServer({ key: false, host: FAR, tls: certificateFor(FAR ?? "127.0.0.1") }),
       modelServer({ key: false, host: FAR && "127.0.0.3" }),
     ]);
+    gateway = await modelServer({ key: "made-up-token" });
+    plan = await chatGptServer();
     proxy = await proxyTo(secure.url, untrusted.url, exempt.url);
     const elsewhere = {
       "askAgent.provider": "openai-compatible",
@@ -30,11 +34,16 @@ describe("setting up a provider in the editor", () => {
       "askAgent.model": "m",
     };
     editor = await startEditor({
-      files: { "a.txt": "first line\n", ".vscode/settings.json": JSON.stringify(elsewhere) },
+      files: {
+        "a.txt": "first line\n",
+        "dot.png": Buffer.from(PIXEL, "base64"),
+        ".vscode/settings.json": JSON.stringify(elsewhere),
+      },
       // With this, SSL_CERT_FILE stands in for the system's store.
       settings: { "http.systemCertificatesNode": true },
       extensions: [join(__dirname, "../support/model-extension")],
       env: {
+        ...plan.env,
         ASK_AGENT_LOCAL_SERVERS: `ollama=${ollama.url}`,
         SSL_CERT_FILE: trusted.file,
         SSL_CERT_DIR: tempFolder(),
@@ -45,7 +54,9 @@ describe("setting up a provider in the editor", () => {
   after(async () => {
     await editor?.close();
     proxy?.close();
-    await Promise.all([ollama, keyed, other, secure, untrusted, exempt].map((server) => server?.close()));
+    await Promise.all(
+      [ollama, keyed, other, secure, untrusted, exempt, plan, gateway].map((server) => server?.close()),
+    );
   });
 
   const shows = (text) => editor.chat.getByText(text).last().waitFor();
@@ -62,6 +73,16 @@ describe("setting up a provider in the editor", () => {
       "askAgent.provider": "anthropic",
       "askAgent.model": server.model,
     });
+  async function search(label) {
+    await editor.quickInput.locator(".quick-input-box input").fill(label);
+    await editor.pick(label);
+  }
+  async function chooseProvider(label) {
+    await editor.runCommand("Ask Agent: Select Model");
+    await editor.pick("Another provider…");
+    await asks("Amazon Bedrock");
+    await search(label);
+  }
   async function says(server, reply) {
     server.script(reply);
     await editor.send("Hello");
@@ -112,7 +133,8 @@ describe("setting up a provider in the editor", () => {
 
   it("checks a key, lists the server's models, and goes on in the same chat", async () => {
     await editor.runCommand("Ask Agent: Set API Key");
-    await editor.pick("OpenAI-compatible server");
+    await asks("Whose API key");
+    await search("OpenAI-compatible server");
     await asks("Address of");
     await editor.input(keyed.url);
     await asks("API key for");
@@ -141,9 +163,7 @@ describe("setting up a provider in the editor", () => {
         state.script.push(...steps);
         return state;
       }, steps);
-    await editor.runCommand("Ask Agent: Select Model");
-    await editor.pick("Another provider…");
-    await editor.pick("VS Code");
+    await chooseProvider("VS Code");
     await editor.pick("Scripted One");
     await editor.chat.getByTitle("VS Code: your choice").waitFor();
     const steps = [{ call: ["c1", "Read", { file_path: "a.txt" }] }, { text: "It has one line." }];
@@ -161,6 +181,61 @@ describe("setting up a provider in the editor", () => {
     await shows("Still writing");
     await editor.execute("askAgent.stop");
     await shows(/^Stopped/);
+
+    const limited = { error: "Slow down", name: "ChatRateLimited" };
+    const read = { call: ["c2", "Read", { file_path: "dot.png" }] };
+    await scripted([limited, read, { error: "Message exceeds token limit." }, { text: "Notes" }, { text: "A dot." }]);
+    await editor.send("Look at dot.png");
+    await shows("A dot.");
+    const last = (await scripted()).requests.at(-1).parts;
+    assert.match(last.join(), /summary of the chat so far.*result c2 .*image\/png/s);
+  });
+
+  it("takes a cloud's address and a command for its token, which stays with that server", async () => {
+    const apiKeyCommand = `echo ${gateway.key}`;
+    await editor.runCommand("Ask Agent: Select Model");
+    await editor.pick("Another provider…");
+    await asks("Amazon Bedrock");
+    await editor.screenshot("providers-list");
+    await editor.pick("Microsoft Foundry");
+    await asks("Address of Microsoft Foundry");
+    await editor.input(`${gateway.url}/v1`);
+    await editor.pick("Get a token from a command…");
+    await asks("Token command for");
+    await editor.input(apiKeyCommand);
+    await editor.pick("claude-opus-5-6");
+    await usesModel("claude-opus-5-6");
+    await says(gateway, "With a token.");
+    assert.equal(gateway.last.headers.authorization, `Bearer ${gateway.key}`);
+    assert.deepEqual(await settings("provider", "apiKeyCommand"), ["foundry", apiKeyCommand]);
+
+    await chooseProvider("Responses-compatible server");
+    await asks("Address of Responses");
+    await editor.input(other.url);
+    await editor.pick(other.model);
+    await editor.chat.getByTitle(/OpenAI at 127/).waitFor();
+    await says(other, "In another format.");
+    assert.deepEqual([other.last.format, ...(await settings("apiKeyCommand"))], ["responses", ""]);
+    assert.ok(!JSON.stringify(other.seen).includes(gateway.key));
+  });
+
+  it("signs in with ChatGPT in the browser, chats on the plan, and signs out", async () => {
+    await chooseProvider("Continue with ChatGPT");
+    await editor.dialog.waitFor();
+    await editor.screenshot("providers-chatgpt");
+    assert.match(await editor.answer("Got it"), /using your ChatGPT plan/);
+    await editor.pick("GPT-6.2 Sol");
+    await editor.chat.getByTitle("ChatGPT plan: your choice").waitFor();
+    await says(plan.model, "On the plan.");
+    await editor.runCommand("Ask Agent: Select Model");
+    await editor.pick("ChatGPT account and usage…");
+    await asks("first@example.com");
+    await editor.screenshot("providers-chatgpt-accounts");
+    await editor.pick("Sign out");
+    await until(() => plan.refreshes.size === 0);
+    await editor.send("Hello");
+    await shows(/not signed in to ChatGPT/);
+    assert.deepEqual(plan.model.rejected, []);
   });
 
   it("goes through the editor's proxy, with its certificates and NO_PROXY, and keeps its own timeout", async function () {

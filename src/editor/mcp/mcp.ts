@@ -4,6 +4,7 @@ import { McpServers, type ServerState } from "../../mcp/servers";
 import { definitionOf, inputVariables, readEntries, type ServerEntry } from "../../runtime/mcp-entries";
 import { Emitter, messageOf, within } from "../../util";
 import type { Workspace } from "../../workspace/workspace";
+import { editorBrowser } from "../browser";
 import { plainText, showError } from "../log";
 import { saveSetting, setting } from "../settings";
 import { registerApproval } from "./approval";
@@ -43,14 +44,7 @@ export class Mcp {
       workspace,
       cwd: homedir(),
       secrets: context.secrets,
-      browser: {
-        async open(url) {
-          // A Uri would be decoded and encoded again, which breaks the addresses within its query.
-          if (!(await vscode.env.openExternal(url as unknown as vscode.Uri)))
-            throw new Error("The sign-in page was not opened.");
-        },
-        reach: async (url) => (await vscode.env.asExternalUri(vscode.Uri.parse(url))).toString(true),
-      },
+      browser: editorBrowser,
       log: (name, line) => this.closed || this.channel(name).appendLine(line),
     });
     this.servers.changed.on(() => this.announce());

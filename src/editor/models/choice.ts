@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import { ProviderError } from "../../agent/provider";
 import type { Backend } from "../../backends/backend";
 import { createProvider, type ModelProvider, resolveProvider } from "../../providers";
+import type { ChatGptAccounts } from "../../providers/chatgpt/accounts";
 import { addressOf, type Env, originOf } from "../../providers/config";
 import { PROVIDER_IDS, type ProviderId } from "../../providers/presets";
 import { BACKEND_SETTINGS, chooseBackend } from "../../runtime/backends";
@@ -18,9 +19,16 @@ export interface Server {
   baseUrl: string;
   /** A key that has been typed and is not yet stored. */
   newKey?: string;
+  /** It belongs to this server, and is taken out of the settings when another is chosen. */
+  apiKeyCommand?: string;
 }
 
 export type UsedServer = Server & { model: string };
+
+/** A ChatGPT plan shares its address with OpenAI's API. */
+export function isSame(one: Server | undefined, other: Server | undefined): boolean {
+  return one?.baseUrl === other?.baseUrl && (one?.provider === "chatgpt") === (other?.provider === "chatgpt");
+}
 
 const KEY_PREFIX = "apiKey ";
 const USED = "usedServers";
@@ -36,6 +44,7 @@ export class ModelChoice {
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly settings: EditorSettings,
+    readonly chatGpt: ChatGptAccounts,
   ) {
     context.subscriptions.push(
       settings.changed.on((event) => {
@@ -43,6 +52,7 @@ export class ModelChoice {
         else this.changed.fire();
       }),
       context.secrets.onDidChange(({ key }) => key.startsWith(KEY_PREFIX) && this.refreshKeys()),
+      context.secrets.onDidChange(({ key }) => key === chatGpt.key && chatGpt.forget()),
     );
   }
 
@@ -63,14 +73,16 @@ export class ModelChoice {
     await this.saving;
     const { values } = this.settings;
     this.resolved ??= this.storedKeys().then((storedKeys) =>
-      chooseBackend(values, { env: process.env, storedKeys, editorModels: connectEditor }),
+      chooseBackend(values, { env: process.env, storedKeys, editorModels: connectEditor, plan: this.chatGpt }),
     );
     return this.resolved;
   }
 
   async server(): Promise<UsedServer | undefined> {
     const config = (await this.chosen().catch(() => undefined))?.provider?.config;
-    return config && { provider: config.provider, baseUrl: config.baseUrl, model: config.model };
+    if (!config) return undefined;
+    const { provider, baseUrl, model, apiKeyCommand } = config;
+    return { provider, baseUrl, model, apiKeyCommand };
   }
 
   /** The servers that were in use before, the latest first, each with its last model. */
@@ -79,8 +91,10 @@ export class ModelChoice {
   }
 
   /** Another server than the chosen one, with the key that belongs to it. */
-  async at({ provider, baseUrl, newKey: apiKey }: Server): Promise<ModelProvider> {
-    const config = resolveProvider({ provider, baseUrl, apiKey }, process.env, await this.storedKeys());
+  async at({ provider, baseUrl, newKey: apiKey, apiKeyCommand }: Server): Promise<ModelProvider> {
+    const { anthropicWorkspace } = this.settings.values;
+    const options = { provider, baseUrl, apiKey, apiKeyCommand, anthropicWorkspace };
+    const config = resolveProvider(options, process.env, await this.storedKeys(), this.chatGpt);
     return createProvider(config, provider === "vscode" ? connectEditor : undefined);
   }
 
@@ -89,14 +103,18 @@ export class ModelChoice {
     const { provider, baseUrl, newKey } = server;
     const old = await this.server();
     if (old?.baseUrl && old.model) {
-      const others = this.used().filter((other) => other.baseUrl !== old.baseUrl);
+      const others = this.used().filter((other) => !isSame(other, old));
       await this.context.globalState.update(USED, [old, ...others].slice(0, MAX_USED));
     }
     const preset = PROVIDER_IDS.find((id) => id === provider);
-    const implied = baseUrl === ((preset && addressOf(preset, process.env)) ?? "");
-    const values = { baseUrl: implied ? undefined : baseUrl, model: model || undefined, provider };
+    const implied = provider === "chatgpt" || baseUrl === ((preset && addressOf(preset, process.env)) ?? "");
+    const apiKeyCommand = server.apiKeyCommand || undefined;
+    const values = { baseUrl: implied ? undefined : baseUrl, model: model || undefined, provider, apiKeyCommand };
     const write = async (): Promise<void> => {
       if (newKey) await this.saveKey(baseUrl, newKey);
+      // Other windows see each write, and none may find the old server's command beside the new address.
+      if (apiKeyCommand !== (this.settings.values.apiKeyCommand || undefined))
+        await saveSetting("apiKeyCommand", undefined);
       for (const [name, value] of Object.entries(values)) await saveSetting(name, value);
     };
     const written = write();

@@ -2,10 +2,15 @@ import * as vscode from "vscode";
 import { type Message, type ModelRequest, ProviderError } from "../../agent/provider";
 import type { ProviderConfig } from "../../providers";
 import { HttpError } from "../../providers/errors";
-import { type DraftCall, resultText, type Wire, type WireEvent } from "../../providers/wire";
+import { type DraftCall, plainId, resultText, type Wire, type WireEvent } from "../../providers/wire";
 import { abortable, messageOf } from "../../util";
 
 const { Assistant, User } = vscode.LanguageModelChatMessageRole;
+/** By the error's name, the code that other services give. */
+const COPILOT_ERRORS: Record<string, string> = {
+  ChatRateLimited: "rate_limit",
+  ChatQuotaExceeded: "insufficient_quota",
+};
 
 /** The models that other extensions give to the editor, as one more wire format. */
 export async function connectEditor(config: ProviderConfig): Promise<Wire> {
@@ -34,7 +39,8 @@ export async function connectEditor(config: ProviderConfig): Promise<Wire> {
         cancellation.cancel();
         if (error instanceof ProviderError) throw error;
         if (!(error instanceof vscode.LanguageModelError) || error.code !== "NoPermissions") {
-          throw new HttpError({ type: "invalid_request", message: messageOf(error) });
+          const type = (error instanceof Error && COPILOT_ERRORS[error.name]) || "invalid_request";
+          throw new HttpError({ type, message: messageOf(error) });
         }
         const how = "Allow it when VS Code asks, or under Accounts, Manage Language Model Access.";
         throw new ProviderError("model", `Ask Agent is not allowed to use this model. ${how}`);
@@ -51,7 +57,7 @@ async function* read(
   token: vscode.CancellationToken,
 ): AsyncGenerator<WireEvent> {
   // The stable API has no system role.
-  const all = [...(system ? [vscode.LanguageModelChatMessage.User(system)] : []), ...messages.map(chatMessageOf)];
+  const all = [...(system ? [vscode.LanguageModelChatMessage.User(system)] : []), ...messages.flatMap(chatMessagesOf)];
   const options = {
     justification: "Ask Agent sends your chat, and the files that it reads, to this model.",
     tools: tools.map(({ name, description, schema }) => ({ name, description, inputSchema: schema })),
@@ -74,10 +80,14 @@ async function* read(
   yield { type: "draft", content: [{ type: "text", text }, ...calls], stop: "done" };
 }
 
-function chatMessageOf({ role, content }: Message): vscode.LanguageModelChatMessage {
-  const images = content.flatMap((part) => (part.type === "tool_result" ? part.content : []));
-  const parts = [...content, ...images.filter(({ type }) => type === "image")].flatMap(partsOf);
-  return new vscode.LanguageModelChatMessage(role === "user" ? User : Assistant, parts);
+/** Some extensions throw on a message that holds more than tool results, so the rest follows in one of its own. */
+function chatMessagesOf({ role, content }: Message): vscode.LanguageModelChatMessage[] {
+  const results = content.filter((part) => part.type === "tool_result");
+  const images = results.flatMap((result) => result.content.filter(({ type }) => type === "image"));
+  const rest = [...images, ...content.filter(({ type }) => type !== "tool_result")];
+  return [results.flatMap(partsOf), rest.flatMap(partsOf)]
+    .filter((parts) => parts.length > 0)
+    .map((parts) => new vscode.LanguageModelChatMessage(role === "user" ? User : Assistant, parts));
 }
 
 function partsOf(part: Message["content"][number]): vscode.LanguageModelInputPart[] {
@@ -87,10 +97,12 @@ function partsOf(part: Message["content"][number]): vscode.LanguageModelInputPar
     case "image":
       return [vscode.LanguageModelDataPart.image(Buffer.from(part.data, "base64"), part.mediaType)];
     case "tool_call":
-      return [new vscode.LanguageModelToolCallPart(part.id, part.name, part.input)];
+      return [new vscode.LanguageModelToolCallPart(plainId(part.id), part.name, part.input)];
     case "tool_result":
       return [
-        new vscode.LanguageModelToolResultPart(part.callId, [new vscode.LanguageModelTextPart(resultText(part))]),
+        new vscode.LanguageModelToolResultPart(plainId(part.callId), [
+          new vscode.LanguageModelTextPart(resultText(part)),
+        ]),
       ];
     case "thinking":
       return [];

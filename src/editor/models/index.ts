@@ -1,8 +1,10 @@
 import * as vscode from "vscode";
 import type { Backend } from "../../backends/backend";
+import { ChatGptAccounts } from "../../providers/chatgpt/accounts";
 import { effortOf, type Facts } from "../../providers/wire";
 import { type Emitter, logged, messageOf } from "../../util";
 import type { ModelView, Offer } from "../../view/protocol";
+import type { Workspace } from "../../workspace/workspace";
 import { log, showError } from "../log";
 import type { EditorSettings } from "../settings";
 import { ModelChoice, NEVER } from "./choice";
@@ -22,8 +24,13 @@ export interface Models {
 
 const COMMANDS = { selectModel, setApiKey, selectEffort, pullModel };
 
-export function registerModels(context: vscode.ExtensionContext, settings: EditorSettings): Models {
-  const choice = new ModelChoice(context, settings);
+export function registerModels(
+  context: vscode.ExtensionContext,
+  settings: EditorSettings,
+  workspace: Workspace,
+): Models {
+  const chatGpt = new ChatGptAccounts(context.secrets, workspace.neighbours, process.env);
+  const choice = new ModelChoice(context, settings, chatGpt);
   let actions: Action[] = [];
   for (const [name, run] of Object.entries(COMMANDS)) {
     context.subscriptions.push(vscode.commands.registerCommand(`askAgent.${name}`, () => run(choice).catch(showError)));

@@ -3,8 +3,9 @@ import { PRESETS } from "../../providers/presets";
 import type { ModelEntry } from "../../providers/wire";
 import { abortable, plural } from "../../util";
 import type { Offer } from "../../view/protocol";
+import { CONTINUE } from "./chatgpt";
 import type { ModelChoice, Server } from "./choice";
-import { chooseProvider, localServers, pickModel, pullModel, setApiKey } from "./pickers";
+import { chooseProvider, localServers, pickModel, pullModel, setApiKey, usePlan } from "./pickers";
 
 export type Action = Offer & { take(): Promise<void> };
 
@@ -29,6 +30,7 @@ export async function findOffers(choice: ModelChoice): Promise<Action[]> {
       detail: "Anthropic, OpenAI, Gemini and others",
       take: () => setApiKey(choice),
     },
+    { id: "chatgpt", label: CONTINUE, detail: "Use your ChatGPT plan", take: () => usePlan(choice) },
     { id: "other", label: "Something else", detail: "Any server, or Claude Code", take: () => chooseProvider(choice) },
   ];
 }

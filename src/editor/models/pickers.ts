@@ -3,13 +3,13 @@ import { ProviderError } from "../../agent/provider";
 import { CLAUDE_CODE } from "../../backends/claude-code";
 import { originOf } from "../../providers/config";
 import { nameOf } from "../../providers/errors";
-import { PRESETS, PROVIDER_IDS } from "../../providers/presets";
+import { PRESETS, PROVIDER_IDS, type ProviderId } from "../../providers/presets";
 import { messageOf } from "../../util";
 import { plainText } from "../log";
 import { saveSetting, setting } from "../settings";
-import { type ModelChoice, NEVER, type Server } from "./choice";
-
-type Item = vscode.QuickPickItem & { run?(): Promise<unknown> };
+import { CONTINUE, chooseAccount } from "./chatgpt";
+import { isSame, type ModelChoice, NEVER, type Server } from "./choice";
+import { type Item, input, pick } from "./inputs";
 
 /** Where Ollama and LM Studio are looked for. The variable holds pairs such as `ollama=URL,lmstudio=URL`. */
 export function localServers(): Server[] {
@@ -28,17 +28,24 @@ export async function selectModel(choice: ModelChoice): Promise<void> {
 
 export async function pickModel(choice: ModelChoice, server: Server): Promise<void> {
   const chosen = await choice.server();
-  const inUse = chosen?.baseUrl === server.baseUrl ? chosen.model : undefined;
-  const last = choice.used().find(({ baseUrl }) => baseUrl === server.baseUrl)?.model;
+  const inUse = isSame(chosen, server) ? chosen?.model : undefined;
+  const last = choice.used().find((used) => isSame(used, server))?.model;
   const first = inUse || last || PRESETS[server.provider].model;
   const typed = async (): Promise<void> => {
-    const id = await input({ title: `A model of ${nameOf(server)}`, prompt: "The model's id", value: inUse });
+    const id = await input({
+      title: `A model of ${nameOf(server)}`,
+      prompt: "The model's id, or your deployment's name",
+      value: inUse,
+    });
     if (id) await choice.save(server, id);
   };
   const separator: Item = { label: "", kind: vscode.QuickPickItemKind.Separator };
   const download: Item = { label: "Download a model…", run: () => pullModel(choice, server) };
   const byId: Item = { label: "Enter a model id…", alwaysShow: true, run: typed };
   const another: Item = { label: "Another provider…", alwaysShow: true, run: () => chooseProvider(choice) };
+  const account: Item = { label: "ChatGPT account and usage…", alwaysShow: true, run: () => usePlan(choice) };
+  const command: Item = { label: "Get a token from a command…", run: () => askCommand(choice, server) };
+  const isPlan = server.provider === "chatgpt";
   const listed = (await choice.at(server)).models(NEVER).then(
     (models): Item[] => [
       ...models
@@ -50,6 +57,7 @@ export async function pickModel(choice: ModelChoice, server: Server): Promise<vo
         })),
       separator,
       ...(server.provider === "ollama" ? [download] : []),
+      ...(isPlan ? [account] : []),
       byId,
       another,
     ],
@@ -59,6 +67,7 @@ export async function pickModel(choice: ModelChoice, server: Server): Promise<vo
         detail: messageOf(error),
         run: () => (isAuth(error) ? askKey(choice, server) : pickModel(choice, server)),
       },
+      ...(isPlan ? [account] : isAuth(error) || server.apiKeyCommand ? [command] : []),
       separator,
       // Some servers work and have no list. One that cannot be reached must not replace one that works.
       ...(error instanceof ProviderError && error.kind === "unreachable" ? [] : [byId]),
@@ -89,8 +98,39 @@ export async function setApiKey(choice: ModelChoice): Promise<void> {
   await pick("Whose API key is it?", await serverItems(choice, (server) => askKey(choice, server)));
 }
 
+export function usePlan(choice: ModelChoice): Promise<void> {
+  const server = { provider: "chatgpt" as const, baseUrl: choice.chatGpt.service.resource };
+  return chooseAccount(choice.chatGpt, () => pickModel(choice, server));
+}
+
+async function askCommand(choice: ModelChoice, server: Server): Promise<void> {
+  const apiKeyCommand = await input({
+    title: `Token command for ${nameOf(server)}`,
+    prompt: `What it prints is sent to ${originOf(server.baseUrl)}. It runs again when that is refused.`,
+    placeHolder: "gcloud auth print-access-token",
+    value: server.apiKeyCommand,
+  });
+  if (apiKeyCommand) await pickModel(choice, { ...server, newKey: undefined, apiKeyCommand });
+}
+
+function askAddress(provider: ProviderId, label: string): Promise<string | undefined> {
+  const { template, keyPage, baseUrl } = PRESETS[provider];
+  return input({
+    title: `Address of ${label}`,
+    value: template ?? localServers().find((server) => server.provider === provider)?.baseUrl,
+    valueSelection: template ? [template.indexOf("{"), template.indexOf("}") + 1] : undefined,
+    placeHolder: (!keyPage && baseUrl) || "http://localhost:8080/v1",
+    validateInput(text) {
+      if (/[{}]/.test(text)) return "Fill in the part in braces.";
+      return originOf(text) ? undefined : "Give an address that starts with http:// or https://.";
+    },
+  });
+}
+
 /** Takes a key and checks it with the server. What is in use changes only once there is a model to change to. */
-async function askKey(choice: ModelChoice, server: Server, refusal?: string): Promise<void> {
+async function askKey(choice: ModelChoice, given: Server, refusal?: string): Promise<void> {
+  if (given.provider === "chatgpt") return usePlan(choice);
+  const server = { ...given, apiKeyCommand: undefined };
   const { keyPage, model } = PRESETS[server.provider];
   const about = `It is sent only to ${originOf(server.baseUrl)}. Leave it empty to remove the stored key.`;
   const prompt = refusal ? plainText(refusal) : about;
@@ -113,7 +153,7 @@ async function askKey(choice: ModelChoice, server: Server, refusal?: string): Pr
 
   const chosen = await choice.server();
   const configured = setting("provider") === server.provider && !chosen ? setting<string>("model") : "";
-  const kept = chosen?.baseUrl === server.baseUrl ? chosen.model : configured;
+  const kept = isSame(chosen, server) ? chosen?.model : configured;
   await choice.saveKey(server.baseUrl, key);
   const checked = { ...server, newKey: undefined };
   if (kept || model) await choice.save(checked, kept || model || "");
@@ -171,36 +211,33 @@ export async function pullModel(choice: ModelChoice, given?: Server): Promise<vo
  */
 async function serverItems(choice: ModelChoice, use: (server: Server) => Promise<void>): Promise<Item[]> {
   const chosen = await choice.server();
-  const before = choice.used().filter(({ baseUrl }) => baseUrl !== chosen?.baseUrl);
+  const before = choice.used().filter((used) => !isSame(used, chosen));
   const known = [...(chosen?.baseUrl ? [chosen] : []), ...before].map((server) => ({
     label: nameOf(server),
     description: server === chosen ? "in use" : `last used with ${server.model}`,
     run: () => use(server),
   }));
-  const presets = PROVIDER_IDS.filter((provider) => provider !== "vscode").map((provider) => {
-    const { label, keyPage, baseUrl: home } = PRESETS[provider];
-    if (keyPage && home) return { label, description: new URL(home).host, run: () => use({ provider, baseUrl: home }) };
-    const run = async (): Promise<void> => {
-      const baseUrl = await input({
-        title: `Address of ${label}`,
-        value: localServers().find((server) => server.provider === provider)?.baseUrl,
-        placeHolder: home ?? "http://localhost:8080/v1",
-        validateInput: (text) => (originOf(text) ? undefined : "Give an address that starts with http:// or https://."),
-      });
+  const atAddress = (provider: ProviderId, label: string, description: string): Item => ({
+    label,
+    description,
+    async run() {
+      const baseUrl = await askAddress(provider, label);
       if (baseUrl) await use({ provider, baseUrl });
-    };
-    return { label, description: home ? "On your own machine" : "llama.cpp, vLLM, a gateway", run };
+    },
   });
+  const presets = PROVIDER_IDS.filter((id) => id !== "vscode").map((provider): Item => {
+    if (provider === "chatgpt")
+      return { label: CONTINUE, description: "Use your ChatGPT plan", run: () => usePlan(choice) };
+    const { label, keyPage, template, baseUrl: home } = PRESETS[provider];
+    if (keyPage && home) return { label, description: new URL(home).host, run: () => use({ provider, baseUrl: home }) };
+    const elsewhere = template ? "In your own cloud account" : "Chat Completions: llama.cpp, vLLM, a gateway";
+    return atAddress(provider, label, home ? "On your own machine" : elsewhere);
+  });
+  presets.push(
+    atAddress("anthropic", "Anthropic-compatible server", "The Messages API at another address"),
+    atAddress("openai", "Responses-compatible server", "OpenAI's Responses API at another address"),
+  );
   return [...known, ...presets.filter(({ label }) => !known.some((item) => item.label === label))];
-}
-
-async function pick(title: string, items: Item[] | Promise<Item[]>): Promise<void> {
-  await (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.run?.();
-}
-
-/** It stays open while the user fetches a key or a name from another window. */
-async function input(options: vscode.InputBoxOptions): Promise<string | undefined> {
-  return (await vscode.window.showInputBox({ ...options, ignoreFocusOut: true }))?.trim();
 }
 
 function isAuth(error: unknown): boolean {

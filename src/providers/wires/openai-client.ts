@@ -7,6 +7,7 @@ import type { ModelEntry } from "../wire";
 /** Servers each name the size of the window in their own way. */
 export interface Listed {
   id: string;
+  display_name?: string;
   context_length?: number;
   context_window?: number;
   max_model_len?: number;
@@ -18,6 +19,8 @@ export interface Listed {
 interface Page {
   data?: Listed[];
   has_more?: boolean;
+  /** A ChatGPT plan's. */
+  models?: (Listed & { slug: string; visibility?: string })[];
 }
 
 const NOT_FOR_CHAT =
@@ -43,6 +46,9 @@ export async function listed(client: OpenAI, signal: AbortSignal): Promise<Liste
   for (let after: string | undefined; ; after = models.at(-1)?.id) {
     const page = await client.get<Page | Listed[]>("/models", { signal, query: { after } });
     if (Array.isArray(page)) return page;
+    if (!page.data && page.models) {
+      return page.models.filter(({ visibility }) => visibility === "list").map((one) => ({ ...one, id: one.slug }));
+    }
     // A server that ignores the cursor starts again.
     const fresh = (page.data ?? []).filter(({ id }) => !models.some((known) => known.id === id));
     models.push(...fresh);
@@ -53,6 +59,8 @@ export async function listed(client: OpenAI, signal: AbortSignal): Promise<Liste
 export async function modelsOf(config: ProviderConfig, client: OpenAI, signal: AbortSignal): Promise<ModelEntry[]> {
   const { keyCheck } = PRESETS[config.provider];
   const [models] = await Promise.all([listed(client, signal), keyCheck && client.get(keyCheck, { signal })]);
+  // A plan lists its best model first.
+  if (config.provider === "chatgpt") return models.map(({ id, display_name }) => ({ id, label: display_name }));
   const ids = models.map(({ id }) => id.replace(/^models\//, "")).filter((id) => !NOT_FOR_CHAT.test(id));
   return ids.sort().map((id) => ({ id }));
 }

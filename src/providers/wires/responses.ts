@@ -6,7 +6,10 @@ import { EFFORTS, type ProviderConfig } from "../config";
 import { HttpError } from "../errors";
 import type { DraftBlock, Facts, Quirk, Wire, WireEvent } from "../wire";
 import { dataUrl, effortOf, poster, resultText, usageOf, without } from "../wire";
-import { clientOf, modelsOf } from "./openai-client";
+import { clientOf, listed, modelsOf } from "./openai-client";
+
+/** A ChatGPT plan takes tools only within a namespace, and gives a smaller window than the API. */
+const PLAN = { namespace: "ask_agent", contextWindow: 272_000 };
 
 /** No API says what a model supports, so its refusals do. */
 const QUIRKS: Quirk[] = [
@@ -22,13 +25,20 @@ const QUIRKS: Quirk[] = [
 export function connect(config: ProviderConfig): Wire {
   const client = clientOf(config);
   const post = poster(config, QUIRKS);
+  const isPlan = config.provider === "chatgpt";
   return {
-    assumed: { efforts: [...EFFORTS] },
+    assumed: { efforts: [...EFFORTS], contextWindow: isPlan ? PLAN.contextWindow : undefined },
     models: (signal) => modelsOf(config, client, signal),
-    describe: async () => ({}),
+    async describe(signal) {
+      if (!isPlan) return {};
+      return { contextWindow: (await listed(client, signal)).find(({ id }) => id === config.model)?.context_window };
+    },
     async *stream(request, facts) {
       const { signal } = request;
-      yield* read(await post(paramsOf(request, config, facts), (body) => client.responses.create(body, { signal })));
+      const params = paramsOf(request, config, facts);
+      yield* read(
+        await post(isPlan ? inNamespace(params) : params, (body) => client.responses.create(body, { signal })),
+      );
     },
   };
 }
@@ -50,6 +60,17 @@ function paramsOf(
       return { type: "function", name, description, parameters: schema, strict: false };
     }),
     input: request.messages.flatMap(itemsOf),
+  };
+}
+
+function inNamespace(params: Responses.ResponseCreateParamsStreaming): Responses.ResponseCreateParamsStreaming {
+  const { namespace } = PLAN;
+  const tools = params.tools as Responses.NamespaceTool["tools"];
+  const items = params.input as Responses.ResponseInputItem[];
+  return {
+    ...params,
+    tools: tools.length > 0 ? [{ type: "namespace", name: namespace, description: "Your tools.", tools }] : [],
+    input: items.map((item) => (item.type === "function_call" ? { ...item, namespace } : item)),
   };
 }
 

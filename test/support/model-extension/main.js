@@ -22,12 +22,16 @@ exports.activate = (context) => {
     provideLanguageModelChatInformation: () => [MODEL],
     provideTokenCount: async () => 1,
     async provideLanguageModelChatResponse(_model, messages, options, progress) {
+      for (const { content } of messages) {
+        const results = content.filter((part) => part instanceof vscode.LanguageModelToolResultPart);
+        if (results.length > 0 && results.length < content.length) throw new Error("Text is mixed with tool results.");
+      }
       const parts = messages.flatMap((message) => message.content.map(describe));
       state.requests.push({ parts, tools: options.tools.map(({ name }) => name) });
-      const { text, call, error, hang } = state.script.shift();
+      const { text, call, error, name = "Error", hang } = state.script.shift();
       if (text) progress.report(new vscode.LanguageModelTextPart(text));
       if (call) progress.report(new vscode.LanguageModelToolCallPart(...call));
-      if (error) throw new Error(error);
+      if (error) throw Object.assign(new Error(error), { name });
       if (hang) await new Promise(() => {});
     },
   };

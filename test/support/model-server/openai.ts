@@ -91,7 +91,8 @@ export const chat: Format = {
 
 export const responses: Format = {
   read(body) {
-    for (const tool of body.tools ?? []) need("strict" in tool, `tools.${tool.name}: 'strict' is required`);
+    const functions = (body.tools ?? []).flatMap((tool) => tool.tools ?? tool);
+    for (const tool of functions) need("strict" in tool, `tools.${tool.name}: 'strict' is required`);
     const messages: SentMessage[] = [];
     for (const [index, item] of body.input.entries()) {
       const into = turn(messages, item.role === "user" || item.type === "function_call_output" ? "user" : "assistant");
@@ -115,7 +116,7 @@ export const responses: Format = {
     }
     const conversation = {
       system: body.instructions ?? "",
-      tools: (body.tools ?? []).map((tool) => tool.name),
+      tools: functions.map((tool) => tool.name),
       messages,
     };
     checkCalls(conversation, /^\S{1,64}$/);
