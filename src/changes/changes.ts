@@ -2,7 +2,8 @@ import { type Emitter, logged } from "../util";
 import type { Watcher } from "../workspace/watcher";
 import type { Workspace } from "../workspace/workspace";
 import { LIMITS } from "./commands";
-import type { ChangeLog } from "./events";
+import { recoverCommands } from "./crash";
+import type { ChangeEvent, ChangeLog } from "./events";
 import { History } from "./history";
 import { clearIntent, recoverWrite } from "./intent";
 import { keepEvent } from "./keep";
@@ -53,7 +54,7 @@ export class Changes {
   private timer: NodeJS.Timeout | undefined;
   private ranCommand = false;
   private readonly commands: RunningCommands;
-  private readonly recovered: Promise<void>;
+  private readonly recovered: Promise<unknown>;
 
   constructor({ workspace, folder, log, quota, noUndo }: Options) {
     const snapshots = new Snapshots(folder, quota);
@@ -62,13 +63,12 @@ export class Changes {
     this.tally = new Tally(this.sources, log);
     this.changed = this.tally.changed;
     this.undoing = new Undoing(this.sources, this.tally, log, () => this.settled());
-    this.commands = new RunningCommands(this.sources, {
-      record: (event) => this.tally.record(event),
-      warn: (text) => log.warn?.(text),
-    });
-    this.recovered = recoverWrite(this.sources, (event) => this.tally.record(event), log).catch(
-      logged(workspace.log, "An interrupted write could not be looked into"),
-    );
+    const record = (event: ChangeEvent): void => this.tally.record(event);
+    this.commands = new RunningCommands(this.sources, { record, warn: (text) => log.warn?.(text) });
+    this.recovered = Promise.all([
+      recoverWrite(this.sources, record, log),
+      recoverCommands(this.sources, record),
+    ]).catch(logged(workspace.log, "What a crash had interrupted could not be looked into"));
   }
 
   /** Changes all of the files or none. Throws if one is no longer `before`. */

@@ -20,6 +20,7 @@ export const UNCERTAINTIES: Record<Uncertainty, string> = {
   saved: "was also saved while the command ran",
   git: "went from one commit to another, and Git has both versions",
   "moved in": "was moved in from a place that undo does not cover",
+  crash: "was found changed after a crash that cut the command off",
 };
 
 const MAX_NEW_FILES = 10_000;
@@ -34,6 +35,11 @@ export function quoted(text: string): string {
 /** Names a few files, or else counts them. */
 export function someOf(labels: string[]): string {
   return labels.length > 3 ? `${labels[0]} and ${plural(labels.length - 1, "other file")}` : labels.join(", ");
+}
+
+export function labelOf(roots: { path: string; prefix: string }[], path: string): string {
+  const root = roots.find((candidate) => path.startsWith(candidate.path + sep));
+  return root ? root.prefix + path.slice(root.path.length + 1).replaceAll(sep, "/") : basename(path);
 }
 
 export interface CommandChanges {
@@ -64,8 +70,7 @@ export async function recordCommand(
   let created = 0;
   for (const { path, before, after: seen, newFolders, folderModes, doubt, interrupted } of differences) {
     await pause();
-    const root = roots?.find((candidate) => path.startsWith(candidate.path + sep));
-    const label = root ? root.prefix + path.slice(root.path.length + 1).replaceAll(sep, "/") : basename(path);
+    const label = labelOf(roots ?? [], path);
     const uri = fileUri(path);
     const after = seen && before?.read ? readable(seen) : seen;
     const movedIn = after && !sources.has(after.stats.ino) && isOlder(after, before, watch.started);
@@ -82,7 +87,8 @@ export async function recordCommand(
     try {
       if (before?.read && after && !after.read) {
         leave(label, `it is too large now. Its old content is in ${await snapshots.setAside(label, before.read())}`);
-      } else if ((before && !before.read) || (after && !after.read)) leave(label, "too large to copy, or unreadable");
+      } else if ((before && !before.read) || (after && !after.read))
+        leave(label, "too large to copy in the room that there was, or unreadable");
       else if (!before && ++created > MAX_NEW_FILES) leave(label, `more than ${plural(MAX_NEW_FILES, "new file")}`);
       else {
         const change: FileChange = {

@@ -10,9 +10,10 @@ export interface Version {
 
 /**
  * Why a change is undone only by choice: another chat's command ran at the same time; a job ran on after its turn;
- * somebody else wrote the file in between; it went from one commit to another; or it came from a place not covered.
+ * somebody else wrote the file in between; it went from one commit to another; it came from a place not covered; or
+ * it was found only after a crash.
  */
-export type Uncertainty = "overlap" | "job" | "saved" | "git" | "moved in";
+export type Uncertainty = "overlap" | "job" | "saved" | "git" | "moved in" | "crash";
 
 /** One file going from one version to another. A missing version means that the file does not exist. */
 export interface FileChange {

@@ -78,17 +78,17 @@ function returnIn({ lines, texts }: Passage): Map<Line, Line> | undefined {
   const wanted = new Set(texts);
   return (
     candidates.find((revived) => sameTexts(textsOf([...revived.values()]), texts)) ??
-    candidates.find((revived) => isMostlyBack(revived, wanted))
+    candidates.find((revived) => isPartlyBack(revived, wanted))
   );
 }
 
-/** The user has typed on in a change that came back: what it removed is gone, and most of what it added is there. */
-function isMostlyBack(revived: Map<Line, Line>, texts: ReadonlySet<string>): boolean {
+/** The user has typed on in a change that came back: what it removed is gone, and more than punctuation is left of it. */
+function isPartlyBack(revived: Map<Line, Line>, texts: ReadonlySet<string>): boolean {
   const flipped = [...revived].filter(([old, line]) => isPresent(old) !== isPresent(line)).map(([, line]) => line);
   const added = textsOf(flipped);
   const back = added.filter((text) => texts.has(text));
   const stays = flipped.some((line) => !isPresent(line) && texts.has(line.text) && !added.includes(line.text));
-  return !stays && back.length > added.length / 2 && back.some((text) => text.trim() !== "");
+  return !stays && back.some((text) => /[\w\x80-\uffff]/.test(text));
 }
 
 /** Each line as it would be without these undos. */

@@ -2,6 +2,7 @@ import { fileUri } from "../files/paths";
 import { logged } from "../util";
 import type { Watch } from "../workspace/watcher";
 import { quoted, recordCommand } from "./commands";
+import { noteCommand } from "./crash";
 import type { ChangeEvent } from "./events";
 import type { Sources } from "./review";
 
@@ -9,6 +10,8 @@ interface Command {
   callId: string;
   command: string;
   watch: Watch;
+  /** Says that a crash would lose nothing of what has been seen so far. */
+  recorded(): void;
 }
 
 interface Listener {
@@ -38,8 +41,9 @@ export class RunningCommands {
     const { workspace, snapshots } = this.sources;
     await this.comparing;
     const full = await snapshots.check();
-    const running = { callId, command, watch: await workspace.watcher.begin(this) };
-    const { warning } = running.watch;
+    const watch = await workspace.watcher.begin(this);
+    const running = { callId, command, watch, recorded: noteCommand(this.sources, callId, command) };
+    const { warning } = watch;
     if (warning) this.warn(command, `Undo may not cover what it does: ${warning}.`);
     else if (full)
       this.warn(
@@ -97,7 +101,7 @@ export class RunningCommands {
     this.jobs.delete(command);
     this.later(async () => {
       await this.sources.workspace.watcher.compare(command.watch);
-      await this.record(command);
+      await this.record(command).finally(command.recorded);
     });
   }
 
@@ -107,7 +111,7 @@ export class RunningCommands {
   }
 
   private async recordJobs(): Promise<void> {
-    for (const job of this.jobs) await this.record(job);
+    for (const job of this.jobs) await this.record(job).finally(job.recorded);
   }
 
   private async record({ callId, command, watch }: Command): Promise<void> {

@@ -191,6 +191,12 @@ class ChatFolder implements ChatStorage {
   }
 
   close(): void {
+    try {
+      // There may be room by now for what found none.
+      if (this.hasLog) this.save();
+    } catch {
+      // The chat has been showing that it cannot be saved.
+    }
     this.closed = true;
     this.writer.close();
     this.release?.();

@@ -5,6 +5,8 @@ export interface Item extends Seen {
   link: boolean;
   /** Gives its bytes. Missing if it was not copied. */
   read?: () => Buffer;
+  /** Where they start among the copies. */
+  start?: number;
 }
 
 export interface Difference {
@@ -38,6 +40,7 @@ export function itemOf(path: string, stats: fs.Stats, ignored: boolean): Item {
     recent: isRecent(stats),
     ignored,
     read: undefined,
+    start: undefined,
   };
 }
 

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { IGNORE_FILES, type IgnoreRules, isIgnored, SKIPPED_FOLDERS, scopeOf } from "../files/listing";
 import { messageOf, pacer, plural } from "../util";
-import { Copies } from "./copies";
+import { Copies, type Rescue } from "./copies";
 import { headOf, readText } from "./git-head";
 import {
   contentOf,
@@ -111,6 +111,10 @@ export class Mirror {
     const after = this.copy(path, now, before, before?.ignored ?? folder.ignored);
     folder.entries.set(basename(path), after);
     return differ(before, after) ? [{ path, before, after }] : [];
+  }
+
+  rescue(note: string): Rescue | undefined {
+    return this.copies.rescue(note);
   }
 
   /** Starts afresh if the temporary file is mostly old versions. Those can then no longer be read. */
@@ -258,7 +262,11 @@ export class Mirror {
     const bytes = size > MAX_FILE_BYTES || this.live[pool] + size > MAX_BYTES ? undefined : contentOf(item);
     if (!bytes) return item;
     try {
-      item.read = old?.stats.size === size && old.read?.().equals(bytes) ? old.read : this.copies.add(bytes);
+      const same = old?.stats.size === size && old.read?.().equals(bytes) ? old : undefined;
+      const span = { start: same?.start ?? this.copies.add(bytes), length: bytes.length };
+      item.start = span.start;
+      item.read = same?.read ?? this.copies.reader(span);
+      this.copies.list(path, { ...span, mode: stats.mode, ctimeMs: stats.ctimeMs });
       this.live[pool] += size;
     } catch (error) {
       this.copyFailure = messageOf(error);
@@ -275,6 +283,7 @@ export class Mirror {
       for (const inner of entry.entries.values()) this.forget(inner, modes);
       return;
     }
+    this.copies.list(entry.path, undefined);
     if (entry.read) this.live[entry.ignored ? "ignored" : "plain"] -= entry.stats.size;
     if (folderModes) {
       this.report({ path: entry.path, before: entry, folderModes: folderModes.length > 0 ? folderModes : undefined });

@@ -3,6 +3,7 @@ import { realPath } from "../files/disk";
 import { diskPath, fileUri } from "../files/paths";
 import type { Host } from "../ports";
 import { messageOf, oneAtATime } from "../util";
+import type { Rescue } from "./copies";
 import type { Difference } from "./items";
 import { Mirror } from "./mirror";
 import type { Mailbox, Neighbours, News } from "./neighbours";
@@ -40,7 +41,7 @@ export interface Watch {
   mailbox: Mailbox | undefined;
 }
 
-/** Finds what changes in a workspace while commands run, by comparing before and after. It starts no program. */
+/** Finds what changes in a workspace while commands run, by comparing before and after. */
 export class Watcher {
   private readonly mirrors = new Map<string, Mirror>();
   private readonly watches: Watch[] = [];
@@ -104,6 +105,11 @@ export class Watcher {
       this.watches.push(watch);
       return watch;
     });
+  }
+
+  /** Has the files, as they were last seen, survive a crash for as long as the file `note` exists. */
+  rescue(note: string): Rescue[] {
+    return [...this.mirrors.values()].flatMap((mirror) => mirror.rescue(note) ?? []);
   }
 
   /** Compares now, and then stops watching for the command that has `ended`. Never throws. */

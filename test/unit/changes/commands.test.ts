@@ -82,6 +82,28 @@ describe("undoing what a command did", () => {
     );
   });
 
+  it("brings back by choice what a command had destroyed when its window was killed", async () => {
+    const many = Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`src/${index}`, `${index}`]));
+    const [folder, storage] = [tempFolder({ ...many, a: "a\n", b: "b\n", early: "early\n" }), tempFolder()];
+    const script = `(async () => {
+      const [folder, storage] = process.argv.slice(1);
+      const record = require("./test/support/changes").testRecord({}, { folder, storage });
+      await record.run("rm early && echo first > a && ln -s a link");
+      await record.run("echo second > a && rm b link src/7 && kill -9 $PPID");
+    })()`;
+    const options = { cwd: join(__dirname, "../../..") };
+    const { signal } = spawnSync(process.execPath, ["--import", "tsx", "-e", script, folder, storage], options);
+    assert.equal(signal, "SIGKILL");
+    const record = testRecord({}, { folder, storage });
+    const { preview } = await record.undo();
+    assert.deepEqual(preview.uncertain.sort(), ["a", "b", "link", "src/7"]);
+    assert.match(preview.uncovered.join(), /cut off by a crash, so any files that it made stay/);
+    await record.undo({}, "all");
+    const contents = ["a", "b", "link", "src/7", "early"].map((name) => record.read(name));
+    assert.deepEqual(contents, ["first\n", "b\n", "first\n", "7", undefined]);
+    assert.deepEqual(fs.readdirSync(storage), ["snapshots"]);
+  });
+
   it("brings back the user's work after git reset --hard", async () => {
     const record = testRecord({ "a.txt": "committed\n" });
     sh(record.folder, COMMIT);

@@ -181,6 +181,17 @@ describe("reviewing changes", () => {
       assert.deepEqual(await record.listed(), []);
     });
 
+    it("has the rest of a hunk under review if the user at once alters most of it", async () => {
+      const record = testRecord({ "a.txt": "a\nb\nc\n" });
+      await record.edit("a.txt", "A\nB\nC\n");
+      await record.undo({});
+      record.save("a.txt", "A mine\nB mine\nC\n");
+      assert.deepEqual(
+        (await record.review("a.txt")).hunks.flatMap(({ added }) => added),
+        ["C\n"],
+      );
+    });
+
     it("takes no line for the agent's when the user rewrites or deletes the old text", async () => {
       const record = testRecord({ "a.txt": "a\nb\nc\n" });
       await record.edit("a.txt", "a\nif {\n}\nc\n");

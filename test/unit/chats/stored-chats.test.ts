@@ -134,6 +134,16 @@ describe("stored chats", () => {
     assert.equal((await store.read(chat.id)).length, chat.transcript.events.length);
   });
 
+  it("catches up on a failed save when it is closed", async () => {
+    const { chat } = testChat({ model, storage: store.create() });
+    mkdirSync(logOf(chat.id), { recursive: true });
+    model.script("One.");
+    await chat.send("First");
+    rmSync(logOf(chat.id), { recursive: true });
+    await chat.close();
+    assert.equal((await store.read(chat.id)).length, chat.transcript.events.length);
+  });
+
   it("keeps a queued message and the mode", async () => {
     const { chat } = testChat({ model, storage: store.create() });
     model.script({ before: hold(), text: "x" });
