@@ -31,6 +31,8 @@ const NOT_SECRET_FILES = [
     ["example", "sample", "template", "schema"].map((it) => `*[._-]${it}.${format}`),
   ),
   "id_*.pub",
+  // The public certificates without which conda's and Python's programs trust no host.
+  ...["cacert.pem", "ca-bundle.pem"],
 ];
 
 const SECRET_FOLDERS = [".ssh", ".gnupg", ".aws", ".azure", ".kube"];
@@ -52,6 +54,9 @@ const PROTECTED_FOLDERS = [
   // The terminal program keeps its rules here.
   ...[".local/state/ask-agent", "AppData/Local/ask-agent"],
 ];
+
+/** The protected names that need no wildcard. */
+export const PROTECTED_NAMES = [...PROTECTED_FILES, ...PROTECTED_FOLDERS].filter((name) => !/[*/]/.test(name));
 
 function anyOf(globs: string[]): string {
   return `(?:${globs.map((glob) => glob.replace(/[.()](?![^[]*\])/g, "\\$&").replaceAll("*", "[^/]*")).join("|")})`;

@@ -12,7 +12,7 @@ import type { Confine } from "../workspace/run";
 import type { Doorkeeper, Target } from "../workspace/sandbox/connections";
 import { statOf } from "../workspace/sandbox/disk";
 import type { Plan } from "../workspace/sandbox/layout";
-import type { Wanted } from "../workspace/sandbox/policy";
+import { isWithin, type SandboxPolicy, type Wanted } from "../workspace/sandbox/policy";
 import type { Confined, Sandbox } from "../workspace/sandbox/sandbox";
 import { blocksIn } from "./sandbox-blocks";
 import { sandboxPolicy, sandboxRules } from "./sandbox-policy";
@@ -57,15 +57,22 @@ export async function confineCall(
     },
     async settle(job) {
       if (!confined) return [];
-      const { plan, repair, added } = confined;
+      const { plan, repair, added, reviewed } = confined;
       job.explain = (output) => {
-        const { wanted, notes } = blocksIn(output, folder.real, plan, policy);
-        if (wanted.length > 0) sandbox.wanted.set(command, wanted);
+        const { wanted, sequel, needsGit, notes } = blocksIn(output, folder.real, plan, policy);
+        if (wanted.length > 0) sandbox.wanted.set(sequel ?? command, wanted);
+        if (needsGit) sandbox.callGit.add(command);
         return notes.length > 0 || !job.exitCode || policy.readOnly ? notes : unnoticed(plan, folder, sandbox);
       };
-      if (job.state === "running") void job.ended.then(repair);
-      const jobsGoOn = job.state === "running" || context.turn.jobs.list().some(({ running }) => running);
-      return [...(await repair()), ...(await reviewAdded(await added(jobsGoOn), command, context))];
+      const ended = job.state !== "running";
+      if (!ended) void job.ended.then(() => repair(true));
+      const repaired = await repair(ended);
+      const paths = await added(!ended || context.turn.jobs.list().some(({ running }) => running));
+      // What was there before this command may be the user's, so it stays in place until the answer.
+      const own = paths.filter((path) => ended && !plan.restricted.has(path));
+      const aside = await setAside(own, context);
+      reviewed();
+      return [...repaired, ...(await reviewAdded(paths, aside, command, context)), ...ownTemp(policy, sandbox)];
     },
   };
 }
@@ -116,6 +123,14 @@ function unnoticed({ hidden }: Plan, folder: Place, { mentioned, wanted }: Sandb
   return [`The sandbox hides ${file}. If commands need it, run just \`${request}\`, and the user is asked.`];
 }
 
+/** Models often send output to /tmp, and then want it with Read or Grep. */
+function ownTemp({ written, roots }: SandboxPolicy, { mentioned }: Sandbox): string[] {
+  const inTemp = written.some((path) => isWithin(path, "/tmp") && !roots.some((root) => isWithin(path, root)));
+  if (!inTemp || mentioned.has("/tmp") || process.platform !== "linux") return [];
+  mentioned.add("/tmp");
+  return ["Only this chat's commands see its /tmp. For Read, Grep or the user, put a file in the workspace."];
+}
+
 async function askForPaths(wanted: Wanted[], command: string, { turn, authorize }: ToolContext): Promise<void> {
   const effects = wanted.map(
     async ({ access, path }): Promise<ExposeEffect> => ({
@@ -127,17 +142,40 @@ async function askForPaths(wanted: Wanted[], command: string, { turn, authorize 
   if (wanted.length > 0) await authorize(await Promise.all(effects), command);
 }
 
-/** New protected files stay only with the user's word. They are renamed and not removed, as the user may have made them. */
-async function reviewAdded(paths: string[], command: string, context: ToolContext): Promise<string[]> {
+/** New protected files stay only with the user's word. `aside` has the present names of those that wait for it. */
+async function reviewAdded(
+  paths: string[],
+  aside: Map<string, string>,
+  command: string,
+  context: ToolContext,
+): Promise<string[]> {
   const wanted = paths.map((path): Wanted => ({ access: "write", path }));
   try {
-    await askForPaths(wanted, `# New since this or a job began. Deny adds .blocked to the name.\n${command}`, context);
+    await askForPaths(
+      wanted,
+      `# New since this or a job began. Without Allow, .blocked is added to the name.\n${command}`,
+      context,
+    );
+    for (const [path, name] of aside) if (!statOf(path)) await rename(name, path);
     return [];
   } catch {
-    for (const path of paths) {
-      const name = statOf(`${path}.blocked`) ? `${path}.${Date.now()}.blocked` : `${path}.blocked`;
-      await rename(path, name).catch(logged(context.turn.workspace.log, "A protected file could not be set aside"));
-    }
+    await setAside(
+      paths.filter((path) => !aside.has(path)),
+      context,
+    );
     return [`The command may not make ${paths.join(", ")}. The sandbox has added .blocked to the name.`];
   }
+}
+
+/** Renames and does not remove, as the user may have made them. Gives the new names. */
+async function setAside(paths: string[], { turn }: ToolContext): Promise<Map<string, string>> {
+  const names = new Map<string, string>();
+  for (const path of paths) {
+    const name = statOf(`${path}.blocked`) ? `${path}.${Date.now()}.blocked` : `${path}.blocked`;
+    await rename(path, name).then(
+      () => names.set(path, name),
+      logged(turn.workspace.log, "A protected file could not be set aside"),
+    );
+  }
+  return names;
 }

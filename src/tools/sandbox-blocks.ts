@@ -7,19 +7,26 @@ import { isWithin, type SandboxPolicy, type Wanted } from "../workspace/sandbox/
 const REFUSED = /Read-only file system|Permission denied|resource busy|not permitted|\b(EROFS|EACCES|EBUSY|EPERM)\b/i;
 const UNWRITABLE = /Read-only file system|\bEROFS\b/i;
 const NO_NETWORK = /EAI_AGAIN|ENETUNREACH|Temporary failure in name resolution|Network is unreachable/i;
-const NO_SERVICE = /connect to the docker (daemon|API)|could not read Username|"no new privileges"|^sudo: /im;
+const NO_SERVICE =
+  /connect to the docker (daemon|API)|could not read Username|"no new privileges"|^sudo: |gpg failed to sign/im;
+const FROM_GIT = /\b(fatal|error): /;
+const LEFT_BY_GIT = /unable to (?:unlink(?: old)?|create file) '?([\w./-]+)/;
 const QUOTED_OR_WORD = /['"‘`]([^'"’`\n]+)['"’`]|[^\s'"‘’`:,()]+/g;
 const MAX_LINES = 20;
 const MAX_PATHS = 3;
 const LAST_RESORT = "If nothing else will do, set dangerouslyDisableSandbox, which asks the user.";
 
+export interface Blocks {
+  /** What the user is asked for if the command comes again, or the `sequel`. */
+  wanted: Wanted[];
+  sequel?: string;
+  /** Whether it has called git, which could not write. */
+  needsGit: boolean;
+  notes: string[];
+}
+
 /** The system tells only the command what it has refused, so that is read from the command's own complaints. */
-export function blocksIn(
-  output: string,
-  cwd: string,
-  plan: Plan,
-  policy: SandboxPolicy,
-): { wanted: Wanted[]; notes: string[] } {
+export function blocksIn(output: string, cwd: string, plan: Plan, policy: SandboxPolicy): Blocks {
   const lines = output.split("\n").filter((line) => REFUSED.test(line));
   const blocked = new Map<string, Wanted>();
   for (const line of lines.slice(-MAX_LINES)) {
@@ -31,8 +38,16 @@ export function blocksIn(
   const blocks = [...blocked.values()].slice(0, MAX_PATHS);
   const notes = blocks.map((block) => `The sandbox keeps commands from ${verbOf(block)} ${block.path}.`);
   const wanted = blocks.filter((block) => canBeOpened(block, policy));
-  if (wanted.length > 0) notes.push("If the task needs that, run the very same command again, and the user is asked.");
-  else if (blocks.some(isInRepository) && !policy.git) notes.push("Only a command that calls git may change .git.");
+  const inGit = !policy.git && !policy.readOnly && blocks.some(isInRepository);
+  const needsGit = inGit && lines.some((line) => FROM_GIT.test(line));
+  // Git switches the branch all the same, so the same command again would not bring the file.
+  const left = /^Switched to /m.test(output) ? lines.flatMap((line) => LEFT_BY_GIT.exec(line)?.[1] ?? []) : [];
+  const sequel = wanted.length > 0 && left.length > 0 ? `git restore ${left.join(" ")}` : undefined;
+  if (sequel) notes.push(`Git has left that as it was. To finish, run just \`${sequel}\`, and the user is asked.`);
+  else if (wanted.length > 0)
+    notes.push("If the task needs that, run the very same command again, and the user is asked.");
+  else if (needsGit) notes.push("Git may write if the very same command comes again. First check what it has done.");
+  else if (inGit) notes.push("Only git may change .git.");
   else if (blocks.length > 0) notes.push(LAST_RESORT);
   else if (lines.some((line) => UNWRITABLE.test(line)))
     notes.push("The sandbox lets commands write only the workspace and /tmp.", LAST_RESORT);
@@ -44,7 +59,7 @@ export function blocksIn(
     );
     notes.push(LAST_RESORT);
   }
-  return { wanted, notes: notes.length > 0 ? [[...new Set(notes)].join(" ")] : [] };
+  return { wanted, sequel, needsGit, notes: notes.length > 0 ? [[...new Set(notes)].join(" ")] : [] };
 }
 
 function blockAt(word: string, cwd: string, line: string, { hidden, locked, writable }: Plan): Wanted | undefined {

@@ -3,17 +3,22 @@ import type { Turn } from "../agent/turn";
 import { fileUri, locate, placeBelow } from "../files/paths";
 import { decide } from "../permissions/decide";
 import { type Case, fileRestriction } from "../permissions/files";
-import { isSecretVariable } from "../permissions/names";
+import { isSecretVariable, PROTECTED_NAMES } from "../permissions/names";
 import { isProtected, isSecret } from "../permissions/paths";
 import type { Confinement, Rules, RunEffect } from "../permissions/policy";
+import { onlyReads } from "../permissions/reading";
 import { parseAll } from "../permissions/rules";
 import { judgeExposure, pathRules } from "../permissions/sandbox";
-import { mentionsIn, readScript } from "../permissions/script";
+import { mentionsIn, readScript, type Script } from "../permissions/script";
 import type { Place } from "../ports/files";
 import { realPathOf } from "../workspace/sandbox/disk";
 import { type Access, isWithin, type SandboxPolicy } from "../workspace/sandbox/policy";
 
 const PASSWORD_IN_URL = /:\/\/[^/\s:@]*:[^/\s@]+@/;
+const GIT = /(?<![\w.-])git\s/g;
+/** Programs that commit, tag or stash, and would stop halfway if they could not. */
+const CALLS_GIT =
+  /(?<![\w.-])((npm|pnpm|yarn) version|pre-commit|lint-staged|lefthook|lerna|changeset|release-it|standard-version|cz|bump2?version|bump-my-version|cargo release|gh pr checkout)(?![\w.-])/;
 
 /** The chat's rules, with those that the `sandbox.*` settings stand for. */
 export function sandboxRules(turn: Turn): Rules {
@@ -29,7 +34,7 @@ export function sandboxRules(turn: Turn): Rules {
 
 export async function sandboxPolicy(turn: Turn, run: RunEffect, confinement: Confinement): Promise<SandboxPolicy> {
   const { files } = turn.workspace;
-  const { granted } = turn.jobs.sandbox;
+  const { granted, callGit } = turn.jobs.sandbox;
   const roots = await Promise.all(files.roots().flatMap(({ uri, path }) => (path ? [locate(files, uri)] : [])));
   const rules = sandboxRules(turn);
   const { compiled } = turn.policy();
@@ -64,14 +69,17 @@ export async function sandboxPolicy(turn: Turn, run: RunEffect, confinement: Con
   };
   const pathsOf = (list: string[]): string[] => list.flatMap((glob) => literalPaths(glob, roots));
 
-  const written = mentionsIn(readScript(run)).filter(({ access }) => access === "write");
+  const script = readScript(run);
+  const writtenBy = (part: Script): string[] =>
+    mentionsIn(part).flatMap(({ path, access }) => (access === "write" && run.places?.get(path)?.real) || []);
+  const harmsGit = writtenBy(script).some((path) => /\/\.git(\/|$)/.test(path) && !path.endsWith(".lock"));
   const { variables } = turn.settings().sandbox;
   return {
     readOnly: confinement === "read-only",
-    git: /(?<![\w.-])git\s/.test(run.command),
+    git: !harmsGit && (callGit.has(run.command) || changesRepository(run.command, script)),
     roots: roots.map(({ real }) => real),
     named: places.map(({ real }) => real),
-    written: written.flatMap(({ path }) => run.places?.get(path)?.real ?? []),
+    written: writtenBy({ ...script, steps: script.steps.filter(({ words }) => words[0] !== "rm") }),
     hidden: globs.hidden.map((glob) => splitGlob(glob).base).filter(isAbsolute),
     readable: [...pathsOf(globs.readable), ...opened.read],
     writable: [
@@ -80,10 +88,17 @@ export async function sandboxPolicy(turn: Turn, run: RunEffect, confinement: Con
     ],
     access,
     protects: (path) => isProtected(placeOf(path)) || fileRestriction("write", placeOf(path), judged) !== undefined,
+    protectedAtTop: roots.flatMap(({ real }) => PROTECTED_NAMES.map((name) => join(real, name))),
     version: JSON.stringify([rules.deny, rules.ask, globs, opened, roots]),
     hidesVariable: (name, value) =>
       !variables.includes(name) && (isSecretVariable(name) || PASSWORD_IN_URL.test(value)),
   };
+}
+
+/** Git is counted in the text, so that it is also found where the script cannot be read. */
+function changesRepository(command: string, { steps }: Script): boolean {
+  const queries = steps.filter(({ words, scope }) => words[0] === "git" && scope.inner === 0 && onlyReads(words));
+  return CALLS_GIT.test(command) || (command.match(GIT)?.length ?? 0) > queries.length;
 }
 
 /** The path before the first wildcard, and the rest. */

@@ -2,7 +2,9 @@ import { constants, mkdirSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { pacer } from "../../util";
+import { quoteForShell } from "../program";
 import { entriesOf, realPathOf, statOf, textOf } from "./disk";
+import { ifKilled } from "./mending";
 import { isWithin } from "./policy";
 
 export interface Repository {
@@ -17,6 +19,10 @@ export interface Repository {
 const LOCKED = ["config", "hooks", "info", "modules", "worktrees", "objects/pack", "objects/info", "gitdir"];
 /** These lead git to another configuration. Most repositories lack them, so no mount can guard them. */
 const REDIRECTS = ["commondir", "config.worktree"];
+
+/** All that `git init` and `git clone` put in a config, and an author's name. */
+const PLAIN_SETTING =
+  /^\s*(\[(core|user|(remote|branch) "[\w./-]+")\]|(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|name|email|fetch|merge|remote|url) = [^\\]*)?$/;
 
 /** With the packs locked, git must neither repack nor keep what it fetches as a pack. */
 export const GIT_SETTINGS = { "gc.auto": "0", "maintenance.auto": "false", "fetch.unpackLimit": "1000000" };
@@ -35,24 +41,42 @@ export function repositoryOf(top: string): Repository | undefined {
   return agrees && statOf(join(common, "HEAD")) && statOf(join(common, "objects")) ? { top, own, common } : undefined;
 }
 
+/** Whether this is the .git of a repository in which nothing makes git run a program. */
+export function isPlainRepository(path: string): boolean {
+  const [hooks, config] = [join(path, "hooks"), join(path, "config")];
+  return (
+    basename(path) === ".git" &&
+    isPlainFile(config) &&
+    textOf(config)
+      .split("\n")
+      .every((line) => PLAIN_SETTING.test(line)) &&
+    !statOf(hooks)?.isSymbolicLink() &&
+    entriesOf(hooks).every(({ name }) => name.endsWith(".sample")) &&
+    ![...REDIRECTS, "modules", "worktrees"].some((name) => statOf(join(path, name)))
+  );
+}
+
 export function lockedIn({ own, common }: Repository): string[] {
   if (!statOf(join(common, "hooks"))) mkdirSync(join(common, "hooks"));
   const paths = [common, own].flatMap((folder) => [...LOCKED, ...REDIRECTS].map((name) => join(folder, name)));
   return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
 }
 
+/** For after a command, or after its call if it goes on as a job. Says what the model should know. */
+export type Repair = (ended: boolean) => Promise<string[]>;
+
 /**
  * A commit writes beside the loose objects and the refs, so no mount can lock those. They are copied instead, and what
  * a command destroys is put back.
  */
 export class History {
-  /** The copy of each file, and the file's time when that was made. */
-  private readonly copies = new Map<string, { copy: string; changed: number }>();
+  /** The time that each file had when it was copied. */
+  private readonly copied = new Map<string, number>();
+  private commandsAtWork = 0;
 
   constructor(private readonly folder: string) {}
 
-  /** Gives the function to call after the command, which says what the model should know. */
-  async keep({ own, common }: Repository): Promise<() => Promise<string[]>> {
+  async keep({ own, common }: Repository): Promise<Repair> {
     const objects = entriesOf(join(common, "objects"))
       .filter(({ name }) => /^[\da-f]{2}$/.test(name))
       .flatMap(({ name }) => filesBelow(join(common, "objects", name)))
@@ -63,9 +87,21 @@ export class History {
     const absent = [common, own].flatMap((it) => REDIRECTS.map((name) => join(it, name))).filter((it) => !statOf(it));
     const refs = refsIn(common);
     const logged = statOf(reflog)?.size ?? 0;
-    for (const path of [...objects, ...essentials, ...refFiles]) await this.copy(path);
+    const kept = new Set([...objects, ...essentials, ...refFiles]);
+    for (const path of this.copied.keys()) {
+      // A branch that has been deleted since must not come back.
+      if (this.commandsAtWork === 0 && isWithin(path, common) && !kept.has(path)) await this.drop(path);
+    }
+    for (const path of kept) await this.copy(path);
+    this.commandsAtWork++;
+    const [copies, originals] = [quoteForShell(this.copyOf(common)), quoteForShell(common)];
+    const mended = ifKilled(this.folder, [
+      `rm -rf ${absent.map(quoteForShell).join(" ")}`,
+      `if [ -s ${quoteForShell(head)} ]; then part=objects; else part=.; fi`,
+      `cp -Rn ${copies}/$part/. ${originals}/$part`,
+    ]);
 
-    return async () => {
+    const repair = async (): Promise<string[]> => {
       const planted = absent.filter((path) => statOf(path));
       for (const path of planted) await rm(path, { recursive: true, force: true });
       const lost = new Set(essentials.filter((path) => !statOf(path)?.size));
@@ -89,31 +125,50 @@ export class History {
         ...deleted.slice(0, 20).map(([name, commit]) => `${name} is gone. It was at ${commit}, which is kept.`),
       ];
     };
+    let done = false;
+    return async (ended) => {
+      const notes = await repair();
+      if (ended && !done) {
+        done = true;
+        this.commandsAtWork--;
+        mended();
+      }
+      return notes;
+    };
+  }
+
+  private copyOf(path: string): string {
+    return join(this.folder, "git", path);
+  }
+
+  private async drop(path: string): Promise<void> {
+    this.copied.delete(path);
+    await rm(this.copyOf(path), { force: true });
   }
 
   private async copy(path: string): Promise<void> {
     const changed = statOf(path)?.ctimeMs;
-    const known = this.copies.get(path);
-    if (changed === undefined || known?.changed === changed) return;
-    const copy = known?.copy ?? join(this.folder, `git-${this.copies.size}`);
-    this.copies.set(path, { copy, changed });
-    await rm(copy, { force: true });
-    await copyFile(path, copy, constants.COPYFILE_FICLONE).catch((error) => {
-      this.copies.set(path, { copy, changed: 0 });
+    if (changed === undefined || this.copied.get(path) === changed) return;
+    const copy = this.copyOf(path);
+    await rm(copy, { recursive: true, force: true });
+    await makePlainFolder(dirname(copy));
+    try {
+      await copyFile(path, copy, constants.COPYFILE_FICLONE);
+      this.copied.set(path, changed);
+    } catch (error) {
       // The user's own git may be at work.
-      if (error.code !== "ENOENT") throw error;
-    });
+      if (statOf(path)) throw error;
+    }
   }
 
   /** Git touches an object that it would have written again, so a new time alone is no damage. */
   private isDamaged(path: string): boolean {
-    const kept = this.copies.get(path);
-    return kept !== undefined && statOf(path)?.ctimeMs !== kept.changed && textOf(path) !== textOf(kept.copy);
+    return statOf(path)?.ctimeMs !== this.copied.get(path) && textOf(path) !== textOf(this.copyOf(path));
   }
 
   private async restore(path: string): Promise<void> {
-    const copy = this.copies.get(path)?.copy;
-    if (!copy || !statOf(copy)) return;
+    const copy = this.copyOf(path);
+    if (!statOf(copy)) return;
     await makePlainFolder(dirname(path));
     await rm(path, { recursive: true, force: true });
     await copyFile(copy, path, constants.COPYFILE_EXCL);
@@ -126,7 +181,7 @@ async function makePlainFolder(folder: string): Promise<void> {
   await makePlainFolder(dirname(folder));
   if (statOf(folder)?.isDirectory()) return;
   await rm(folder, { force: true });
-  await mkdir(folder);
+  await mkdir(folder, { recursive: true });
 }
 
 function isPlainFile(path: string): boolean {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { bytesOf, entriesOf, realPathOf, statOf, textOf } from "./disk";
-import { lockedIn, type Repository, repositoryOf } from "./git";
+import { isPlainRepository, lockedIn, type Repository, repositoryOf } from "./git";
 import { type Access, isWithin, type Layout, type SandboxPolicy } from "./policy";
 import { accessOf, Survey } from "./survey";
 
@@ -23,6 +23,9 @@ const PRIVATE_IN_HOME = [
 
 const NPM_CREDENTIAL = /^.*(_auth|_password|token|secret|\bkey\s*=|:\/\/[^/\s]*@).*$/gim;
 const MAX_SECRET_BYTES = 1_000_000;
+/** How many folders are searched around the workspace, and below those that a command names. */
+const MAX_NEIGHBOURS = 200;
+const MAX_NAMED_FOLDERS = 2000;
 
 export interface Plan extends Layout {
   /** The repositories that the command may change. */
@@ -52,12 +55,9 @@ export class Planner {
     const shown = [...tops, ...policy.readable, ...[...repositories.values()].flatMap((it) => [it.top, it.common])];
     const plan: Plan = { writable, shown, locked: [], hidden: [], replaced: new Map(), repositories: [], restricted };
 
-    // Outside the roots, only the places where secrets usually lie are searched.
-    const near = [homedir(), ...[...repositories.values()].map(({ top }) => top)];
+    const projects = [...policy.roots, ...[...repositories.values()].map(({ top }) => top)];
     const found = new Map([
-      ...near.flatMap((folder) =>
-        this.survey.list(folder, policy).restricted.filter(([, access]) => access !== "read"),
-      ),
+      ...(await this.secretsAround(projects, policy)),
       ...[...policy.named, ...policy.hidden].map((path) => [path, accessOf(path, policy)] as const),
       ...(await this.survey.below(policy.hidden, policy)),
       ...restricted,
@@ -92,7 +92,27 @@ export class Planner {
     }
     const earlier = this.unreviewed ?? before.restricted;
     this.unreviewed = jobsGoOn ? now : undefined;
-    return [...now.keys()].filter((path) => !earlier.has(path) && policy.protects(path));
+    const fresh = [...now.keys()].filter((path) => !earlier.has(path) && policy.protects(path));
+    // A job that goes on could still change the repository.
+    return fresh.filter((path) => jobsGoOn || !isPlainRepository(path));
+  }
+
+  /** Outside the roots, only the places where secrets usually lie are searched, and the folders that the command names. */
+  private async secretsAround(projects: string[], policy: SandboxPolicy): Promise<[string, Access][]> {
+    const home = homedir();
+    const parents = [...new Set(projects.map((path) => dirname(path)))].filter((path) => path !== "/");
+    const neighbours = parents
+      // macOS asks the user before a program looks into Desktop or Documents.
+      .filter((path) => isWithin(path, home) && (path !== home || process.platform === "linux"))
+      .flatMap((folder) => this.survey.list(folder, policy).folders.map(([path]) => path))
+      .filter((path) => !basename(path).startsWith("."));
+    const near = new Set([home, ...projects, ...neighbours.slice(0, MAX_NEIGHBOURS)]);
+    const inAny = (path: string, folders: string[]): boolean => folders.some((folder) => isWithin(path, folder));
+    const named = policy.named.filter((path) => inAny(path, [home, ...parents]) && !inAny(path, policy.roots));
+    return [
+      ...[...near].flatMap((folder) => this.survey.list(folder, policy).restricted),
+      ...(await this.survey.below(named, policy, MAX_NAMED_FOLDERS)),
+    ].filter(([, access]) => access !== "read");
   }
 
   private restrict(name: string, access: Access, policy: SandboxPolicy, plan: Plan): void {

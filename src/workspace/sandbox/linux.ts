@@ -1,13 +1,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { logged, within } from "../../util";
 import { findProgram } from "../find";
-import { realPathOf, statOf } from "./disk";
+import { entriesOf, realPathOf, statOf } from "./disk";
+import { MEND } from "./mending";
 import { cacheFolders, isReplaced, mountOptions, type Private, programFolders } from "./mounts";
 import {
   type Enclosure,
@@ -25,6 +26,7 @@ import { httpProxy, proxyVariables } from "./proxy";
 // server of another, allows all Unix sockets or none, and leaves its mount points in the project.
 
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin"];
+const FOLDER_PREFIX = "ask-agent-sandbox-";
 const START_MS = 10_000;
 const CLOSE_MS = 1000;
 
@@ -33,8 +35,15 @@ const CLOSE_MS = 1000;
  * it does however we die, the kernel ends every process in there.
  */
 const KEEPER = "echo ready; until (read _; true); do :; done";
+/**
+ * Lays a private layer over each cache. bubblewrap has an option for that only from 0.11, which few systems have.
+ * Where the kernel or the file system refuses, that cache starts empty.
+ */
+const OVERLAYS = `for n; do
+  mount -n -t overlay -o "userxattr,lowerdir=lower-$n,upperdir=upper-$n,workdir=work-$n" overlay "cache-$n" 2> /dev/null &
+done; wait; cd /`;
 /** Runs bubblewrap, and then removes the private folder, in which Go and the overlays leave read-only folders. */
-const CLEANER = 'folder=$1; shift; "$@"; chmod -R u+rwX "$folder"; rm -rf "$folder"';
+const CLEANER = `folder=$1; shift; "$@"; exec > /dev/null 2>&1; ${MEND}; chmod -R u+rwX "$folder"; rm -rf "$folder"`;
 /** Keeps the script out of bubblewrap's arguments, where `pkill -f` would find its own pattern. */
 const STARTER = 'set -- "$ASK_AGENT_SCRIPT"; unset ASK_AGENT_SCRIPT; exec "$0" -c -- "$1"';
 
@@ -62,10 +71,7 @@ export async function openLinux(around: Surroundings, caches = cacheFolders()): 
     }
     return realPathOf(path) ?? [];
   });
-  const unique = [...new Set(real)];
-  // Overlays take bubblewrap 0.11 and a file system that suits them. Without them the caches start empty.
-  const keeper = await startKeeper(programs, unique, true).catch(() => startKeeper(programs, unique, false));
-  return new Namespaces(programs, keeper, around);
+  return new Namespaces(programs, await startKeeper(programs, [...new Set(real)]), around);
 }
 
 /** No hard link leads from one mount to another. uv would warn of that, and pnpm would start a store in the project. */
@@ -83,8 +89,8 @@ interface Keeper {
   own: Omit<Private, "texts">;
 }
 
-async function startKeeper({ bwrap }: Programs, cachePaths: string[], overlays: boolean): Promise<Keeper> {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "ask-agent-sandbox-")));
+async function startKeeper({ bwrap }: Programs, cachePaths: string[]): Promise<Keeper> {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), FOLDER_PREFIX)));
   const made = (name: string, mode = 0o700): string => {
     mkdirSync(join(folder, name), { mode });
     return join(folder, name);
@@ -92,16 +98,21 @@ async function startKeeper({ bwrap }: Programs, cachePaths: string[], overlays: 
   const caches = new Map(cachePaths.map((path, index) => [path, made(`cache-${index}`)]));
   const own = { temp: made("tmp"), noFolder: made("no-folder", 0), noFile: join(folder, "no-file"), caches };
   writeFileSync(own.noFile, "", { mode: 0 });
-  const layers = [...(overlays ? caches : [])].flatMap(([path, merged], index) => [
-    ...["--overlay-src", path],
-    ...["--overlay", made(`upper-${index}`), made(`work-${index}`), merged],
-  ]);
+  const numbers = cachePaths.map((path, index) => {
+    // By a link, since a comma or a colon in the path would end the option.
+    symlinkSync(path, join(folder, `lower-${index}`));
+    for (const name of ["upper", "work"]) made(`${name}-${index}`);
+    return String(index);
+  });
   const options = [
     ...["--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"],
-    ...["--dev-bind", "/", "/", "--proc", "/proc", ...layers, "--info-fd", "3"],
+    // For the overlays. They hold only in this user namespace, and each command gets one of its own below it.
+    ...["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_DAC_OVERRIDE"],
+    ...["--dev-bind", "/", "/", "--proc", "/proc", "--chdir", folder, "--info-fd", "3"],
   ];
+  const keeper = ["/bin/sh", "-c", `${OVERLAYS}; ${KEEPER}`, "sh", ...numbers];
   // Not among the workspace's processes, whose watchdog would end it before it has cleaned up.
-  const child = spawn("/bin/sh", ["-c", CLEANER, "sh", folder, bwrap, ...options, "/bin/sh", "-c", KEEPER], {
+  const child = spawn("/bin/sh", ["-c", CLEANER, "sh", folder, bwrap, ...options, ...keeper], {
     cwd: "/",
     env: { PATH: [...SYSTEM_FOLDERS, "/run/current-system/sw/bin"].join(":") },
     detached: true,
@@ -157,6 +168,7 @@ class Namespaces implements Enclosure {
     }
     const texts = new Map([...layout.replaced].map(([path, text]) => [path, this.fileWith(text)]));
     const shown = [...programFolders(env), ...layout.shown, ...this.borrowed];
+    const guarded = { ...layout, hidden: [...layout.hidden, ...this.foldersIn(layout.writable)] };
     const variables = {
       ...copyingFromCaches(scope.roots),
       ...env,
@@ -166,7 +178,7 @@ class Namespaces implements Enclosure {
       ASK_AGENT_SCRIPT: script,
     };
     const options = [
-      ...["--unshare-user", "--cap-drop", "ALL", ...mountOptions(layout, { ...own, texts }, shown)],
+      ...["--unshare-user", "--cap-drop", "ALL", ...mountOptions(guarded, { ...own, texts }, shown)],
       // As options, so that a variable such as LD_PRELOAD has no say in the programs that set the sandbox up.
       ...Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
       ...["--chdir", cwd, "--block-fd", "4"],
@@ -191,6 +203,13 @@ class Namespaces implements Enclosure {
     // A network that could not be opened has been reported to its command.
     (await this.network?.catch(() => undefined))?.ports.close();
     await within<unknown>(CLOSE_MS, ended);
+  }
+
+  /** The private folders of all chats, if a command could write them. What lies in them is run unconfined. */
+  private foldersIn(writable: string[]): string[] {
+    const temp = dirname(this.folder);
+    if (!writable.some((path) => isWithin(temp, path))) return [];
+    return entriesOf(temp).flatMap(({ name }) => (name.startsWith(FOLDER_PREFIX) ? [join(temp, name)] : []));
   }
 
   private enter(namespaces: string[], command: string[]): string[] {

@@ -24,7 +24,7 @@ export interface SandboxPolicy {
   roots: string[];
   /** Its working folder, and the paths in its text. */
   named: string[];
-  /** Those of them that it writes. */
+  /** Those of them that it makes or changes. */
   written: string[];
   /** Where rules hide something outside the roots. */
   hidden: string[];
@@ -34,6 +34,8 @@ export interface SandboxPolicy {
   access(path: string): Access;
   /** Whether changing it needs the user's word. */
   protects(path: string): boolean;
+  /** The protected paths at the top of the roots, whether they exist or not. */
+  protectedAtTop: string[];
   /** The same for as long as `access` gives the same answers. */
   version: string;
   hidesVariable(name: string, value: string): boolean;

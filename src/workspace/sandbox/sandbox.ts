@@ -1,8 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { logged, messageOf } from "../../util";
+import { quoteForShell } from "../program";
 import { Connections } from "./connections";
-import { GIT_SETTINGS, History } from "./git";
+import { statOf } from "./disk";
+import { GIT_SETTINGS, History, type Repair } from "./git";
 import { type Plan, Planner } from "./layout";
+import { ifKilled } from "./mending";
 import type { Enclosure, Launch, Plain, SandboxPolicy, Surroundings, Wanted } from "./policy";
 import { openEnclosure } from "./support";
 
@@ -13,9 +16,11 @@ export interface Confined {
   launch: Launch;
   plan: Plan;
   /** Puts back what it has destroyed in the repository, and says so. Never rejects. */
-  repair(): Promise<string[]>;
+  repair: Repair;
   /** The protected files that have appeared since it started, or while earlier jobs ran. */
   added(jobsGoOn: boolean): Promise<string[]>;
+  /** For when those have been seen to. Until then a kill sets aside the ones at the top of the roots. */
+  reviewed(): void;
 }
 
 /** The sandbox of one chat. Nothing starts before its first confined command. */
@@ -25,7 +30,9 @@ export class Sandbox {
   readonly granted = { read: new Set<string>(), write: new Set<string>() };
   /** What was kept from each command, which the user is asked for if it comes again. */
   readonly wanted = new Map<string, Wanted[]>();
-  /** The hidden files that the model has been told of. */
+  /** The commands that have turned out to call git. */
+  readonly callGit = new Set<string>();
+  /** The hidden files and private folders that the model has been told of. */
   readonly mentioned = new Set<string>();
   /** The port on this machine of each of the chat's servers, now and as the model last heard. */
   private servers = new Map<number, number>();
@@ -43,16 +50,19 @@ export class Sandbox {
 
   async confine(plain: Plain, policy: SandboxPolicy): Promise<Confined> {
     const [{ enclosure, history }, plan] = await Promise.all([this.open(), this.planner.plan(policy)]);
-    const repairs: (() => Promise<string[]>)[] = [];
+    const repairs: Repair[] = [];
     for (const repository of plan.repositories) repairs.push(await history.keep(repository));
-    const repair = async (): Promise<string[]> => {
+    const repair: Repair = async (ended) => {
       const notes: string[] = [];
       const failed = (error: unknown): string[] => [`The repository could not be checked: ${messageOf(error)}`];
-      for (const each of repairs) notes.push(...(await each().catch(failed)));
+      for (const each of repairs) notes.push(...(await each(ended).catch(failed)));
       return notes;
     };
+    const absent = policy.readOnly ? [] : policy.protectedAtTop.filter((path) => !statOf(path));
+    const setAside = absent.map(quoteForShell).map((path) => `mv -T ${path} ${path}.$$.blocked`);
     return {
       launch: await enclosure.launch({ ...plain, env: confinedEnv(plain.env, policy) }, plan, policy),
+      reviewed: ifKilled(enclosure.folder, setAside),
       plan,
       repair,
       added: async (jobsGoOn) => (policy.readOnly ? [] : this.planner.review(plan, policy, plain.script, jobsGoOn)),
@@ -112,5 +122,6 @@ function confinedEnv(env: NodeJS.ProcessEnv, { readOnly, hidesVariable }: Sandbo
     [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
   const own = { GIT_CONFIG_COUNT: String(first + settings.length), GIT_OPTIONAL_LOCKS: "0" };
-  return { ...Object.fromEntries([...kept, ...git]), ...own };
+  // Otherwise npm test waits for the user to allow the registry, only to look for a newer npm.
+  return { npm_config_update_notifier: "false", ...Object.fromEntries([...kept, ...git]), ...own };
 }

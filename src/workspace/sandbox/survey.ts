@@ -22,14 +22,14 @@ export class Survey {
   private version = "";
 
   /** A folder stands for those of its files that have the same access. */
-  async below(tops: string[], policy: SandboxPolicy): Promise<Map<string, Access>> {
+  async below(tops: string[], policy: SandboxPolicy, most = MAX_FOLDERS): Promise<Map<string, Access>> {
     const found = new Map<string, Access>();
     const queue = new Map<string, Access>(tops.map((top) => [top, "write"]));
     const pace = pacer();
     for (const [folder, outer] of queue) {
       const { restricted, folders } = this.list(folder, policy);
       for (const [path, access] of restricted) if (access !== outer) found.set(path, access);
-      for (const [path, access] of folders) if (queue.size < MAX_FOLDERS) queue.set(path, access);
+      for (const [path, access] of folders) if (queue.size < most) queue.set(path, access);
       await pace();
     }
     return found;

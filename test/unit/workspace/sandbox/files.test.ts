@@ -34,6 +34,11 @@ describe("the sandbox's files and processes", () => {
     assert.deepEqual([readdirSync(made.folder).sort(), made.asked], [["a.txt", "run.sh"], []]);
   });
 
+  it("gives a command no capability, and no way into the process that has some", async () => {
+    const { text } = await script(chat(), "grep CapEff /proc/self/status; ls /proc/1/root/");
+    assert.match(text, /^CapEff:\s0+\n.*Permission denied/);
+  });
+
   it("keeps the kernel's options read-only, also for root", async () => {
     assert.equal((await script(chat(), "test -w /proc/sys/kernel/hostname || echo locked")).text, "locked\n");
   });
@@ -53,6 +58,25 @@ describe("the sandbox's files and processes", () => {
     assert.doesNotMatch(text, /hush/);
     assert.match(text, /^open$.*^PLAIN=plain$/ms);
     assert.equal(text.match(/^cat: .*Permission denied/gm).length, 7);
+  });
+
+  it("hides the secrets of a project beside the workspace, and those below a folder that the command names", async () => {
+    const files = { "code/own/a": "", "code/other/.env": "hush", "work/shop/api/.env": "hush", "work/a": "open" };
+    writeFiles(homedir(), files);
+    const made = chat({ folder: join(homedir(), "code/own") });
+    assert.match((await script(made, "cat ../other/.env")).text, /Permission denied/);
+    const { text } = await made.sh("grep -r '' ~/work");
+    assert.match(text, /a:open/);
+    assert.doesNotMatch(text, /hush/);
+  });
+
+  it("keeps the sandboxes' own folders from a workspace that holds them", async () => {
+    const [folder, usual] = [tempFolder(), tmpdir()];
+    process.env.TMPDIR = folder;
+    const { text } = await script(chat({ folder }), "for f in ask-agent-sandbox-*; do touch $f/x; done").finally(() => {
+      process.env.TMPDIR = usual;
+    });
+    assert.match(text, /cannot touch 'ask-agent-sandbox-.*Permission denied/);
   });
 
   it("hides a secret that is made later, and lets no folder be moved from under its rule", async () => {
@@ -137,7 +161,9 @@ describe("the sandbox's files and processes", () => {
     const output = `${tempFolder()}.txt`;
     writeFileSync(output, "ours");
     const made = chat();
-    assert.equal((await made.sh(`cat ${folder}/in.txt > ${output}; cat ${output}`)).text, "in\n");
+    assert.match((await made.sh(`cat ${folder}/in.txt > ${output}; cat ${output}`)).text, /^in\n.Only this chat's/);
+    writeFiles(folder, { "once.sh": "echo ran" });
+    assert.match((await made.sh(`sh ${folder}/once.sh; rm ${folder}/once.sh`)).text, /^ran\n/);
     assert.equal(readFileSync(output, "utf8"), "ours");
   });
 
@@ -150,6 +176,17 @@ describe("the sandbox's files and processes", () => {
     assert.deepEqual([made.read(".vscode/tasks.json"), made.read("lock.txt")], ["{}", ""]);
     assert.deepEqual(readdirSync(made.folder).sort(), [".mcp.json.blocked", ".vscode", "lock.txt", "run.sh"]);
     assert.match(text, /may not make .*\.mcp\.json/);
+  });
+
+  it("keeps a new protected file aside while the user is asked", async () => {
+    let waiting = [];
+    const answer = () => {
+      waiting = readdirSync(made.folder).sort();
+      return { choice: "allow" };
+    };
+    const made = chat({ answer });
+    await script(made, "mkdir .vscode; echo {} > .vscode/tasks.json");
+    assert.deepEqual([waiting, made.read(".vscode/tasks.json")], [[".vscode.blocked", "run.sh"], "{}\n"]);
   });
 
   it("finds a protected file that a job makes later, but asks about none of the user's when no job runs", async () => {
@@ -165,7 +202,8 @@ describe("the sandbox's files and processes", () => {
   it("writes package caches to a private copy", async () => {
     writeFiles(homedir(), { ".cache/tool/old": "old\n" });
     const made = chat();
-    await script(made, "mkdir -p ~/.cache/tool; echo bad > ~/.cache/tool/old; echo new > ~/.npm/new");
+    const { text } = await script(made, "cat ~/.cache/tool/old; echo bad > ~/.cache/tool/old; echo new > ~/.npm/new");
+    assert.equal(text, "old\n");
     assert.equal((await script(made, "cat ~/.cache/tool/old ~/.npm/new")).text, "bad\nnew\n");
     assert.equal(readFileSync(join(homedir(), ".cache/tool/old"), "utf8"), "old\n");
     assert.equal(existsSync(join(homedir(), ".npm/new")), false);

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { call, modelServer } from "../../../support/model-server";
 import { sandboxed } from "../../../support/sandbox";
 import { tempFolder, writeFiles } from "../../../support/temp";
+import { until } from "../../../support/until";
 
 const git = (cwd, ...args) => execFileSync("git", args, { cwd, encoding: "utf8", stdio: "pipe" }).trim();
 
@@ -42,12 +44,66 @@ describe("git in the sandbox", () => {
     }
   });
 
-  it("lets no script touch the repository", async () => {
-    const made = chat({
-      folder: repository({ "run.sh": "rm -rf .git; mv .git g; git commit --allow-empty -m three" }),
-    });
-    assert.match((await made.sh("sh run.sh")).text, /Only a command that calls git/);
-    assert.equal(git(made.folder, "log", "--format=%s"), "two\none");
+  it("lets no script touch the repository, nor a command that names it", async () => {
+    const made = chat({ folder: repository({ "run.sh": "rm -rf .git; mv .git g" }) });
+    for (const command of ["sh run.sh", "sh run.sh", "git status -s; sh run.sh", "rm -rf .git; git init"]) {
+      assert.doesNotMatch((await made.sh(command)).text, /put back/);
+      assert.equal(git(made.folder, "log", "--format=%s"), "two\none");
+    }
+    assert.equal((await made.sh("rm -f .git/index.lock && git commit -q --allow-empty -m three")).status, "ok");
+  });
+
+  it("lets npm version commit at once, and an unknown script the second time", async () => {
+    const files = { "package.json": '{"version":"1.0.0"}', "release.sh": "git tag released" };
+    const made = chat({ folder: repository(files) });
+    assert.equal((await made.sh("npm version patch")).text, "v1.0.1\n");
+    assert.match((await made.sh("sh release.sh")).text, /Git may write if the very same command comes again/);
+    assert.equal((await made.sh("sh release.sh")).status, "ok");
+    assert.deepEqual([git(made.folder, "tag"), made.asked], ["released\nv1.0.1", []]);
+  });
+
+  it("starts a repository unasked, unless that would run a program", async () => {
+    const made = chat();
+    await made.sh("git init -q a && git -C a config user.name Me && git clone -q a b");
+    assert.deepEqual([existsSync(made.path("a/.git")), existsSync(made.path("b/.git")), made.asked], [true, true, []]);
+    await made.sh("git init -q c && git -C c config core.fsmonitor x; git init -q d && touch d/.git/hooks/pre-push");
+    assert.deepEqual([readdirSync(made.path("c")), readdirSync(made.path("d"))], [[".git.blocked"], [".git.blocked"]]);
+  });
+
+  it("says how to finish a switch that changes a protected file", async () => {
+    const folder = repository({ ".vscode/settings.json": "old" });
+    git(folder, "switch", "-c", "side");
+    writeFiles(folder, { ".vscode/settings.json": "new" });
+    git(folder, "commit", "-am", "three");
+    const made = chat({ folder, answer: { choice: "allow" } });
+    const [, sequel] = /run just `(.*)`/.exec((await made.sh("git switch main")).text);
+    await made.sh(sequel);
+    assert.deepEqual(
+      [made.read(".vscode/settings.json"), git(folder, "status", "-s"), made.asked.length],
+      ["old", "", 1],
+    );
+  });
+
+  it("puts history back and sets a protected file aside also when we are killed", async () => {
+    const run = "rm -rf .git; mkdir .vscode; echo {} > .vscode/tasks.json; touch done; sleep 600";
+    const folder = repository({ "run.sh": run });
+    git(folder, "branch", "gone");
+    const model = await modelServer();
+    model.script(
+      call("Bash", { command: "git branch -D gone" }),
+      call("Bash", { command: "git switch -q main; sh run.sh" }),
+    );
+    const program = [join(__dirname, "../../../support/killable-chat.ts"), tempFolder(), folder, "auto"];
+    const child = spawn(process.execPath, ["--import", "tsx", ...program], { env: { ...process.env, ...model.env } });
+    try {
+      await until(() => existsSync(join(folder, "done")), 25_000);
+    } finally {
+      child.kill("SIGKILL");
+      await model.close();
+    }
+    await until(() => git(folder, "log", "--format=%s") === "two\none" && git(folder, "fsck", "--no-dangling") === "");
+    await until(() => readdirSync(folder).some((name) => /^\.vscode\.\d+\.blocked$/.test(name)));
+    await until(() => git(folder, "branch") === "* main");
   });
 
   it("keeps hooks and config as they are", async () => {
@@ -55,7 +111,7 @@ describe("git in the sandbox", () => {
       "git config core.pager x; echo x > .git/hooks/pre-commit; mv .git/hooks .git/h; echo ../x > .git/commondir";
     const made = chat({ folder: repository({ "run.sh": run }) });
     const config = made.read(".git/config");
-    assert.match((await made.sh("git status -s; sh run.sh")).text, /removed .*commondir/);
+    assert.match((await made.sh("git switch -q main; sh run.sh")).text, /removed .*commondir/);
     assert.equal(made.read(".git/config"), config);
     for (const name of ["hooks/pre-commit", "h", "commondir"])
       assert.equal(existsSync(made.path(`.git/${name}`)), false);
@@ -71,7 +127,7 @@ describe("git in the sandbox", () => {
       const made = chat({ folder: repository({ "run.sh": run }) });
       const side = git(made.folder, "commit-tree", "HEAD^{tree}", "-m", "side");
       git(made.folder, "branch", "side", side);
-      const { text } = await made.sh("git status -s; sh run.sh");
+      const { text } = await made.sh("git switch -q main; sh run.sh");
       assert.match(text, /The sandbox put back/);
       assert.equal(git(made.folder, "log", "--format=%s"), "two\none");
       assert.equal(git(made.folder, "log", "--format=%s", side), "side");
@@ -89,7 +145,7 @@ describe("git in the sandbox", () => {
       "b/.git/commondir": other,
     };
     const made = chat({ files: { ...planted, "run.sh": `touch ${other}/new ${other}/.git/new` } });
-    for (const cwd of ["a", "b"]) await made.sh("git status; sh ../run.sh", { cwd });
+    for (const cwd of ["a", "b"]) await made.sh("git add .; sh ../run.sh", { cwd });
     assert.deepEqual([existsSync(join(other, "new")), existsSync(join(other, ".git/new"))], [false, false]);
   });
 
@@ -104,7 +160,7 @@ describe("git in the sandbox", () => {
     const made = chat({ folder: repository() });
     const outside = tempFolder();
     writeFiles(made.folder, { "run.sh": `rm -r .git/refs .git/HEAD; ln -s ${outside} .git/refs` });
-    await made.sh("git status -s; sh run.sh");
+    await made.sh("git switch -q main; sh run.sh");
     assert.deepEqual([readdirSync(outside), git(made.folder, "log", "--format=%s")], [[], "two\none"]);
   });
 });
