@@ -187,7 +187,9 @@ function ofConnection(error: unknown, name: string): [Failure, string] {
   }
   if (/terminated|UND_ERR_SOCKET|ECONNRESET|EPIPE/.test(all)) return ["dropped", `The connection to ${name} broke.`];
   if (!/fetch failed|Connection error/.test(all)) return ["request", `The request to ${name} failed: ${cause}`];
-  return ["unreachable", `Cannot reach ${name} (${cause}). Check that it is running, its address and your proxy.`];
+  // The message of a system error repeats its code and the address.
+  const reason = /^E[A-Z_]+\b/.exec(cause ?? "")?.[0] ?? cause;
+  return ["unreachable", `Cannot reach ${name} (${reason}). Check that it is running, its address and your proxy.`];
 }
 
 /** The sentence inside an error body, however deeply a server wraps it. */
