@@ -29,7 +29,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<Extens
   const proposals = registerProposals(context);
   const tools = new RegisteredTools();
   const store = windowStore(context);
-  const runtime = new Runtime({ store, rules: registerRules(context, settings), tools: () => tools.list(), mcp });
+  const runtime = new Runtime({ store, ...registerRules(context, settings), tools: () => tools.list(), mcp });
   const chats = new OpenChats(context, runtime, store, {
     workspace,
     backend: models.backend,

@@ -53,8 +53,15 @@ export async function toolHooks(
 ): Promise<HookOutcome> {
   const own = identify(candidate);
   const outcomes: HookOutcome[] = [];
+  const fits = (rule: string): boolean => {
+    const rules = { allow: [], ask: [], deny: [rule] };
+    return (
+      decide(own.tool, candidate.prepared.effects, { mode: "bypassPermissions", rules, trusted: true }).verdict !==
+      "allow"
+    );
+  };
   for (const call of [own, ...(candidate.prepared.standsFor ?? [])]) {
-    outcomes.push(await turn.hooks({ ...moment, ...own, ...call }, signal));
+    outcomes.push(await turn.hooks({ ...moment, ...own, ...call }, signal, fits));
   }
   const joined = (key: keyof HookOutcome): string | undefined =>
     [...new Set(outcomes.flatMap((outcome) => outcome[key] ?? []))].join("\n") || undefined;

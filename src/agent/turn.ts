@@ -46,6 +46,8 @@ export interface Turn {
   brief(run: Run): Promise<void>;
   /** Appends the messages and notes that wait for this agent's next step. */
   takeMessages(): Promise<void>;
+  /** The part of the system prompt that names the skills, or "". */
+  skills(): Promise<string>;
   /** Says that the agent works at this place, so that the instructions of its folders apply. */
   visit(place: Place): void;
 }

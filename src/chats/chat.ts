@@ -11,13 +11,14 @@ import type { Run, Turn } from "../agent/turn";
 import type { Backend, Driver } from "../backends/backend";
 import { Changes } from "../changes/changes";
 import type { ChangeLog } from "../changes/events";
-import { Briefing } from "../context/briefing";
-import { listPromptFiles } from "../context/skills";
+import { Briefing, noticeOnce } from "../context/briefing";
+import { ProjectFiles } from "../context/project-files";
+import { type AgentFile, listAgents, listPromptFiles, listSkills } from "../context/skills";
 import { createHooks } from "../hooks/hooks";
 import type { Mode, Policy } from "../permissions/policy";
 import type { RuleCache } from "../permissions/rules";
 import type { Place } from "../ports/files";
-import type { Answer } from "../ports/user";
+import type { Answer, Approval } from "../ports/user";
 import { chooseTools } from "../tools";
 import { abortable, Emitter, logged, messageOf } from "../util";
 import { Jobs } from "../workspace/jobs";
@@ -25,6 +26,7 @@ import type { Workspace } from "../workspace/workspace";
 import { Drafts } from "./drafts";
 import { Inbox } from "./inbox";
 import { endInterruptedTurn, endTurn, reportError } from "./outcome";
+import { ProjectSettings } from "./project-settings";
 import { type PendingRequest, Requests } from "./requests";
 import { Restore } from "./restore";
 import type { ChatSettings, ChatSetup, ChatStorage } from "./setup";
@@ -42,6 +44,8 @@ export class Chat {
   readonly workspace: Workspace;
   readonly restore: Restore;
   readonly drafts: Drafts;
+  /** Whoever is about to rely on `mayRead` has it `read` first. */
+  readonly projectSettings: ProjectSettings;
   /** Fires when `running`, `requests`, `queue`, `mode`, `title` or `saveError` changes. */
   readonly changed = new Emitter();
   readonly closed = new Emitter();
@@ -50,6 +54,7 @@ export class Chat {
   private readonly thread: Thread;
   private readonly inbox: Inbox;
   private readonly secrets: Secrets;
+  private readonly projectFiles: ProjectFiles;
   private readonly waiting = new Requests(() => this.changed.fire());
   private readonly compiled: RuleCache = new Map();
   private readonly known = new KnownFiles();
@@ -75,6 +80,9 @@ export class Chat {
     const { workspace } = setup;
     this.workspace = workspace;
     this.secrets = new Secrets(workspace);
+    this.projectSettings = new ProjectSettings(workspace, setup.decisions);
+    void this.projectSettings.read();
+    this.projectFiles = new ProjectFiles(workspace, (place) => this.mayFollow(place));
     const log = this.changeLog();
     this.changes = new Changes({
       workspace,
@@ -134,8 +142,8 @@ export class Chat {
 
   /** The slash commands that every front has: the chat's own, the project's prompt files and MCP prompts. */
   async commands(): Promise<SlashCommand[]> {
-    const may = (place: Place): boolean => this.mayFollow(place);
-    const prompts = await Promise.all([listPromptFiles(this.workspace, may), this.setup.prompts()]);
+    await this.projectSettings.read();
+    const prompts = await Promise.all([listPromptFiles(this.projectFiles), this.setup.prompts()]);
     return [...chatCommands(this), ...prompts.flat()];
   }
 
@@ -154,8 +162,8 @@ export class Chat {
     const { signal } = this.warming;
     const backend = await this.backend();
     if (!backend.warm || !backend.label.model) return;
-    const model = await backend.model(signal);
-    const tools = chooseTools(this.workspace, this.settings, { model, ...backend.can }, []);
+    const [model, agents] = await Promise.all([backend.model(signal), this.agents()]);
+    const tools = chooseTools(this.workspace, this.settings, { model, agents, ...backend.can }, []);
     if (!this.running) await backend.warm({ turn: { ...this.newTurn(signal), tools }, backend, info: model, signal });
   }
 
@@ -164,6 +172,7 @@ export class Chat {
     return this.startTurn(async (signal) => {
       const turn = this.newTurn(signal);
       if (this.queue.length === 0) this.inbox.takeBackRefused();
+      await this.adoptProjectSettings(turn, signal);
       if (this.queue.length > 0 && !(await this.inbox.deliver(turn.hooks, signal))) return "stopped";
       if (toMessages(this.thread.events, false).at(-1)?.role !== "user") {
         this.thread.append({ type: "note", text: "The user asks you to go on from where you stopped." });
@@ -271,12 +280,30 @@ export class Chat {
       const backend = await abortable(setup.backend(), signal);
       const driver = await this.driverOf(backend);
       const added = workspace.trusted() ? setup.tools() : [];
-      const [model, more] = await abortable(Promise.all([backend.model(signal), added]), signal);
-      const tools = chooseTools(workspace, this.settings, { model, ...backend.can }, more);
+      const [model, more, agents] = await abortable(Promise.all([backend.model(signal), added, this.agents()]), signal);
+      const tools = chooseTools(workspace, this.settings, { model, agents, ...backend.can }, more);
       const run = { turn: { ...turn, tools }, backend, info: model, signal };
       const ending = await work(driver, run, model).catch(endingOf);
       if (ending !== "superseded") return ending;
     }
+  }
+
+  private async adoptProjectSettings(turn: Pick<Turn, "ask">, signal: AbortSignal): Promise<void> {
+    const { projectSettings } = this;
+    await projectSettings.read();
+    projectSettings.check();
+    const ask = (approval: Approval): Promise<Answer> => {
+      // The message now has to wait, perhaps across a reload.
+      this.inbox.save();
+      return turn.ask(approval, signal);
+    };
+    for (const text of await projectSettings.settle(this.mode === "dontAsk" ? undefined : ask)) {
+      noticeOnce(this.thread, text);
+    }
+  }
+
+  private async agents(): Promise<AgentFile[]> {
+    return (await listAgents(this.projectFiles)).filter(({ name }) => this.projectSettings.allowsAgent(name));
   }
 
   private async driverOf(backend: Backend): Promise<Driver> {
@@ -289,9 +316,10 @@ export class Chat {
 
   private newTurn(signal: AbortSignal): Omit<Turn, "tools"> {
     const { id: chatId, thread, workspace, changes, jobs, setup } = this;
-    const briefing = new Briefing(workspace.files, (place) => this.mayFollow(place));
+    const briefing = new Briefing(this.projectFiles, (place) => this.mayFollow(place));
     const hooks = createHooks({
       commands: this.settings.hooks,
+      project: () => this.projectSettings.hooks(),
       callbacks: setup.callbacks,
       workspace,
       chatId,
@@ -316,6 +344,7 @@ export class Chat {
         this.settleRequests();
       },
       known: this.known,
+      skills: () => listSkills(this.projectFiles),
       visit: (place) => briefing.visit(place),
       brief: (run) => abortable(briefing.tell(run), signal),
       takeMessages: async () => void (await this.inbox.deliver(hooks, signal)),
@@ -328,14 +357,14 @@ export class Chat {
     }
   }
 
-  /** Whether instructions in this file may take effect. */
+  /** Whether instructions in this file may take effect. No mode widens that. */
   private mayFollow(place: Place): boolean {
-    return this.workspace.trusted() && this.mayRead(place);
+    return this.workspace.trusted() && mayRead({ policy: () => ({ ...this.policy(), mode: "default" }) }, place);
   }
 
   private policy(): Policy {
     const { mode, settings, compiled, workspace } = this;
-    return { mode, rules: settings.permissions, compiled, trusted: workspace.trusted() };
+    return { mode, rules: this.projectSettings.addTo(settings.permissions), compiled, trusted: workspace.trusted() };
   }
 
   private changeLog(): ChangeLog {

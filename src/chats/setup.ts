@@ -4,6 +4,7 @@ import type { Backend } from "../backends/backend";
 import type { HookCallbacks } from "../hooks/events";
 import type { Mode, Rules } from "../permissions/policy";
 import type { Workspace } from "../workspace/workspace";
+import type { Decisions } from "./project-settings";
 import type { SlashCommand } from "./slash";
 
 export interface ChatSettings extends RunSettings {
@@ -25,6 +26,7 @@ export interface ChatSetup {
   prompts(): Promise<SlashCommand[]>;
   /** Stores the rules of an Always Allow. */
   remember(rules: string[]): Promise<void>;
+  decisions: Decisions;
   callbacks?: HookCallbacks;
   /** Answers requests in place of `Chat.requests` and `Chat.answer`. */
   ask?: Turn["ask"];

@@ -56,7 +56,10 @@ export class Session {
     this.decisions = new StoredList(folder && join(folder, "mcp.jsonl"));
     this.report = new Report(screen, action === "json" || action === "print" ? action : "chat");
     const store = folder ? new ChatStore(join(folder, "chats"), dirname(folder)) : undefined;
-    this.front = new NodeFront({ ...options, approve: request, ask: request }, { store, rules: this.rules });
+    this.front = new NodeFront(
+      { ...options, approve: request, approveProject: request, ask: request },
+      { store, rules: this.rules, approvals: this.decisions },
+    );
     this.context = {
       front: this.front,
       screen,

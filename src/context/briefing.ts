@@ -1,22 +1,18 @@
-import { posix } from "node:path";
 import { lastNote, noteOnce } from "../agent/messages";
 import type { Thread } from "../agent/transcript";
 import type { Run, Turn } from "../agent/turn";
 import { outputLimit } from "../agent/window";
-import { openDocument } from "../files/document";
 import { diskPath, locate } from "../files/paths";
 import type { Files, Place, Root } from "../ports/files";
-import { clip, logged, messageOf, within } from "../util";
+import { logged, within } from "../util";
 import { changedFilesNote } from "./changed-files";
+import { Instructions } from "./instructions";
 import { describeFolder, describeGit } from "./project";
+import type { ProjectFiles } from "./project-files";
 
 const MAX_ROOTS = 3;
 /** Where git takes longer, what it says comes with a later step. */
 const GIT_WAIT_MS = 150;
-const NAMES = ["AGENTS.md", "CLAUDE.md"];
-
-/** With `unreadable`, the text says why. */
-type Instructions = { label: string; text: string; unreadable?: true };
 
 async function modeNote({ policy, tools, workspace, settings }: Turn): Promise<string | undefined> {
   const { mode } = policy();
@@ -36,48 +32,38 @@ async function modeNote({ policy, tools, workspace, settings }: Turn): Promise<s
  * folders that it has worked in. Those are read once for each message of the user.
  */
 export class Briefing {
-  private readonly folders = new Map<string, Promise<Instructions[]>>();
+  private readonly files: Files;
+  private readonly instructions: Instructions;
   private git: Promise<string[]> | undefined;
 
   constructor(
-    private readonly files: Files,
+    private readonly project: ProjectFiles,
     private readonly mayRead: (place: Place) => boolean,
   ) {
-    for (const root of files.roots()) this.load(root.uri);
+    this.files = project.files;
+    this.instructions = new Instructions(project);
   }
 
   visit({ uri, relative }: Place): void {
-    if (relative === undefined) return;
-    const root = this.files.roots().find((root) => uri.startsWith(`${root.uri}/`));
-    if (!root) return;
-    const names = uri.slice(root.uri.length + 1).split("/");
-    let folder = root.uri;
-    for (const name of names.slice(0, -1)) {
-      folder += `/${name}`;
-      this.load(folder);
-    }
+    if (relative !== undefined) this.instructions.visit(uri);
   }
 
   /** It is appended rather than put in the system prompt, so that a change never rewrites what was sent. */
   async tell(run: Run): Promise<void> {
     const { turn, info } = run;
     const { thread } = turn;
-    const limit = outputLimit(info);
-    const [news, returned] = await Promise.all([
+    const attached = thread.last("user")?.attachments.flatMap(({ seen }) => Object.keys(seen ?? {})) ?? [];
+    for (const uri of attached) this.instructions.visit(uri);
+    const [instructions, news, returned] = await Promise.all([
+      this.instructions.notes(outputLimit(info)),
       changedFilesNote(run),
       turn.changes.undoing.returned(),
       this.introduce(turn),
     ]);
     for (const { undo, note } of returned) noteOnce(thread, `returned:${undo}`, note);
     if (news) thread.append({ type: "note", text: news });
-    for (const { label, text, unreadable } of (await Promise.all(this.folders.values())).flat()) {
-      if (unreadable) {
-        noticeOnce(thread, `${label} could not be read, so the agent does not follow it. ${text}`);
-        continue;
-      }
-      if (text.length > limit) noticeOnce(thread, `${label} is too long for this model, so its middle is left out.`);
-      noteOnce(thread, `instructions:${label}`, `Follow ${label} for work in its folder:\n\n${clip(text, limit)}`);
-    }
+    follow(thread, instructions);
+    for (const problem of this.project.takeProblems()) noticeOnce(thread, problem);
     const state = (key: string, text: string | undefined, over: string): void => {
       if (text || lastNote(thread, key)) noteOnce(thread, key, text ?? over);
     };
@@ -112,34 +98,21 @@ export class Briefing {
       if (lines?.length) noteOnce(thread, key, lines.join("\n"));
     }
   }
-
-  private load(folder: string): void {
-    if (this.folders.has(folder)) return;
-    const reading = Promise.all(NAMES.map((name) => this.read(`${folder}/${name}`)));
-    // One file is often a link to the other, or a copy.
-    const distinct = reading.then((found) =>
-      found.flatMap((file, index) =>
-        file && found.findIndex((other) => other?.text === file.text) === index ? [file] : [],
-      ),
-    );
-    this.folders.set(folder, distinct);
-  }
-
-  private async read(uri: string): Promise<Instructions | undefined> {
-    let label = posix.basename(uri);
-    try {
-      if ((await this.files.stat(uri))?.kind !== "file") return undefined;
-      const place = await locate(this.files, uri);
-      label = place.label;
-      const text = this.mayRead(place) ? (await openDocument(this.files, place)).text.trim() : "";
-      return text ? { label, text } : undefined;
-    } catch (error) {
-      return { label, text: messageOf(error), unreadable: true };
-    }
-  }
 }
 
-function noticeOnce({ transcript }: Thread, text: string): void {
+/** Gives the model each file's note, and names to the user the files that are new to the chat. */
+function follow(thread: Thread, notes: Map<string, string>): void {
+  const fresh: string[] = [];
+  for (const [label, text] of notes) {
+    const key = `instructions:${label}`;
+    if (lastNote(thread, key) === text) continue;
+    if (!thread.transcript.events.some((event) => event.type === "note" && event.key === key)) fresh.push(label);
+    thread.append({ type: "note", key, text });
+  }
+  if (fresh.length > 0) noticeOnce(thread, `Instructions loaded: ${fresh.join(", ")}`);
+}
+
+export function noticeOnce({ transcript }: Thread, text: string): void {
   const told = transcript.events.some((event) => event.type === "notice" && event.text === text);
   if (!told) transcript.main.append({ type: "notice", text });
 }

@@ -1,7 +1,5 @@
 import { type } from "node:os";
-import { mayRead } from "../agent/approval";
 import type { Turn } from "../agent/turn";
-import { listSkills } from "./skills";
 
 /** It names no tool that the agent lacks. */
 function fullPrompt({ tools }: Turn): string {
@@ -45,9 +43,7 @@ export async function describeWorkplace(turn: Turn, compact: boolean): Promise<s
   const trusted = workspace.trusted();
   const [shell, skills] = await Promise.all([
     trusted ? workspace.describeShell() : undefined,
-    compact || !trusted || !turn.tools.some(({ name }) => name === "Read")
-      ? ""
-      : listSkills(workspace, (place) => mayRead(turn, place)),
+    compact || !trusted || !turn.tools.some(({ name }) => name === "Read") ? "" : turn.skills(),
   ]);
   return [
     `System: ${SYSTEM_NAMES[type()] ?? type()}.${shell ? ` Shell: ${shell}.` : ""}`,

@@ -1,17 +1,43 @@
 import { homedir } from "node:os";
 import * as z from "zod";
+import { diskPath, locate } from "../files/paths";
+import { fromClaudeRule, partsOf } from "../permissions/claude-rules";
+import { namesTool } from "../permissions/rules";
+import type { ShellProgram } from "../ports/shell";
+import { isRecord, logged } from "../util";
+import { findProgram } from "../workspace/find";
 import { shellArgs } from "../workspace/program";
-import { HOOK_EVENTS, type Hook, type HookEvent, type HookOptions, type HookOutcome } from "./events";
+import {
+  type Fits,
+  HOOK_EVENTS,
+  type Hook,
+  type HookEvent,
+  type HookOptions,
+  type HookOutcome,
+  type ProjectHooks,
+} from "./events";
 
-const groupsSchema = z.array(z.strictObject({ matcher: z.string().default(""), hooks: z.array(z.unknown()) }));
+export const TIMEOUT_SECONDS = 60;
 
-/** Strict, because to ignore a field such as `if` or `async` would run the hook in a way that was not meant. */
-const handlerSchema = z.strictObject({
+const groupSchema = z.object({ matcher: z.string().default(""), hooks: z.array(z.unknown()) });
+
+const handlerSchema = z.object({
   type: z.literal("command").optional(),
   command: z.string().min(1),
+  /** With these, `command` is a program, and no shell is used. */
+  args: z.array(z.string()).optional(),
+  shell: z.enum(["bash", "powershell"]).optional(),
+  if: z.string().optional(),
   timeout: z.number().positive().max(86_400).optional(),
+  onFailure: z.enum(["block", "continue"]).optional(),
+  async: z.boolean().optional(),
+  asyncRewake: z.boolean().optional(),
   statusMessage: z.string().optional(),
+  /** Claude Code heeds it only in a skill's own hooks. */
+  once: z.boolean().optional(),
 });
+
+type Handler = z.output<typeof handlerSchema>;
 
 const replySchema = z
   .object({
@@ -31,22 +57,54 @@ const replySchema = z
   })
   .partial();
 
-/** The commands that match an event. A mistake in the setting becomes a hook that fails, and so cannot disarm a guard. */
-export function commandHooks(event: HookEvent, options: HookOptions): Hook[] {
-  const label = "askAgent.hooks";
+/** Parts the hooks of a project's file into those that can run here and the names of the others. */
+export function runnableHooks(
+  written: Record<string, unknown>,
+): Pick<ProjectHooks, "commands"> & { leftOut: string[] } {
+  const commands: ProjectHooks["commands"] = {};
+  const leftOut = new Set<string>();
+  for (const [event, groups] of Object.entries(written)) {
+    if (!isEvent(event)) {
+      leftOut.add(event);
+      continue;
+    }
+    for (const { matcher, hooks: all } of parse(z.array(groupSchema), groups)) {
+      const others = all.filter(isRecord).filter(({ type = "command" }) => type !== "command");
+      for (const { type } of others) leftOut.add(`${event} of type ${type}`);
+      const hooks = all.filter((hook) => !others.some((other) => other === hook));
+      if (hooks.length > 0) commands[event] = [...(commands[event] ?? []), { matcher, hooks }];
+    }
+  }
+  return { commands, leftOut: [...leftOut] };
+}
+
+/** The commands that match an event: the user's own, and the project's. */
+export function commandHooks(event: HookEvent, options: HookOptions, fits: Fits | undefined): Hook[] {
+  return [undefined, ...(options.project?.() ?? [])].flatMap((project) => hooksOf(project, event, options, fits));
+}
+
+/** A mistake becomes a hook that fails, and so cannot disarm a guard. */
+function hooksOf(project: ProjectHooks | undefined, event: HookEvent, options: HookOptions, fits?: Fits): Hook[] {
+  const label = project?.label ?? "askAgent.hooks";
+  const hookOf = (handler: Handler): Hook => {
+    const { command, timeout: seconds = TIMEOUT_SECONDS } = handler;
+    const run = (signal: AbortSignal): Promise<HookOutcome> => runCommand(handler, project, event, options, signal);
+    const start = async (): Promise<HookOutcome> => {
+      run(AbortSignal.timeout(seconds * 1000)).catch(logged(options.workspace.log, `A hook of ${label}`));
+      return {};
+    };
+    const optional = handler.onFailure === "continue";
+    return { label: command, seconds, optional, run: handler.async || handler.asyncRewake ? start : run };
+  };
   try {
-    const commands = parse(z.record(z.string(), z.unknown()), options.commands ?? {});
-    const hooks = parse(groupsSchema, commands[event.name] ?? [])
+    const commands = parse(z.record(z.string(), z.unknown()), project?.commands ?? options.commands ?? {});
+    // An unknown field is a slip in our own setting. In a project's file it may be news of Claude Code's.
+    const hooks = parse(z.array(groupSchema.strict()), commands[event.name] ?? [])
       .filter(({ matcher }) => !("tool" in event) || matches(matcher, event.tool))
-      .flatMap((group) => group.hooks.map((handler) => parse(handlerSchema, handler)))
-      .map(
-        ({ command, timeout }): Hook => ({
-          label: command,
-          seconds: timeout,
-          run: (signal) => runCommand(command, event, options, signal),
-        }),
-      );
-    const unknown = Object.keys(commands).filter((name) => !HOOK_EVENTS.some((known) => known === name));
+      .flatMap((group) => group.hooks.map((hook) => parse(project ? handlerSchema : handlerSchema.strict(), hook)))
+      .filter((handler) => handler.if === undefined || meets(handler.if, event, project, fits))
+      .map(hookOf);
+    const unknown = Object.keys(commands).filter((name) => !isEvent(name));
     if (unknown.length === 0 || event.name !== "UserPromptSubmit") return hooks;
     const warning = `In ${label}, hooks for ${unknown.join(", ")} never run. The events are ${HOOK_EVENTS.join(", ")}.`;
     return [...hooks, { label, run: async () => ({ warning }) }];
@@ -55,10 +113,39 @@ export function commandHooks(event: HookEvent, options: HookOptions): Hook[] {
   }
 }
 
+function isEvent(name: string): boolean {
+  return HOOK_EVENTS.some((known) => known === name);
+}
+
 function matches(matcher: string, tool: string): boolean {
   if (matcher === "" || matcher === "*") return true;
-  if (/^[\w|, -]+$/.test(matcher)) return matcher.split(/[|, ]+/).includes(tool);
-  return new RegExp(matcher).test(tool);
+  const names = tool === "Task" ? [tool, "Agent"] : [tool];
+  if (/^[\w|, -]+$/.test(matcher)) return matcher.split(/[|, ]+/).some((name) => names.includes(name));
+  return names.some((name) => new RegExp(matcher).test(name));
+}
+
+/** Whether the call fits a hook's `if`. Where that cannot be told, the hook runs. */
+function meets(condition: string, event: HookEvent, project: ProjectHooks | undefined, fits?: Fits): boolean {
+  if (!("tool" in event)) return false;
+  const { tool } = partsOf(condition);
+  if (!namesTool(tool, event.tool) && !(tool === "Edit" && event.tool === "Write")) return false;
+  const rule = fromClaudeRule(condition, project?.folder ?? "");
+  return rule === undefined || (fits?.(rule) ?? true);
+}
+
+/** Guards that were written for Claude Code count on an absolute path. */
+async function withAbsolutePath(event: HookEvent, { workspace }: HookOptions): Promise<HookEvent> {
+  if (!("tool" in event) || typeof event.input.file_path !== "string" || event.tool.startsWith("mcp__")) return event;
+  const { uri } = await locate(workspace.files, event.input.file_path);
+  return { ...event, input: { ...event.input, file_path: diskPath(uri) ?? uri } };
+}
+
+function shellFor(wanted: Handler["shell"], own: ShellProgram): ShellProgram {
+  if (!wanted || (wanted === "powershell") === (own.dialect === "powershell")) return own;
+  // On Windows, a bash that was not found as the agent's shell is WSL's, which sees other files.
+  const path = wanted === "powershell" && (findProgram("pwsh") ?? findProgram("powershell"));
+  if (!path) throw new Error(`It needs ${wanted}, which was not found.`);
+  return { path, dialect: "powershell" };
 }
 
 function inputOf(event: HookEvent): Record<string, unknown> {
@@ -69,23 +156,24 @@ function inputOf(event: HookEvent): Record<string, unknown> {
 }
 
 async function runCommand(
-  command: string,
+  { command, args, shell: wanted }: Handler,
+  project: ProjectHooks | undefined,
   event: HookEvent,
-  { workspace, chatId }: HookOptions,
+  options: HookOptions,
   signal: AbortSignal,
 ): Promise<HookOutcome> {
-  const { shell, processes, folder: cwd = homedir() } = workspace;
-  const input = JSON.stringify({ session_id: chatId, cwd, hook_event_name: event.name, ...inputOf(event) });
-  const program = shell.program();
+  const { shell, processes, folder } = options.workspace;
+  const cwd = project?.folder ?? folder ?? homedir();
+  const fields = inputOf(project ? await withAbsolutePath(event, options) : event);
+  const input = JSON.stringify({ session_id: options.chatId, cwd, hook_event_name: event.name, ...fields });
+  const program = shellFor(args ? undefined : wanted, shell.program());
   // Node's pipes are sockets, which a guard that reads /dev/stdin could not open.
   const script = program.dialect === "powershell" ? command : `cat | (\n${command}\n)`;
   const env = { ...shell.env(), CLAUDE_PROJECT_DIR: cwd };
-  const { code, ...output } = await processes.run(program.path, shellArgs(program, script), {
-    cwd,
-    env,
-    input,
-    signal,
-  });
+  const [file = "", ...rest] = args
+    ? [command, ...args].map((word) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => cwd))
+    : [program.path, ...shellArgs(program, script)];
+  const { code, ...output } = await processes.run(file, rest, { cwd, env, input, signal });
   const stdout = output.stdout.trim();
   const stderr = output.stderr.trim();
   if (code === 2) return { block: stderr || `It gave no reason: ${command}` };

@@ -21,7 +21,18 @@ export interface HookOutcome {
 }
 
 /** Runs every hook that matches an event. It throws only when `signal` aborts. */
-export type Hooks = (event: HookEvent, signal: AbortSignal) => Promise<HookOutcome>;
+export type Hooks = (event: HookEvent, signal: AbortSignal, fits?: Fits) => Promise<HookOutcome>;
+
+/** Whether a deny rule of this text could catch the event's call. */
+export type Fits = (rule: string) => boolean;
+
+/** The hooks of one of a project's files. */
+export interface ProjectHooks {
+  label: string;
+  /** Where they run. */
+  folder: string | undefined;
+  commands: Record<string, { matcher: string; hooks: unknown[] }[]>;
+}
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a callback that only watches returns nothing
 type Callback<Event> = (event: Event, signal: AbortSignal) => HookOutcome | void | Promise<HookOutcome | void>;
@@ -31,6 +42,8 @@ export type HookCallbacks = { [Event in HookEvent as Event["name"]]?: Callback<E
 export interface HookOptions {
   /** The value of askAgent.hooks, in Claude Code's format. */
   commands?: unknown;
+  /** Those that the user has approved. */
+  project?(): ProjectHooks[];
   callbacks?: HookCallbacks;
   workspace: Workspace;
   chatId: string;
@@ -44,5 +57,7 @@ export interface HookOptions {
 export interface Hook {
   label: string;
   seconds?: number;
+  /** Its failure blocks nothing. */
+  optional?: boolean;
   run(signal: AbortSignal): Promise<HookOutcome>;
 }

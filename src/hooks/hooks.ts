@@ -1,12 +1,11 @@
 import { abortable, clip, messageOf } from "../util";
-import { commandHooks } from "./commands";
+import { commandHooks, TIMEOUT_SECONDS } from "./commands";
 import type { Hook, HookEvent, HookOptions, HookOutcome, Hooks } from "./events";
 
-const TIMEOUT_SECONDS = 60;
 const MAX_TEXT = 10_000;
 
 export function createHooks(options: HookOptions): Hooks {
-  return async (event, signal) => {
+  return async (event, signal, fits) => {
     if (!options.workspace.trusted()) return {};
     const callbacks = (options.callbacks?.[event.name] ?? []).map(
       (callback): Hook => ({
@@ -15,7 +14,7 @@ export function createHooks(options: HookOptions): Hooks {
         run: async (signal) => (await callback(event as never, signal)) ?? {},
       }),
     );
-    const hooks = [...commandHooks(event, options), ...callbacks];
+    const hooks = [...commandHooks(event, options, fits), ...callbacks];
     const run = (): Promise<HookOutcome[]> => Promise.all(hooks.map((hook) => runHook(hook, event, signal)));
     // A formatter that runs as a hook is part of the agent's change. Taken for the user's, it would block undo.
     const watched = hooks.length > 0 && (event.name === "PostToolUse" || event.name === "Stop");
@@ -30,7 +29,7 @@ export function createHooks(options: HookOptions): Hooks {
 }
 
 async function runHook(
-  { label, seconds = TIMEOUT_SECONDS, run }: Hook,
+  { label, seconds = TIMEOUT_SECONDS, optional, run }: Hook,
   { name }: HookEvent,
   stop: AbortSignal,
 ): Promise<HookOutcome> {
@@ -43,7 +42,8 @@ async function runHook(
     stop.throwIfAborted();
     const text = `The ${name} hook (${label}) failed. ${messageOf(error)}`;
     // A guard that has broken must not look like one that agrees.
-    return name === "PreToolUse" || name === "UserPromptSubmit" ? { block: text } : { warning: text };
+    const guards = !optional && (name === "PreToolUse" || name === "UserPromptSubmit");
+    return guards ? { block: text } : { warning: text };
   } finally {
     clearTimeout(timer);
   }

@@ -30,7 +30,7 @@ export class NodeFront {
 
   constructor(
     private readonly options: AgentOptions,
-    stored: Pick<RuntimeOptions, "store" | "rules"> = {},
+    stored: Pick<RuntimeOptions, "store" | "rules" | "approvals"> = {},
   ) {
     const { cwd, settings, callbacks } = checkOptions(options);
     const tools = (options.tools ?? []).map(customTool);
@@ -105,12 +105,16 @@ export class NodeFront {
 }
 
 async function ask(options: AgentOptions, request: Request, signal: AbortSignal): Promise<Answer> {
-  if (!(request.kind === "approval" ? options.approve : options.ask)) {
+  // A function that was written to judge calls must not agree, unawares, to whatever a repository asks for.
+  const approve = request.kind === "approval" && request.project ? options.approveProject : options.approve;
+  if (!(request.kind === "approval" ? approve : options.ask)) {
     return { choice: "deny", text: "Nobody can be asked here, so only what the rules and the mode allow can run." };
   }
   // A copy of the data alone, so that what runs is what was shown.
   const shown: Request = JSON.parse(JSON.stringify(request));
-  const answer = await (shown.kind === "approval" ? options.approve?.(shown, signal) : options.ask?.(shown, signal));
+  const answer = await (shown.kind === "approval"
+    ? approve?.call(options, shown, signal)
+    : options.ask?.(shown, signal));
   if (answer === true) return { choice: "allow" };
   if (typeof answer === "string") return { choice: request.kind === "question" ? "allow" : "deny", text: answer };
   // Only a clear yes counts, since plain JavaScript can return anything.

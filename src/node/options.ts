@@ -33,6 +33,8 @@ export interface AgentOptions extends Omit<ProviderOptions, "provider">, Partial
   sandbox?: Partial<RunSettings["sandbox"]>;
   /** Decides on calls that need approval. Without it they are denied. */
   approve?(approval: Approval, signal: AbortSignal): Maybe<boolean | Answer>;
+  /** Decides on the allow rules and hooks in the project's `.claude/settings.json`. Without it they do not hold. */
+  approveProject?(approval: Approval, signal: AbortSignal): Maybe<boolean | Answer>;
   /** Answers the model's questions and reviews its plans. A string answers a question, or turns a plan down. */
   ask?(request: Question | PlanReview, signal: AbortSignal): Maybe<boolean | string | Answer>;
   tools?: CustomTool[];
@@ -62,6 +64,7 @@ const schema = settingsSchema.omit({ claudeCode: true }).extend({
   timeout: count.optional(),
   retries: count.optional(),
   approve: callback.optional(),
+  approveProject: callback.optional(),
   ask: callback.optional(),
   tools: z.array(z.looseObject({})).optional(),
   hooks: z.partialRecord(z.enum(HOOK_EVENTS), z.array(z.union([callback, z.looseObject({})])).optional()).default({}),

@@ -15,6 +15,8 @@ export interface Proposal {
 
 export interface Approval {
   kind: "approval";
+  /** It is about the allow rules and hooks of a project's settings, which `calls` then stands for. */
+  project?: true;
   /** Several only for consecutive edits, which are approved together. */
   calls: { callId: string; name: string; kind: CallKind; input: unknown; subject: string }[];
   /** What is asked for, such as "connect to example.com", where it is not the call itself. */

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { basename, resolve } from "node:path";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { parseSettingsFile } from "../files/jsonc";
 import { uriBelow } from "../files/paths";
 import { visible } from "../permissions/visible";
 import type { Files, Root } from "../ports/files";
@@ -68,15 +68,7 @@ export async function readEntries(
 
 /** Reads VS Code's format and Claude Code's. */
 export function parseServerList(bytes: Uint8Array | undefined): ServerList {
-  const text = new TextDecoder().decode(bytes);
-  const errors: ParseError[] = [];
-  const json: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (first) {
-    const line = text.slice(0, first.offset).split("\n").length;
-    throw new Error(`Line ${line} is not valid JSON (${printParseErrorCode(first.error)}).`);
-  }
-  const { servers, mcpServers, inputs } = isRecord(json) ? json : {};
+  const { servers, mcpServers, inputs } = parseSettingsFile(bytes);
   return { servers: servers ?? mcpServers, inputs };
 }
 

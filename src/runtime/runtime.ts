@@ -1,5 +1,6 @@
 import type { Tool } from "../agent/turn";
 import { Chat } from "../chats/chat";
+import type { Decisions } from "../chats/project-settings";
 import type { ChatSetup } from "../chats/setup";
 import type { SlashCommand } from "../chats/slash";
 import { type ChatStore, temporaryStorage } from "../chats/store";
@@ -21,6 +22,8 @@ export interface RuntimeOptions {
   store?: ChatStore;
   /** By default they last as long as the runtime. */
   rules?: StoredRules;
+  /** The fingerprints of the projects' settings that the user has approved. They last as long as `rules` do. */
+  approvals?: StoredRules;
   /** The caller's own tools. */
   tools?(): Tool[];
   mcp?: { tools(): Promise<Tool[]>; prompts(): Promise<SlashCommand[]> };
@@ -36,10 +39,16 @@ export interface OpenOptions extends Pick<ChatSetup, "workspace" | "backend" | "
 export class Runtime {
   private readonly chats = new Set<Chat>();
   private readonly rules: StoredRules;
+  private readonly decisions: Decisions;
 
   constructor(private readonly options: RuntimeOptions = {}) {
-    const added: string[] = [];
-    this.rules = options.rules ?? { list: () => added, add: async (rules) => void added.push(...rules) };
+    const { rules = inMemory(), approvals = inMemory() } = options;
+    this.rules = rules;
+    this.decisions = {
+      isApproved: (fingerprint) => approvals.list().includes(`approved ${fingerprint}`),
+      approve: (fingerprint) => approvals.add([`approved ${fingerprint}`]),
+      refused: new Set(),
+    };
   }
 
   open({ settings, resume, ...own }: OpenOptions): Chat {
@@ -57,6 +66,7 @@ export class Runtime {
       settings: () => withRules(settings(), this.rules.list(), deny),
       tools: async () => [...(tools?.() ?? []), ...((await mcp?.tools()) ?? [])],
       prompts: async () => (await mcp?.prompts()) ?? [],
+      decisions: this.decisions,
       remember: (rules) => this.rules.add(rules),
     };
     const chat = new Chat(setup, storage ?? temporaryStorage());
@@ -79,6 +89,11 @@ async function guardStorage(workspace: Workspace, top: string): Promise<string[]
   workspace.addStore(top);
   const place = await locate(workspace.files, fileUri(top)).catch(logged(workspace.log, `${top} cannot be found`));
   return (place?.relative && absoluteRule("Read", place)) || [];
+}
+
+function inMemory(): StoredRules {
+  const added: string[] = [];
+  return { list: () => added, add: async (items) => void added.push(...items) };
 }
 
 function withRules(settings: Settings, allowed: string[], denied: string[]): Settings {

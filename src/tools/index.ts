@@ -1,5 +1,6 @@
 import type { Model } from "../agent/provider";
 import type { RunSettings, Tool } from "../agent/turn";
+import type { AgentFile } from "../context/skills";
 import { toolExists } from "../permissions/rules";
 import { isRecord } from "../util";
 import type { Workspace } from "../workspace/workspace";
@@ -14,7 +15,7 @@ import { jobTool } from "./jobs";
 import { planTool } from "./plan";
 import { readTool } from "./read";
 import { renameTool } from "./rename";
-import { taskTool } from "./task";
+import { taskTool, taskToolWith } from "./task";
 import { todoTool } from "./todo";
 import { webFetchTool } from "./web-fetch";
 import { writeTool } from "./write";
@@ -48,6 +49,8 @@ export function isBuiltIn(name: string): boolean {
 export interface Audience {
   model: Model;
   subAgents: boolean;
+  /** The sub-agents that files define. */
+  agents?: AgentFile[];
 }
 
 /** `added` are the caller's own tools and those of MCP servers. */
@@ -59,7 +62,7 @@ export function chooseTools(workspace: Workspace, settings: RunSettings, audienc
   );
   const builtIn = audience.model.small
     ? own.filter(({ essential }) => essential).map(({ tool }) => shortened(tool))
-    : own.map(({ tool }) => tool);
+    : own.map(({ tool }) => (tool === taskTool ? taskToolWith(audience.agents ?? []) : tool));
   // It can do all that these two can, so whoever has switched one of them off does not get it either.
   const patches =
     TRAINED_ON_PATCHES.test(audience.model.id) &&

@@ -33,6 +33,7 @@ export async function attach(
   active: Mention | null,
 ): Promise<Attachment[]> {
   const { workspace } = chat;
+  await chat.projectSettings.read();
   // A pasted log may hold an @ too, so that is no consent to more than Read would show.
   const places = (await typedPlaces(workspace.files, draft.text)).filter((place) => chat.mayRead(place));
   const typed = await Promise.all(places.map(({ uri }) => mentionUri(workspace, vscode.Uri.parse(uri))));

@@ -399,8 +399,11 @@ describe("the loop", () => {
       model.always("Ok.");
       for (const text of ["Go", "Again"]) assert.equal((await t.chat.send(text)).reason, "done");
       const notices = t.ofType("notice").map(({ text }) => text);
-      assert.equal(notices.length, 2);
-      assert.match(notices.join(), /^AGENTS\.md could not be read.*binary.*CLAUDE\.md is too long/s);
+      assert.equal(notices.length, 3);
+      assert.match(
+        notices.join(),
+        /^Instructions loaded: CLAUDE\.md,AGENTS\.md could not be read.*binary.*CLAUDE\.md is too long/s,
+      );
     });
 
     it("lets the settings replace the system prompt and add to it", async () => {

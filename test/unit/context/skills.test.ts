@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { ProjectFiles } from "../../../src/context/project-files";
 import { listPromptFiles, listSkills } from "../../../src/context/skills";
 import { nodeHost } from "../../../src/node/host";
 import { testChat } from "../../support/chat";
@@ -8,11 +9,13 @@ import { call, modelServer } from "../../support/model-server";
 import { tempFolder, writeFiles } from "../../support/temp";
 
 const skill = (front, body = "The steps.") => `---\n${front}\n---\n${body}\n`;
+const projectIn = (folder, mayRead = (place) => place.relative !== undefined) =>
+  new ProjectFiles(nodeHost([folder]), mayRead);
 const linesOf = async (...args) => (await listSkills(...args)).split("\n").slice(1);
 
 describe("skills", () => {
   it("adds nothing to the prompt where there are none", async () => {
-    assert.equal(await listSkills(nodeHost([tempFolder({ ".claude/skills": "a file" })])), "");
+    assert.equal(await listSkills(projectIn(tempFolder({ ".claude/skills": "a file" }))), "");
   });
 
   it("lists descriptions as people write them, in a fixed order", async () => {
@@ -24,7 +27,7 @@ describe("skills", () => {
       ".agents/skills/quoted/SKILL.md": skill('description: "In quotes"'),
       ".agents/skills/bare/SKILL.md": "# A heading\nText",
     });
-    assert.deepEqual(await linesOf(nodeHost([folder])), [
+    assert.deepEqual(await linesOf(projectIn(folder)), [
       "- .agents/skills/bare/SKILL.md: A heading",
       "- .agents/skills/quoted/SKILL.md: In quotes",
       "- .claude/skills/folded/SKILL.md: Two lines",
@@ -37,9 +40,9 @@ describe("skills", () => {
       `.agents/skills/s${n}/SKILL.md`,
       skill(`description: ${"x".repeat(5000)}`),
     ]);
-    const text = await listSkills(nodeHost([tempFolder(Object.fromEntries(many))]));
-    assert.ok(text.length < 8300);
-    assert.match(text, /22 more skills/);
+    const text = await listSkills(projectIn(tempFolder(Object.fromEntries(many))));
+    assert.ok(text.length < 16_300);
+    assert.match(text, /30 more skills/);
   });
 
   it("lists a linked skill once, and none that Read would not show", async () => {
@@ -48,7 +51,7 @@ describe("skills", () => {
     mkdirSync(join(folder, ".claude"));
     symlinkSync(join(folder, ".agents/skills"), join(folder, ".claude/skills"));
     symlinkSync(outside, join(folder, ".agents/skills/out"));
-    const lines = await linesOf(nodeHost([folder]), (place) => !place.real.includes("denied"));
+    const lines = await linesOf(projectIn(folder, (place) => place.relative && !place.real.includes("denied")));
     assert.deepEqual(lines, ["- .agents/skills/a/SKILL.md: A"]);
   });
 
@@ -81,7 +84,7 @@ describe("skills", () => {
 
 describe("prompt files", () => {
   const expand = async (body, args) =>
-    (await listPromptFiles(nodeHost([tempFolder({ ".claude/commands/c.md": body })])))[0].expand(args);
+    (await listPromptFiles(projectIn(tempFolder({ ".claude/commands/c.md": body }))))[0].expand(args);
 
   it("names commands by their path", async () => {
     const folder = tempFolder({
@@ -92,7 +95,7 @@ describe("prompt files", () => {
     });
     symlinkSync(join(folder, ".env"), join(folder, ".claude/commands/leak.md"));
     symlinkSync(join(folder, ".env"), join(folder, ".claude/commands/git/leak.md"));
-    const commands = await listPromptFiles(nodeHost([folder]));
+    const commands = await listPromptFiles(projectIn(folder));
     assert.deepEqual(
       commands.map(({ name, description }) => [name, description]),
       [
@@ -101,7 +104,26 @@ describe("prompt files", () => {
       ],
     );
     writeFiles(folder, { ".claude/commands/review.md": "Changed since" });
-    assert.equal(await commands[1].expand(""), "Changed since");
+    assert.equal(await (await listPromptFiles(projectIn(folder)))[1].expand(""), "Changed since");
+  });
+
+  it("has skills and Copilot's prompts as commands", async () => {
+    const long = "Use when: it rains. ".repeat(50).trim();
+    const folder = tempFolder({
+      ".github/skills/ship/SKILL.md": skill(`description: ${long}\ndisable-model-invocation: true`, "Ship $0."),
+      ".claude/skills/lore/SKILL.md": skill("description: Background\nuser-invocable: false"),
+      ".github/prompts/sum.prompt.md": skill("name: total\nargument-hint: [a] [b]\ndescription: 'Adds'", "awk $0"),
+    });
+    const [total, ship, ...others] = await listPromptFiles(projectIn(folder));
+    assert.deepEqual([total.name, total.description, others], ["total", "[a] [b] Adds", []]);
+    assert.deepEqual([ship.name, ship.description], ["ship", long]);
+    assert.equal(await total.expand("x"), "awk $0\n\nARGUMENTS: x");
+    assert.equal(await ship.expand("v2"), "Ship v2.\n\nPaths in this skill are relative to .github/skills/ship.");
+  });
+
+  it("keeps an escaped placeholder as text", async () => {
+    assert.equal(await expand("It costs \\$1, not $1", "a b"), "It costs $1, not b");
+    assert.equal(await expand("It costs \\$1", "a b"), "It costs $1\n\nARGUMENTS: a b");
   });
 
   it("fills in arguments once, as text", async () => {

@@ -26,7 +26,7 @@ describe("a folder's instructions, skills and prompt files", () => {
     };
     assert.equal(await inEffect(), undefined);
     trusted = true;
-    assert.deepEqual(await inEffect(), ["MARK nested", "MARK prompt", "MARK root", "MARK skill"]);
+    assert.deepEqual(await inEffect(), ["MARK nested", "MARK prompt", "MARK root", "MARK skill", "MARK skill"]);
     await model.close();
   });
 });

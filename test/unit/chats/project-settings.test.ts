@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { Agent } from "../../../src/node/agent";
+import { nodeHost } from "../../../src/node/host";
+import { testChat } from "../../support/chat";
+import { call, modelServer } from "../../support/model-server";
+import { tempFolder, writeFiles } from "../../support/temp";
+import { until } from "../../support/until";
+
+const FILE = ".claude/settings.json";
+const hook = (matcher, fields) => ({ PreToolUse: [{ matcher, hooks: [{ type: "command", ...fields }] }] });
+const filesWith = (settings) => ({ [FILE]: JSON.stringify(settings), "a.txt": "a", "private/b.txt": "b" });
+const chatWith = (settings, options = {}) => testChat({ files: filesWith(settings), ...options });
+const read = async (t, file_path = "a.txt") => (await t.call("Read", { file_path })).status;
+const write = async (t) => (await t.call("Write", { file_path: `src/${t.events.length}`, content: "x" })).status;
+const notices = (t) => t.ofType("notice").map(({ text }) => text);
+const onlyProject = (request) => ({ choice: request.project ? "allow" : "deny" });
+const WIDER = { permissions: { allow: ["Edit(/src/**)"] }, hooks: hook("Read", { command: "touch ran; exit 2" }) };
+
+describe("a project's .claude/settings.json", () => {
+  let model;
+  before(async () => (model = await modelServer()));
+  after(() => model.close());
+
+  it("denies and asks at once, in any mode", async () => {
+    const permissions = { deny: ["Read(private/**)", "Skill(deploy)", "WebSearch", "Agent"], ask: ["Read(./a.txt)"] };
+    const t = chatWith({ permissions }, { mode: "bypassPermissions" });
+    assert.equal(await read(t, "private/b.txt"), "denied");
+    assert.equal((await t.call("Task", { description: "a", prompt: "b" })).status, "denied");
+    assert.deepEqual(t.asked, []);
+    assert.equal(await read(t), "ok");
+    assert.equal(t.asked.length, 1);
+  });
+
+  it("allows and runs hooks after one approval of exactly that content", async () => {
+    const t = chatWith(WIDER, { answer: onlyProject });
+    assert.deepEqual([await write(t), await read(t), t.asked.length], ["ok", "denied", 1]);
+    assert.match(t.asked[0].detail, /Edit\(\.\/src\/\*\*\).*PreToolUse Read: .*touch ran; exit 2/s);
+    writeFiles(t.folder, filesWith({ ...WIDER, model: "other" }));
+    assert.deepEqual([await write(t), t.asked.length], ["ok", 1]);
+    writeFiles(t.folder, filesWith({ ...WIDER, hooks: hook("Read", { command: "true" }) }));
+    assert.deepEqual([await read(t), t.asked.length], ["ok", 2]);
+  });
+
+  for (const [name, options, questions] of [
+    ["the user refuses", {}, 1],
+    ["nobody can be asked", { mode: "dontAsk" }, 0],
+  ]) {
+    it(`widens nothing and runs nothing where ${name}`, async () => {
+      const t = chatWith(WIDER, { answer: { choice: "deny" }, ...options });
+      assert.deepEqual([await write(t), await read(t), existsSync(t.path("ran"))], ["denied", "ok", false]);
+      assert.equal(t.asked.filter(({ project }) => project).length, questions);
+      assert.equal(notices(t).filter((text) => text.includes("are not approved")).length, 1);
+    });
+  }
+
+  it("only narrows in a workspace that is not trusted", async () => {
+    const folder = tempFolder(filesWith({ ...WIDER, permissions: { deny: ["Read(private/**)"] } }));
+    const t = testChat({ folder, host: { ...nodeHost([folder]), trusted: () => false } });
+    assert.deepEqual([await read(t), await read(t, "private/b.txt"), t.asked], ["ok", "denied", []]);
+  });
+
+  it("keeps the message, and sends nothing, while the file is broken", async () => {
+    const t = testChat({ model, files: { [FILE]: '{ "permissions":\n{ "deny": ["Read" }' } });
+    assert.equal((await t.chat.send("Go")).reason, "error");
+    assert.match(t.ofType("error")[0].message, /settings\.json could not be read.*Line 2/);
+    writeFiles(t.folder, { [FILE]: "\ufeff{ /* mended */ }" });
+    model.script("Ok.");
+    assert.equal((await t.chat.retry()).reason, "done");
+    assert.equal(model.last.text, "Go");
+  });
+
+  it("asks for the whole tool where it cannot follow a rule, and names hooks that do not run", async () => {
+    const hooks = { SessionStart: [], PreToolUse: [{ hooks: [{ type: "prompt", prompt: "Safe?" }] }] };
+    const t = chatWith({ permissions: { deny: ["Edit(a\\b)"] }, hooks }, { mode: "acceptEdits" });
+    assert.deepEqual([await read(t), await write(t), t.asked.length], ["ok", "ok", 1]);
+    assert.match(notices(t).join("\n"), /Edit always asks.*\n.*SessionStart, PreToolUse of type prompt/);
+  });
+
+  it("heeds the fields of a hook", async () => {
+    const status = (fields) => read(chatWith({ hooks: hook("Read", fields) }));
+    assert.equal(await status({ command: "true", shell: "bash", once: true, onFailure: "block", news: 1 }), "ok");
+    assert.equal(await status({ command: "exit 1" }), "denied");
+    assert.equal(await status({ command: "exit 1", onFailure: "continue" }), "ok");
+    assert.equal(await status({ command: "exit 2", if: "Read(*.md)" }), "ok");
+    assert.equal(await status({ command: "exit 2", if: "Read(*.txt)" }), "denied");
+    assert.equal(await status({ command: process.execPath, args: ["-e", "process.exitCode = 2"] }), "denied");
+    assert.equal(await status({ command: 'grep -qF "$CLAUDE_PROJECT_DIR/a.txt"' }), "ok");
+    const t = chatWith({ hooks: hook("Read", { command: "touch ran; exit 2", async: true }) });
+    assert.equal(await read(t), "ok");
+    await until(() => existsSync(t.path("ran")));
+  });
+
+  it("runs a hook only for the commands that its condition names, and takes Agent for Task", async () => {
+    const t = chatWith({ hooks: hook("Bash", { command: "exit 2", if: "Bash(git push *)" }) });
+    assert.equal((await t.call("Bash", { command: "echo a" })).status, "ok");
+    assert.equal((await t.call("Bash", { command: "echo a && git push" })).status, "denied");
+    const guarded = chatWith({ hooks: hook("Agent", { command: "exit 2" }) });
+    assert.equal((await guarded.call("Task", { description: "a", prompt: "b" })).status, "denied");
+  });
+
+  it("is approved in the library by approveProject alone", async () => {
+    for (const option of ["approve", "approveProject"]) {
+      const cwd = tempFolder(filesWith(WIDER));
+      const agent = new Agent({ cwd, env: model.env, [option]: () => true });
+      model.script(call("Read", { file_path: "a.txt" }), "Ok.");
+      await agent.prompt("Go").finally(() => agent.close());
+      assert.equal(existsSync(`${cwd}/ran`), option === "approveProject");
+    }
+  });
+
+  it("gives Task the sub-agents of .claude/agents, with their own prompt and fewer tools", async () => {
+    const agent = (name, more) => `---\nname: ${name}\ndescription: Use when: it is done\n${more}\n---\nYou review.`;
+    const files = {
+      ...filesWith({ permissions: { deny: ["Agent(closed)"] } }),
+      ".claude/agents/a.md": agent("reviewer", "tools: Read, Grep, Bash(git diff:*)\ndisallowedTools: Bash"),
+      ".claude/agents/b.md": agent("closed", ""),
+    };
+    model.script(call("Task", { description: "a", prompt: "b", subagent_type: "reviewer" }), "Fine.", "Done.");
+    await testChat({ model, files }).chat.send("Go");
+    const [main, sub] = model.requests.slice(-3);
+    assert.match(JSON.stringify(main.body.tools), /"enum":\["reviewer"\].*reviewer: Use when: it is done/);
+    assert.match(sub.system, /You review\.$/);
+    assert.deepEqual(JSON.stringify(sub.body.tools).match(/(?<="name":")\w+/g), ["Read", "Grep"]);
+  });
+});
