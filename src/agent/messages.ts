@@ -19,8 +19,11 @@ export function inContext(all: ChatEvent[]): ChatEvent[] {
 /** The model's view of a thread. Appending events only appends to it, until an epoch or a compaction. */
 export function toMessages(events: ChatEvent[], vision: boolean): Message[] {
   const epoch = events.findLast((event) => event.type === "epoch" || event.type === "compaction")?.id ?? 0;
-  const drops = events.filter((event) => event.type === "epoch").filter(({ dropImages }) => dropImages);
+  const epochs = events.filter((event) => event.type === "epoch");
+  const drops = epochs.filter(({ dropImages }) => dropImages);
   const imagesFrom = Math.max(0, ...drops.map(({ id, keepFrom = id }) => keepFrom));
+  const lastOfAnother = epochs.findLastIndex(({ origin }) => origin !== epochs.at(-1)?.origin);
+  const modelFrom = epochs[lastOfAnother + 1]?.id ?? 0;
   const messages: Message[] = [];
   let callIds: string[] = [];
   let results = new Map<string, ResultPart>();
@@ -35,8 +38,11 @@ export function toMessages(events: ChatEvent[], vision: boolean): Message[] {
 
   for (const event of inContext(events)) {
     const images = vision && event.id > imagesFrom;
+    const idOf = (id: string): string => (event.id > modelFrom ? id : plainId(id));
     if (event.type === "assistant") {
-      const content = replayable(event.content, event.id > epoch);
+      const content = replayable(event.content, event.id > epoch).map((block) =>
+        block.type === "tool_call" ? { ...block, id: idOf(block.id) } : block,
+      );
       if (content.length === 0) continue;
       endUserMessage();
       callIds = callsOf(content).map((call) => call.id);
@@ -47,7 +53,8 @@ export function toMessages(events: ChatEvent[], vision: boolean): Message[] {
       const isError = event.status !== "ok";
       const content = sendable(event.content, images && !isError);
       if (content.length === 0) content.push(textPart("(no output)"));
-      results.set(event.callId, { type: "tool_result", callId: event.callId, name: event.name, content, isError });
+      const callId = idOf(event.callId);
+      results.set(callId, { type: "tool_result", callId, name: event.name, content, isError });
     } else {
       parts.push(...sendable(userParts(event), images));
     }
@@ -94,6 +101,11 @@ function replayable(content: Block[], sameEpoch: boolean): Block[] {
   // Services reject a message that ends in thinking.
   while (blocks.at(-1)?.type === "thinking") blocks.pop();
   return blocks;
+}
+
+/** A model gets its own calls' ids back unchanged, and another model's in the form that every service takes. */
+function plainId(id: string): string {
+  return id.replace(/[^\w-]/g, "_").slice(-40);
 }
 
 function withoutOpaque({ opaque, ...block }: Block): Block {

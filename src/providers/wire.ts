@@ -100,11 +100,6 @@ export function resultText({ content, isError }: ResultPart): string {
   return (isError ? "Error: " : "") + (textOf(content) || "(an image)");
 }
 
-/** A call's id as Claude takes it, whichever model made the call. */
-export function plainId(id: string): string {
-  return id.replace(/[^\w-]/g, "_").slice(-64);
-}
-
 /** An ending that we do not know may be a failure, so the user is told of it. */
 export function unknownEnd(reason: string): string {
   return `The reply ended for a reason that is not known ("${brief(reason, 100)}"), and may be incomplete.`;

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { type Message, type ModelRequest, ProviderError } from "../../agent/provider";
 import type { ProviderConfig } from "../../providers";
 import { HttpError } from "../../providers/errors";
-import { type DraftCall, plainId, resultText, type Wire, type WireEvent } from "../../providers/wire";
+import { type DraftCall, resultText, type Wire, type WireEvent } from "../../providers/wire";
 import { abortable, messageOf } from "../../util";
 
 const { Assistant, User } = vscode.LanguageModelChatMessageRole;
@@ -97,12 +97,10 @@ function partsOf(part: Message["content"][number]): vscode.LanguageModelInputPar
     case "image":
       return [vscode.LanguageModelDataPart.image(Buffer.from(part.data, "base64"), part.mediaType)];
     case "tool_call":
-      return [new vscode.LanguageModelToolCallPart(plainId(part.id), part.name, part.input)];
+      return [new vscode.LanguageModelToolCallPart(part.id, part.name, part.input)];
     case "tool_result":
       return [
-        new vscode.LanguageModelToolResultPart(plainId(part.callId), [
-          new vscode.LanguageModelTextPart(resultText(part)),
-        ]),
+        new vscode.LanguageModelToolResultPart(part.callId, [new vscode.LanguageModelTextPart(resultText(part))]),
       ];
     case "thinking":
       return [];

@@ -5,7 +5,7 @@ import { isRecord } from "../../util";
 import { EFFORTS, type ProviderConfig } from "../config";
 import { fetchFor, rootOf, timeoutOf } from "../http";
 import type { DraftBlock, Facts, ModelEntry, PartialReply, Quirk, Wire, WireEvent } from "../wire";
-import { effortOf, plainId, poster, unknownEnd, unlessMissing, without } from "../wire";
+import { effortOf, poster, unknownEnd, unlessMissing, without } from "../wire";
 import { describeIfOllama } from "./ollama";
 
 type Params = Anthropic.MessageCreateParamsStreaming;
@@ -150,7 +150,7 @@ function messageOf(message: Message): Anthropic.MessageParam {
     part.type === "tool_result"
       ? {
           type: part.type,
-          tool_use_id: plainId(part.callId),
+          tool_use_id: part.callId,
           content: part.content.map(partOf),
           is_error: part.isError,
         }
@@ -168,8 +168,7 @@ function partOf(part: Part): Anthropic.TextBlockParam | Anthropic.ImageBlockPara
 type AssistantBlock = Exclude<Anthropic.AssistantMessageParam["content"], string>[number];
 
 function blockOf(block: Block): AssistantBlock[] {
-  if (block.type === "tool_call")
-    return [{ type: "tool_use", id: plainId(block.id), name: block.name, input: block.input }];
+  if (block.type === "tool_call") return [{ type: "tool_use", id: block.id, name: block.name, input: block.input }];
   if (block.type === "text") return block.text.trim() ? [{ type: "text", text: block.text }] : [];
   if (!isRecord(block.opaque)) return [];
   const { signature, whole } = block.opaque;

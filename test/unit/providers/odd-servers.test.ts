@@ -107,16 +107,18 @@ describe("servers that depart from the usual", () => {
     assert.match(ofType("notice")[0].text, /"tired".*may be incomplete/);
   });
 
-  it("sends a numbered call id back unchanged, numbers a repeated one on, and makes both fit for Claude", async () => {
+  it("sends a numbered call id back unchanged, numbers a repeated one on, and makes both fit for another model", async () => {
     let backend = nativeBackend(providerFor(model, "chat"));
     const { chat } = testChat({ files, backend: () => backend });
     const ids = () => model.last.messages.flatMap(({ results }) => results.map(({ id }) => id));
-    model.script(read("a.txt", "functions.Read:0"), read("a.txt", "functions.Read:0"), "Done.", "Yes.");
+    model.script(read("a.txt", "functions.Read:0"), read("a.txt", "functions.Read:0"), "Done.", "Yes.", "Yes.");
     await chat.send("Read");
     assert.deepEqual(ids(), ["functions.Read:0", "functions.Read:1"]);
-    backend = nativeBackend(providerFor(model, "anthropic"));
-    await chat.send("Sure?");
-    assert.deepEqual(ids(), ["functions_Read_0", "functions_Read_1"]);
+    for (const format of ["chat", "anthropic"]) {
+      backend = nativeBackend(providerFor(model, format, { model: "claude" }));
+      await chat.send("Sure?");
+      assert.deepEqual(ids(), ["functions_Read_0", "functions_Read_1"]);
+    }
   });
 
   it("asks again when a call is left in the reasoning, and does not run it", async () => {
