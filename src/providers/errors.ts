@@ -49,6 +49,7 @@ const BY_CODE: Patterns = [
   ["wrongKey", /authentication_error|invalid_api_key|api_key_invalid/],
   ["overflow", /context_length_exceeded|exceed_context_size_error/],
   ["badCall", /tool_use_failed/],
+  ["model", /deploymentnotfound/],
 ];
 
 const BY_STATUS: Record<number, Cause> = {

@@ -63,9 +63,16 @@ export async function* relay(
 
 /** Half of a surrogate pair, left anywhere by a cut, a file or a model, makes some services refuse the whole request. */
 function wellFormed<T>(value: T): T {
+  if (isWellFormed(value)) return value;
   if (typeof value === "string") return value.toWellFormed() as T;
   if (Array.isArray(value)) return value.map(wellFormed) as T;
   return isRecord(value) ? (Object.fromEntries(wellFormed(Object.entries(value))) as T) : value;
+}
+
+function isWellFormed(value: unknown): boolean {
+  if (typeof value === "string") return value.isWellFormed();
+  if (Array.isArray(value)) return value.every(isWellFormed);
+  return !isRecord(value) || Object.keys(value).every((key) => key.isWellFormed() && isWellFormed(value[key]));
 }
 
 /** Local servers do not say when the window was full, but their counts show it. */

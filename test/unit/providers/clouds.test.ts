@@ -46,6 +46,14 @@ describe("clouds and gateways", () => {
     });
   }
 
+  it("takes a missing deployment for a missing model, and not for a wrong address", async () => {
+    server.script({
+      error: { status: 404, body: { error: { code: "DeploymentNotFound", message: "It does not exist" } } },
+    });
+    const azure = providerFor(server, "responses", { provider: "azure", baseUrl: `${server.url}/v1` });
+    await assert.rejects(ask(azure), { kind: "model" });
+  });
+
   it("gives a cloud's key variable only to that cloud", () => {
     const keyAt = (baseUrl) => resolveProvider({ provider: "azure", baseUrl }, { AZURE_OPENAI_API_KEY: apiKey }).apiKey;
     assert.equal(keyAt("https://mine.openai.azure.com"), apiKey);
