@@ -70,7 +70,7 @@ export async function answer(chat: Chat, id: string, given: Answer): Promise<voi
   const { main } = chat.transcript;
   main.append({
     type: "note",
-    text: `Your interrupted ${request.kind} is now answered. ${recordAnswer(main, request, whole)}`,
+    text: `Your interrupted ${request.kind} is now answered. ${recordAnswer(main, request, whole, chat.settings.permissionMode)}`,
   });
   void chat.retry();
 }

@@ -7,6 +7,7 @@ import { undoList } from "../view/undo-list";
 import { paint, type Screen, type Style } from "./screen";
 
 const ALWAYS = /^a(lways)?$/i;
+const PREFIX = /^p(refix)?$/i;
 const DIFF_MS = 1000;
 const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
 
@@ -34,7 +35,16 @@ export async function askRequest(screen: Screen, ask: Ask, request: Request): Pr
     for (const proposal of request.proposals) screen.lines(process.stderr, diff(proposal));
   }
   if (always) screen.say(always);
-  let typed = await ask(`Allow? [y]es, ${always ? "[a]lways, " : ""}[N]o, or say why not: `);
+  const prefix = request.kind === "approval" ? request.prefix : undefined;
+  let typed = await ask(
+    `Allow? [y]es, ${always ? "[a]lways, " : ""}${prefix ? "[p]refix, " : ""}[N]o, or say why not: `,
+  );
+  if (prefix && PREFIX.test(typed)) {
+    const patterns: string[] = [];
+    for (const offer of prefix.split("\n"))
+      patterns.push((await ask(`Always allow (Enter for ${offer}): `)).trim() || offer);
+    return { choice: "always", prefix: patterns.join("\n") };
+  }
   while (!always && ALWAYS.test(typed)) typed = await ask("This can only be allowed once. [y]es or [N]o: ");
   if (isYes(typed)) return { choice: "allow" };
   if (ALWAYS.test(typed)) return { choice: "always" };

@@ -1,8 +1,18 @@
 import type { Thread } from "../agent/transcript";
+import type { Mode } from "../permissions/policy";
 import type { Answer, PlanReview, Question } from "../ports/user";
 
-/** Keeps what the user has said to a question or a plan, carries out an approval, and words it for the model. */
-export function recordAnswer(thread: Thread, request: Question | PlanReview, answer: Answer, callId?: string): string {
+/**
+ * Keeps what the user has said to a question or a plan, carries out an approval, and words it for the model.
+ * `usual` is the mode of a chat in which none was chosen.
+ */
+export function recordAnswer(
+  thread: Thread,
+  request: Question | PlanReview,
+  answer: Answer,
+  usual: Mode,
+  callId?: string,
+): string {
   const { choice, text } = answer;
   const accepted = choice !== "deny";
   const asked = request.kind === "plan" ? (answer.plan ?? request.plan) : request.question;
@@ -14,6 +24,9 @@ export function recordAnswer(thread: Thread, request: Question | PlanReview, ans
   }
   const version = edited ? `\n\nThe user has edited the plan. This version replaces yours:\n\n${asked}` : "";
   if (!accepted) return `The plan is not approved. ${text ?? "Ask the user what should change."}${version}`;
-  thread.append({ type: "mode", mode: choice === "always" ? "acceptEdits" : "default" });
+  const modes = thread.events.flatMap((event) => (event.type === "mode" ? [event.mode] : []));
+  const earlier = modes.findLast((mode) => mode !== "plan") ?? usual;
+  const chosen = choice === "always" ? "acceptEdits" : "default";
+  thread.append({ type: "mode", mode: earlier === "auto" ? earlier : chosen });
   return `The user approved the plan. Carry it out.${text ? `\n\nThe user adds: ${text}` : ""}${version}`;
 }

@@ -13,7 +13,8 @@ export const askUserTool = tool({
     effects: [],
     async run() {
       const request = { kind: "question", question, choices } as const;
-      return recordAnswer(turn.thread, request, await turn.ask(request, signal), callId);
+      const answer = await turn.ask(request, signal);
+      return recordAnswer(turn.thread, request, answer, turn.settings().permissionMode, callId);
     },
   }),
 });

@@ -17,7 +17,7 @@ export const planTool = tool({
       async run() {
         const request = { kind: "plan", plan } as const;
         const answer = await turn.ask(request, signal);
-        const outcome = recordAnswer(turn.thread, request, answer, callId);
+        const outcome = recordAnswer(turn.thread, request, answer, turn.settings().permissionMode, callId);
         if (answer.choice === "deny") throw new Denied(outcome);
         return outcome;
       },

@@ -46,13 +46,12 @@ export function dialogFor(
   request: Approval,
   limits: DialogLimits,
 ): { message: string; detail: string; offersAllow: boolean } {
-  const { reason, always, proposals } = request;
+  const { reason, always } = request;
   const { files, detail } = whatIsAsked(request);
-  const exact = forDialog(files.length > 0 ? changedLines(request) : detail, limits);
-  // An ordinary edit stays under review, but one of a protected file can take effect at once.
-  const names = proposals.length > 0 && always ? forDialog(files.join("\n"), limits) : undefined;
-  const shown = exact ?? (names && `${names}\n\nChoose Review to see the changes.`);
+  const shown = forDialog(files.length > 0 ? changedLines(request) : detail, limits);
+  const names = forDialog(files.join("\n"), limits);
   const paragraphs = [
+    shown === undefined && names,
     shown ?? "This is too long to show here exactly. Choose Review to read all of it.",
     visible(reason),
     shown && always && visible(always),

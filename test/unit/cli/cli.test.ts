@@ -367,6 +367,16 @@ describe("the terminal front", () => {
       assert.equal(pidsIn(pids).length, 2);
     });
 
+    it("remembers a prefix as the user has edited it", async () => {
+      model.script(call("Bash", { command: "touch made-a" }), call("Bash", { command: "touch made-b" }), "Both");
+      const { ended, once } = terminal(["Go"], "dumb");
+      await once("[p]refix", "p\r");
+      await once("Enter for touch *", "touch made-*\r");
+      await once("Both", "exit\r");
+      await ended;
+      assert.deepEqual([read("made-a"), read("made-b")], ["", ""]);
+    });
+
     it("asks for a server's secret without showing it", async () => {
       const own = { ...oddServer(), env: { TOKEN: ["$", "{input:token}"].join("") } };
       writeFiles(cwd, { "own.json": JSON.stringify({ servers: { own } }) });

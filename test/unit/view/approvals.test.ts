@@ -14,13 +14,11 @@ describe("the text of a dialog", () => {
     );
   });
 
-  it("has the lines of a short edit, and offers Allow for a long one only if it is ordinary", () => {
+  it("has the lines of a short edit, and only the names, without Allow, for a long one", () => {
     const edit = (after) => [{ place: { label: "a.txt" }, before: "one\n-- two\n", after }];
     assert.equal(dialog({ proposals: edit("one\n++ 2\n") }).detail, "a.txt\n− -- two\n+ ++ 2");
-    const proposals = edit("line\n".repeat(40));
-    assert.deepEqual(
-      [dialog({ proposals, always: "Yes." }).offersAllow, dialog({ proposals }).offersAllow],
-      [true, false],
-    );
+    const long = dialog({ proposals: edit("line\n".repeat(40)), always: "Yes." });
+    assert.equal(long.offersAllow, false);
+    assert.match(long.detail, /^a\.txt\n\nThis is too long/);
   });
 });
