@@ -1,6 +1,6 @@
 import type { Changes } from "../changes/changes";
 import type { Hooks } from "../hooks/events";
-import type { Confinement, Effect, Policy } from "../permissions/policy";
+import type { Confinement, Effect, Mode, Policy } from "../permissions/policy";
 import type { Place } from "../ports/files";
 import type { Answer, CallKind, Proposal, Request } from "../ports/user";
 import type { Jobs } from "../workspace/jobs";
@@ -20,6 +20,7 @@ export interface RunSettings {
   maxCostUsd: number;
   allowedTools: string[];
   disallowedTools: string[];
+  permissionMode: Mode;
   sandbox: SandboxSettings;
 }
 

@@ -67,11 +67,15 @@ export function scriptIndex(words: string[]): number {
   return flag < 0 ? -1 : words.findIndex((word, index) => index > flag && !word.startsWith("-"));
 }
 
+export function riskyOptions(words: string[]): RegExp[] {
+  const start = `${programOf(words[0])} ${words[1]} `;
+  return RISKY_OPTIONS.filter(([command]) => command.test(start)).map(([, option]) => option);
+}
+
 /** How many words an allow rule must spell out before its wildcard, so that it names all that would run. */
 export function wordsToSpell(words: string[]): number {
   const program = programOf(words[0]);
-  const start = `${program} ${words[1]} `;
-  const options = RISKY_OPTIONS.filter(([command]) => command.test(start)).map(([, option]) => option);
+  const options = riskyOptions(words);
   const risky = (word: string): boolean => options.some((option) => option.test(word) || word.includes(UNKNOWN));
   if (words.some(risky) || (SHELLS.has(program) && scriptIndex(words) > 0)) return words.length;
   if (!WRAPPERS.has(program)) return 0;

@@ -1,5 +1,5 @@
 /** Which commands only read. Words are as the program receives them, and where operands lead is judged separately. */
-import { names, UNKNOWN, withoutPreamble } from "./programs";
+import { names, riskyOptions, UNKNOWN, withoutPreamble } from "./programs";
 
 const PROGRAMS = names(`ls cd pwd cat tac nl head tail wc grep egrep fgrep rg fd find tree stat file du df diff cmp comm
   sort uniq cut tr paste column fold rev seq sed awk jq yq strings od xxd hexdump base64 md5sum sha1sum sha256sum shasum
@@ -19,20 +19,14 @@ const QUERIES = [
   /^(npm (ls|list|explain)|(pip3?|python3? -m pip) (list|show|freeze)|command -v)( |$)|^npm run$/,
 ];
 
-/** Arguments with which a program that reads would write, or run another. */
+/** Arguments with which a program that reads would write, or run another, where they differ from its risky options. */
 const NOT_READING: Record<string, RegExp> = {
   sed: /^(-[a-zA-Z]*[if]|--(in|file))|(^|[;{\d$/]\s*)[gpI]*([wWrR] |e\b)/,
   awk: /system|getline|^-[fi]|\bprintf?\b[^;}]*[>|]/,
   yq: /^(-[a-z]*i|--in)/,
-  sort: /^(--o|--co|-[a-zA-Z]*o)/,
   tree: /^-[a-zA-Z]*o/,
   find: /^-(delete|fprint|fls|ok)/,
-  fd: /^(--exec|-[a-z]*x)/i,
-  rg: /^--(pre|hostname-bin)(=|$)/,
   git: /^(--(output|ext-diff|open)|-O)/,
-  printf: /^-v/,
-  test: /^-v/,
-  "[": /^-v/,
 };
 
 /** For a command that the sandbox will keep from writing, so a mistake here only makes it fail. */
@@ -43,7 +37,8 @@ export function onlyReads(words: string[]): boolean {
     const start = args.findIndex((arg, at) => !arg.startsWith("-") && !/^-[InPLd]$/.test(args[at - 1] ?? ""));
     return start < 0 || onlyReads(withoutPreamble(args.slice(start)));
   }
-  if (Object.hasOwn(NOT_READING, program) && args.some((arg) => NOT_READING[program]?.test(arg))) return false;
+  const writing = Object.hasOwn(NOT_READING, program) ? [NOT_READING[program]] : riskyOptions(words);
+  if (args.some((arg) => writing.some((option) => option?.test(arg)))) return false;
   if (program === "find")
     return args.every((arg, at) => !arg.startsWith("-exec") || onlyReads(args.slice(at + 1, at + 9)));
   if (TOOLCHAINS.test(program) && isVersion(program, args)) return true;

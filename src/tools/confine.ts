@@ -163,6 +163,8 @@ async function reviewAdded(
       paths.filter((path) => !aside.has(path)),
       context,
     );
+    // They may be the user's own, and after Stop nobody has seen a question.
+    context.turn.thread.append({ type: "notice", text: `The sandbox has added .blocked to ${paths.join(", ")}.` });
     return [`The command may not make ${paths.join(", ")}. The sandbox has added .blocked to the name.`];
   }
 }

@@ -7,6 +7,7 @@ import { call, modelServer } from "../support/model-server";
 import { isAlive, pidsIn, TREE } from "../support/processes";
 import { until } from "../support/until";
 
+const SANDBOXED = process.platform !== "win32";
 const SLOW = "echo live; until [ -e go ]; do sleep 0.05; done";
 
 describe("commands and permissions in the editor", () => {
@@ -58,7 +59,6 @@ describe("commands and permissions in the editor", () => {
       files: { ".vscode/settings.json": JSON.stringify(workspaceSettings), "f.txt": "v=1\n", "pkg/a": "" },
       env: { ...model.env, DROPPED: "set" },
       settings: {
-        "askAgent.sandbox.enabled": false,
         "askAgent.permissions.allow": ["Bash(echo *)", "Bash(true *)", `Bash(${SLOW})`],
         "askAgent.permissions.deny": ["Bash(true mine *)"],
         "terminal.integrated.gpuAcceleration": "off",
@@ -92,14 +92,15 @@ describe("commands and permissions in the editor", () => {
 
   it("stores the rule that Always Allow shows, outside the repository, until the user removes it", async () => {
     const before = editor.read(".vscode/settings.json");
-    assert.match((await answering("Always Allow", "touch kept")).dialog, /Bash\(touch kept\)/);
+    const { dialog } = await answering("Always Allow", "touch kept");
+    assert.match(dialog, SANDBOXED ? /all commands run in the sandbox/ : /Bash\(touch kept\)/);
     assert.equal(await run("touch kept"), "(no output)");
     assert.equal(editor.read(".vscode/settings.json"), before);
 
     await editor.runCommand("Ask Agent: Manage Permission Rules");
     await editor.quickInput.getByText("Bash(true theirs *)").waitFor();
     await editor.screenshot("commands-rules");
-    await editor.pick("Bash(touch kept)");
+    await editor.pick(SANDBOXED ? "Sandbox" : "Bash(touch kept)");
     await editor.quickInput.getByPlaceholder("Always Allow has added no rules here").press("Escape");
     assert.match((await answering("Deny", "touch kept")).text, /The user denied/);
   });

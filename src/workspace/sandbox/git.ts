@@ -1,7 +1,7 @@
 import { constants, mkdirSync } from "node:fs";
-import { copyFile, mkdir, rm } from "node:fs/promises";
+import { appendFile, copyFile, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { pacer } from "../../util";
+import { oneAtATime, pacer } from "../../util";
 import { quoteForShell } from "../program";
 import { entriesOf, realPathOf, statOf, textOf } from "./disk";
 import { ifKilled } from "./mending";
@@ -73,10 +73,17 @@ export class History {
   /** The time that each file had when it was copied. */
   private readonly copied = new Map<string, number>();
   private commandsAtWork = 0;
+  /** Sub-agents and jobs share the copies. */
+  private readonly inTurn = oneAtATime();
 
   constructor(private readonly folder: string) {}
 
-  async keep({ own, common }: Repository): Promise<Repair> {
+  async keep(repository: Repository): Promise<Repair> {
+    const repair = await this.inTurn(() => this.prepare(repository));
+    return (ended) => this.inTurn(() => repair(ended));
+  }
+
+  private async prepare({ own, common }: Repository): Promise<Repair> {
     const objects = entriesOf(join(common, "objects"))
       .filter(({ name }) => /^[\da-f]{2}$/.test(name))
       .flatMap(({ name }) => filesBelow(join(common, "objects", name)))
@@ -115,7 +122,13 @@ export class History {
         if (this.isDamaged(path)) lost.add(path);
         await pace();
       }
+      const entries = textOf(reflog).split(/(?<=\n)/);
       for (const path of lost) await this.restore(path);
+      if (lost.has(reflog) && isPlainFile(reflog)) {
+        // The command, or the user beside a job, may have committed since.
+        const restored = textOf(reflog);
+        await appendFile(reflog, entries.filter((entry) => !restored.includes(entry)).join(""));
+      }
 
       const now = refsIn(common);
       const deleted = [...refs].filter(([name]) => /^refs\/(heads|tags)\//.test(name) && !now.has(name));

@@ -32,6 +32,8 @@ export interface Plan extends Layout {
   repositories: Repository[];
   /** What the survey found in the folders that it may write. */
   restricted: Map<string, Access>;
+  /** The secret files that the chat's commands have made, which stay theirs if this one changes them. */
+  ownSecrets: string[];
 }
 
 /** Turns the policies of a chat's commands into lists of paths. */
@@ -53,7 +55,16 @@ export class Planner {
     const inside = [...policy.roots, ...policy.named.filter((path) => tops.some((top) => isWithin(path, top)))];
     const repositories = new Map(inside.flatMap((path) => repositoryOf(path) ?? []).map((it) => [it.own, it]));
     const shown = [...tops, ...policy.readable, ...[...repositories.values()].flatMap((it) => [it.top, it.common])];
-    const plan: Plan = { writable, shown, locked: [], hidden: [], replaced: new Map(), repositories: [], restricted };
+    const plan: Plan = {
+      writable,
+      shown,
+      locked: [],
+      hidden: [],
+      replaced: new Map(),
+      repositories: [],
+      restricted,
+      ownSecrets: [],
+    };
 
     const projects = [...policy.roots, ...[...repositories.values()].map(({ top }) => top)];
     const found = new Map([
@@ -85,7 +96,7 @@ export class Planner {
   async review(before: Plan, policy: SandboxPolicy, command: string, jobsGoOn: boolean): Promise<string[]> {
     const now = await this.survey.below(topsOf(policy), policy);
     const added = [...now.keys()].filter((path) => !before.restricted.has(path));
-    for (const path of added) {
+    for (const path of [...added, ...before.ownSecrets]) {
       // The user may have made a secret file meanwhile, but hardly one that the command names.
       const hash = now.get(path) === "secret" && command.includes(basename(path)) && blobHash(path);
       if (hash) this.own.add(hash);
@@ -101,7 +112,8 @@ export class Planner {
   private async secretsAround(projects: string[], policy: SandboxPolicy): Promise<[string, Access][]> {
     const home = homedir();
     const parents = [...new Set(projects.map((path) => dirname(path)))].filter((path) => path !== "/");
-    const neighbours = parents
+    // Each hidden file costs a mount, and the gate lets no reading command lead out of the workspace unasked.
+    const neighbours = (policy.readOnly ? [] : parents)
       // macOS asks the user before a program looks into Desktop or Documents.
       .filter((path) => isWithin(path, home) && (path !== home || process.platform === "linux"))
       .flatMap((folder) => this.survey.list(folder, policy).folders.map(([path]) => path))
@@ -128,6 +140,7 @@ export class Planner {
       else plan.replaced.set(path, harmless);
     } else if (access === "secret" && this.isKnown(path)) {
       if (policy.protects(name)) plan.locked.push(path);
+      else if (this.own.size > 0 && this.own.has(blobHash(path) ?? "")) plan.ownSecrets.push(name);
     } else {
       hide(path, policy, plan);
     }

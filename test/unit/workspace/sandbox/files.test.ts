@@ -98,6 +98,12 @@ describe("the sandbox's files and processes", () => {
     assert.equal(made.read(".npmrc"), npmrc);
   });
 
+  it("keeps showing a secret file of its own that it has added to", async () => {
+    const made = chat();
+    for (const command of ["echo A=1 > .env", "echo B=2 >> .env"]) await made.sh(command);
+    assert.equal((await script(made, "cat .env")).text, "A=1\nB=2\n");
+  });
+
   it("asks for just the blocked file when the command comes again", async () => {
     const made = chat({ files: { ".env": "A=1\n", "b.env": "B=2\n" }, answer: { choice: "always" } });
     assert.match((await script(made, "cat .env")).text, /from reading .*\.env\. .*run the very same command again/);

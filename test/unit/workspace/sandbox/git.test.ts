@@ -106,6 +106,25 @@ describe("git in the sandbox", () => {
     await until(() => git(folder, "branch") === "* main");
   });
 
+  it("lets two sub-agents use git at once", async () => {
+    const model = await modelServer();
+    const tasks = ["one", "two"].map((tag) => ({ name: "Task", input: { description: tag, prompt: `Tag ${tag}` } }));
+    model.always(({ results, text }) => {
+      const tag = /Tag (one|two)/.exec(text)?.[1];
+      if (results.length > 0) return "Done.";
+      return tag ? call("Bash", { command: `git tag ${tag}` }) : { calls: tasks };
+    });
+    const made = chat({ folder: repository(), model });
+    await made.chat.send("Go").finally(() => model.close());
+    assert.equal(git(made.folder, "tag"), "one\ntwo");
+  });
+
+  it("keeps what has been added to the reflog when it puts the rest back", async () => {
+    const made = chat({ folder: repository() });
+    await made.sh("git reflog expire --expire=now --all; git commit -q --allow-empty -m three");
+    assert.match(git(made.folder, "reflog"), /three\n.*two\n.*one$/);
+  });
+
   it("keeps hooks and config as they are", async () => {
     const run =
       "git config core.pager x; echo x > .git/hooks/pre-commit; mv .git/hooks .git/h; echo ../x > .git/commondir";
