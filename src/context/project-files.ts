@@ -1,15 +1,17 @@
 import { homedir } from "node:os";
 import { posix } from "node:path";
 import { openDocument } from "../files/document";
-import { fileUri, locate, uriBelow } from "../files/paths";
+import { fileUri, locate, placeBelow, uriBelow } from "../files/paths";
 import { isSecret } from "../permissions/paths";
 import type { Host } from "../ports";
-import type { Files, Place } from "../ports/files";
+import type { FileStat, Files, Place } from "../ports/files";
 import { messageOf } from "../util";
 import { CONVENTIONS, type Convention, type Kind, type Level } from "./conventions";
 
 const MAX_FILES = 200;
 const MAX_FILE_BYTES = 2 ** 20;
+/** The coarsest clock of a file system. A younger file could change again and keep its time. */
+const SETTLED_MS = 2000;
 
 /** A folder in which the conventions are looked for. */
 export interface Source {
@@ -27,10 +29,18 @@ export interface ProjectFile {
   convention: Convention;
 }
 
+/** A file in a convention's folder. A link has no `place`, since it may lead anywhere. */
+interface Listed {
+  path: string;
+  place?: Place;
+}
+
 /** Finds and reads the files that the conventions name. Nothing else opens them, so none escapes the checks. */
 export class ProjectFiles {
   readonly files: Files;
   private readonly problems = new Set<string>();
+  /** By real path. They are needed for every message, and the editor is slow to read many files. */
+  private readonly texts = new Map<string, { stamp: string; text: string }>();
 
   constructor(
     private readonly host: Host,
@@ -75,14 +85,16 @@ export class ProjectFiles {
   }
 
   /** Undefined where there is no such file, or it is left out, which the user is then told. */
-  async read(uri: string, reach: string | undefined): Promise<Pick<ProjectFile, "place" | "text"> | undefined> {
+  async read(
+    uri: string,
+    reach: string | undefined,
+    known?: Place,
+  ): Promise<Pick<ProjectFile, "place" | "text"> | undefined> {
     try {
       const stat = await this.files.stat(uri);
       if (stat?.kind !== "file") return undefined;
-      const place = await this.admit(uri, reach);
-      if (stat.size > MAX_FILE_BYTES) throw new Error("It is larger than 1 MB.");
-      const { text } = await openDocument(this.files, place);
-      return { place, text: text.replaceAll("\r\n", "\n").trim() };
+      const place = this.admit(known ?? (await locate(this.files, uri)), reach);
+      return { place, text: await this.textOf(place, stat) };
     } catch (error) {
       return this.leaveOut(uri, error);
     }
@@ -99,42 +111,54 @@ export class ProjectFiles {
     return problems;
   }
 
+  private async textOf(place: Place, { size, mtime }: FileStat): Promise<string> {
+    if (size > MAX_FILE_BYTES) throw new Error("It is larger than 1 MB.");
+    const settled = Date.now() - mtime > SETTLED_MS && this.files.unsaved(place.uri) === undefined;
+    const stamp = `${size} ${mtime}`;
+    const kept = this.texts.get(place.real);
+    if (settled && kept?.stamp === stamp) return kept.text;
+    const text = (await openDocument(this.files, place)).text.replaceAll("\r\n", "\n").trim();
+    if (settled) this.texts.set(place.real, { stamp, text });
+    return text;
+  }
+
   private async findBy(convention: Convention, { uri, reach }: Source): Promise<ProjectFile[]> {
     const top = uriBelow(uri, convention.path);
     const { files: pattern, depth = 0 } = convention;
-    const paths = pattern ? (await this.walk(top, depth, reach, new Set())).filter((path) => pattern.test(path)) : [""];
+    const all: Listed[] = pattern ? await this.walk(top, depth, reach, new Set()) : [{ path: "" }];
+    const paths = all.filter(({ path }) => pattern?.test(path) ?? true);
     if (paths.length > MAX_FILES) this.report(`Only the first ${MAX_FILES} files in ${convention.path} are read.`);
-    const found = paths.slice(0, MAX_FILES).map(async (path): Promise<ProjectFile[]> => {
-      const file = await this.read(uriBelow(top, path), reach);
+    const found = paths.slice(0, MAX_FILES).map(async ({ path, place }): Promise<ProjectFile[]> => {
+      const file = await this.read(uriBelow(top, path), reach, place);
       const name = (pattern?.exec(path)?.[1] ?? "").replaceAll("/", ":").replace(/\s/g, "-");
       return file?.text ? [{ ...file, name, convention }] : [];
     });
     return (await Promise.all(found)).flat();
   }
 
-  /** The paths of a folder's files. `walked` holds real paths, since links can lead in a circle. */
-  private async walk(uri: string, depth: number, reach: string | undefined, walked: Set<string>): Promise<string[]> {
+  /** `walked` holds real paths, since links can lead in a circle. */
+  private async walk(uri: string, depth: number, reach: string | undefined, walked: Set<string>): Promise<Listed[]> {
     try {
       if ((await this.files.stat(uri))?.kind !== "folder") return [];
-      const { real } = await this.admit(uri, reach);
-      if (walked.has(real)) return [];
-      walked.add(real);
-      const paths: string[] = [];
-      for (const { name, kind } of (await this.files.list(uri)).toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
-        if (kind !== "folder") paths.push(name);
+      const folder = this.admit(await locate(this.files, uri), reach);
+      if (walked.has(folder.real)) return [];
+      walked.add(folder.real);
+      const listed: Listed[] = [];
+      const entries = (await this.files.list(uri)).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+      for (const { name, kind, link } of entries) {
+        if (kind !== "folder") listed.push({ path: name, place: link ? undefined : placeBelow(folder, name) });
         if (kind !== "folder" || depth === 0) continue;
         const inner = await this.walk(uriBelow(uri, name), depth - 1, reach, walked);
-        paths.push(...inner.map((path) => `${name}/${path}`));
+        listed.push(...inner.map(({ path, place }) => ({ path: `${name}/${path}`, place })));
       }
-      return paths;
+      return listed;
     } catch (error) {
       return (await this.leaveOut(uri, error)) ?? [];
     }
   }
 
   /** Throws unless it may go into a prompt. A link or an import could otherwise put any file there. */
-  private async admit(uri: string, reach: string | undefined): Promise<Place> {
-    const place = await locate(this.files, uri);
+  private admit(place: Place, reach: string | undefined): Place {
     if (isSecret(place) || /(^|\/)\.git\//i.test(place.relative ?? place.real)) throw new Error("It may hold secrets.");
     const reached = reach !== undefined && place.real.startsWith(reach);
     const relative = place.relative ?? (reached ? place.real.slice(reach.length).replace(/^\//, "") : undefined);

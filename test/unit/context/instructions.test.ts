@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { rmSync, symlinkSync } from "node:fs";
+import { rmSync, symlinkSync, utimesSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { testChat } from "../../support/chat";
@@ -63,6 +63,21 @@ describe("the instructions that projects have for other tools", () => {
     } finally {
       await model.close();
     }
+  });
+
+  it("sends a file that is long unchanged again when it changes, and judges it again", async () => {
+    const t = testChat({ files: { ".claude/rules/a.md": "MARK-old", ".env": "MARK-env" } });
+    const file = t.path(".claude/rules/a.md");
+    utimesSync(file, 1, 1);
+    await t.calls();
+    writeFiles(t.folder, { ".claude/rules/a.md": "MARK-new" });
+    utimesSync(file, 2, 2);
+    await t.calls();
+    rmSync(file);
+    symlinkSync(t.path(".env"), file);
+    await t.calls();
+    assert.deepEqual(marks(t), ["MARK-old", "MARK-new"]);
+    assert.match(notices(t).at(-1), /a\.md could not be read.*secrets/);
   });
 
   it("looks above a folder only within a repository", async () => {
