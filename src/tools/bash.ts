@@ -81,7 +81,8 @@ export const bashTool = tool({
         }
         const confined = confinement === "none" ? undefined : await confineCall(effect, folder, confinement, context);
         const { project, note } = use?.under(confinement) ?? {};
-        const output = await execute({ command, cwd: folder.real, project }, options, where, context, confined);
+        const running = execute({ command, cwd: folder.real, project }, options, where, context, confined);
+        const output = await running.finally(confined?.release);
         return note ? { ...output, content: `${output.content}\n[${note}]` } : output;
       },
     };

@@ -23,6 +23,8 @@ export interface ConfinedCall {
   confine: Confine;
   /** For when the call stops waiting for the job. Undoes what the job may not do, and says so. */
   settle(job: Job): Promise<string[]>;
+  /** For the end of the call, also of one whose command could not start. */
+  release(): void;
 }
 
 /** Whether there is a sandbox. In Auto, which counts on one, the user is told once why there is none. */
@@ -55,6 +57,7 @@ export async function confineCall(
       confined = await sandbox.confine(plain, policy);
       return confined.launch;
     },
+    release: () => confined?.reviewed(),
     async settle(job) {
       if (!confined) return [];
       const { plan, repair, added, reviewed } = confined;
