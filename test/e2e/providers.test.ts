@@ -187,8 +187,9 @@ describe("setting up a provider in the editor", () => {
     await scripted([limited, read, { error: "Message exceeds token limit." }, { text: "Notes" }, { text: "A dot." }]);
     await editor.send("Look at dot.png");
     await shows("A dot.");
-    const last = (await scripted()).requests.at(-1).parts;
-    assert.match(last.join(), /summary of the chat so far.*result c2 .*image\/png/s);
+    const [tooLong, , shorter] = (await scripted()).requests.slice(-3).map(({ parts }) => parts.join());
+    assert.match(tooLong, /result c2 .*image\/png/s);
+    assert.match(shorter, /summary of the chat so far/);
   });
 
   it("takes a cloud's address and a command for its token, which stays with that server", async () => {
@@ -221,6 +222,11 @@ describe("setting up a provider in the editor", () => {
 
   it("signs in with ChatGPT in the browser, chats on the plan, and signs out", async () => {
     await chooseProvider("Continue with ChatGPT");
+    // code-server drops the path and query of a loopback page that it opens, so the user follows the link in the box.
+    await asks("Sign in at this address");
+    await editor.screenshot("providers-chatgpt-link");
+    await fetch(await editor.quickInput.locator(".quick-input-box input").inputValue());
+    await editor.page.bringToFront();
     await editor.dialog.waitFor();
     await editor.screenshot("providers-chatgpt");
     assert.match(await editor.answer("Got it"), /using your ChatGPT plan/);

@@ -38,9 +38,11 @@ async function signIn(accounts: ChatGptAccounts, known?: Account): Promise<boole
     // In a remote window this forwards the port.
     await editorBrowser.reach(new URL(url).searchParams.get("redirect_uri") ?? "");
     await editorBrowser.open(url);
-    const prompt = "Sign in in your browser. If it ends at a page that does not load, paste that page's address.";
-    const validateInput = (text: string): string | undefined => (URL.canParse(text) ? undefined : prompt);
-    const pasted = await input({ title: CONTINUE, prompt, validateInput }, box.token);
+    const prompt =
+      "Sign in at this address. If that ends at a page that does not load, paste that page's address here.";
+    const validateInput = (text: string): string | undefined =>
+      text !== url && URL.canParse(text) ? undefined : prompt;
+    const pasted = await input({ title: CONTINUE, value: url, prompt, validateInput }, box.token);
     if (!pasted) stop.abort();
     return pasted ?? "";
   };
