@@ -469,8 +469,7 @@ describe("reviewing and undoing in the editor", () => {
       await deletion.locator(".codelens-decoration a", { hasText: "Undo Deletion" }).click();
       await editor.answer("Undo");
       await until(() => fs.existsSync(editor.path("row4.txt")));
-      await deletion.waitFor({ state: "hidden" });
-      await editor.page.locator(".multiDiffEntry .header", { hasText: "moved.txt" }).waitFor();
+      await until(async () => (await tabs()).includes("Ask Agent Changes (2 files)"));
       await shelf("Undo").click();
       await editor.dialog.waitFor();
       const buttons = await editor.dialog.locator(".monaco-button").allInnerTexts();
@@ -491,6 +490,25 @@ describe("reviewing and undoing in the editor", () => {
       assert.equal(editor.read("told.txt"), "told.txt\n");
       await editor.screenshot("undone");
     });
+
+    for (const [end, button] of [
+      ["reload", "Undo"],
+      ["killHost", "Undo Uncertain Too"],
+    ]) {
+      it(`restores what a command had deleted when it was cut off by ${end}`, async () => {
+        await newChat("bypassPermissions");
+        fs.writeFileSync(editor.path("only.txt"), "only\n");
+        model.script(call("Bash", { command: "rm only.txt && sleep 600" }));
+        await editor.send("Remove and wait");
+        await until(() => !fs.existsSync(editor.path("only.txt")));
+        await editor[end]();
+        await editor.runCommand("Ask Agent: Undo Last Turn");
+        await editor.dialog.waitFor();
+        await editor.screenshot(`undo-after-${end}`);
+        await editor.answer(button);
+        await until(() => fs.existsSync(editor.path("only.txt")) && editor.read("only.txt") === "only\n");
+      });
+    }
 
     it("has nothing pending after the agent commits and switches branch", async () => {
       await newChat("bypassPermissions");

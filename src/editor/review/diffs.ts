@@ -72,11 +72,11 @@ export class Diffs implements vscode.TextDocumentContentProvider {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     const chat = this.chats.all().find(({ id }) => id === this.chatId);
     if (!chat || !tab || tab.isDirty || !isChangesTab(tab, TITLE)) return;
-    const outdated = this.oneSided.map(
-      async ({ uri, status }) => (status === "created") !== !!(await chat.workspace.files.stat(uri)),
-    );
-    if (!(await Promise.all(outdated)).includes(true)) return;
     const { files } = await chat.changes.count();
+    const isOutdated = async ({ uri, status }: ChangedFile): Promise<boolean> =>
+      !files.some((file) => file.uri === uri && file.status === status) &&
+      (status === "created") !== !!(await chat.workspace.files.stat(uri));
+    if (!(await Promise.all(this.oneSided.map(isOutdated))).includes(true)) return;
     await (files.length > 0 ? this.showAll(chat, files) : this.close());
   }
 
