@@ -5,8 +5,9 @@ import * as vscode from "vscode";
 import type { Command, Running, Shell, ShellProgram, Sink } from "../ports/shell";
 import { KEY_VARIABLES } from "../providers/presets";
 import { abortable, within } from "../util";
+import { nativePath } from "../workspace/find";
 import { endTree } from "../workspace/process-tree";
-import { quoteForPowerShell } from "../workspace/program";
+import { quoteForPowerShell, quoteForShell } from "../workspace/program";
 
 const INTEGRATION_MS = 10_000;
 
@@ -97,18 +98,18 @@ async function writeScript(
   folder: string,
   { path, dialect }: ShellProgram,
   usersShell: string | undefined,
-  { command, cwd }: Command,
+  { command, cwd: written }: Command,
 ): Promise<string> {
-  const posix = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+  const cwd = nativePath(written);
   if (dialect === "powershell") {
     const file = join(folder, "command.ps1");
     await writeFile(file, `\uFEFFSet-Location -LiteralPath ${quoteForPowerShell(cwd)} -ErrorAction Stop\n${command}\n`);
     return `powershell -ExecutionPolicy Bypass -File "${file}"`;
   }
   const file = join(folder, "command.sh");
-  await writeFile(file, `cd -- ${posix(cwd)} || exit\n${command}\n`);
+  await writeFile(file, `cd -- ${quoteForShell(cwd)} || exit\n${command}\n`);
   // A subshell has the user's functions and aliases. Bash reports no exit code for a line that is only a subshell.
-  if (usersShell === dialect) return `:; (. ${posix(file)})`;
+  if (usersShell === dialect) return `:; (. ${quoteForShell(file)})`;
   if (usersShell === "pwsh") return `& ${quoteForPowerShell(path)} ${quoteForPowerShell(file)}`;
   return `"${path}" "${file}"`;
 }

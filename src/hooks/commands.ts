@@ -5,8 +5,8 @@ import { fromClaudeRule, partsOf } from "../permissions/claude-rules";
 import { namesTool } from "../permissions/rules";
 import type { ShellProgram } from "../ports/shell";
 import { isRecord, logged } from "../util";
-import { findProgram } from "../workspace/find";
-import { shellArgs } from "../workspace/program";
+import { findProgram, nativePath } from "../workspace/find";
+import { scriptLaunch } from "../workspace/script";
 import {
   type Fits,
   HOOK_EVENTS,
@@ -169,11 +169,11 @@ async function runCommand(
   const program = shellFor(args ? undefined : wanted, shell.program());
   // Node's pipes are sockets, which a guard that reads /dev/stdin could not open.
   const script = program.dialect === "powershell" ? command : `cat | (\n${command}\n)`;
-  const env = { ...shell.env(), CLAUDE_PROJECT_DIR: cwd };
-  const [file = "", ...rest] = args
-    ? [command, ...args].map((word) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => cwd))
-    : [program.path, ...shellArgs(program, script)];
-  const { code, ...output } = await processes.run(file, rest, { cwd, env, input, signal });
+  const env = { ...shell.env(), CLAUDE_PROJECT_DIR: nativePath(cwd) };
+  const expand = (word: string): string => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => env.CLAUDE_PROJECT_DIR);
+  const launch = args ? { file: expand(command), args: args.map(expand), env } : scriptLaunch(program, script, env);
+  const { file, args: words, ...start } = launch;
+  const { code, ...output } = await processes.run(file, words, { ...start, cwd, input, signal });
   const stdout = output.stdout.trim();
   const stderr = output.stderr.trim();
   if (code === 2) return { block: stderr || `It gave no reason: ${command}` };

@@ -18,6 +18,8 @@ export const MAX_MESSAGE_BYTES = 20_000_000;
 export const TOO_LARGE = "It sent a message of more than 20 MB.";
 /** How long a server has to end by itself once its input is closed, and to deliver its last words. */
 const GRACE_MS = 200;
+/** Without it, `cmd /c npx` would run a project's own `npx.cmd`, and npm's launchers a project's `node.cmd`. */
+const NO_LOOK_IN_PROJECT = process.platform === "win32" ? { NoDefaultCurrentDirectoryInExePath: "1" } : {};
 
 interface StdioOptions {
   workspace: Workspace;
@@ -63,7 +65,7 @@ export function stdioTransport(server: LocalServer, { workspace, cwd: base, log,
       // `spawn` would blame the command for this.
       if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) throw new Error(`There is no folder ${cwd}.`);
       const filed = server.envFile ? parseEnv(await readFile(resolve(cwd, server.envFile), "utf8")) : {};
-      const variables = Object.entries({ ...workspace.shell.env(), ...filed, ...server.env });
+      const variables = Object.entries({ ...workspace.shell.env(), ...NO_LOOK_IN_PROJECT, ...filed, ...server.env });
       const env = Object.fromEntries(variables.map(([name, value]) => [name, value ?? undefined]));
       if (closing) throw new Error("It was stopped.");
       owned = workspace.processes.start(server.command, server.args, { cwd, env, stdio: "pipe" });

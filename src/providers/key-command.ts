@@ -2,7 +2,8 @@ import { homedir } from "node:os";
 import { ProviderError } from "../agent/provider";
 import { brief, messageOf } from "../util";
 import { Processes } from "../workspace/processes";
-import { childEnv, findShell, shellArgs } from "../workspace/program";
+import { childEnv, findShell } from "../workspace/program";
+import { scriptLaunch } from "../workspace/script";
 import { KEY_VARIABLES } from "./presets";
 
 /** Short-lived tokens that stand in for a key. */
@@ -34,10 +35,11 @@ export function commandTokens(command: string): Tokens {
 /** It runs in the home folder, so that no file of a project can stand in for a program. */
 async function run(command: string): Promise<string> {
   const failure = (what: string): ProviderError => new ProviderError("request", `The apiKeyCommand ${what}`);
-  const [processes, shell] = [new Processes(), findShell()];
+  const processes = new Processes();
+  const { file, args, ...options } = scriptLaunch(findShell(), command, childEnv(KEY_VARIABLES));
   const signal = AbortSignal.timeout(COMMAND_SECONDS * 1000);
   const { code, stdout, stderr } = await processes
-    .run(shell.path, shellArgs(shell, command), { cwd: homedir(), env: childEnv(KEY_VARIABLES), signal })
+    .run(file, args, { ...options, cwd: homedir(), signal })
     .catch((error) => {
       throw failure(signal.aborted ? `took over ${COMMAND_SECONDS} seconds.` : `did not start: ${messageOf(error)}`);
     })

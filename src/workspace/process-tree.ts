@@ -3,32 +3,41 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
+import { systemFolder } from "./find";
 
 /** How long processes get to clean up between being asked to end and being killed. */
 const GRACE_MS = 500;
 
 /** Ends the session that `leader` leads and all that descends from it: politely first, then by force. */
 export async function endTree(leader: number): Promise<void> {
-  if (process.platform === "win32") {
-    const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
-    await promisify(execFile)(taskkill, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }).catch(() => {});
-    return;
-  }
+  if (process.platform === "win32") return endOnWindows([leader]);
   const groups = new Set([leader]);
   for (const name of ["SIGTERM", "SIGKILL"] as const) {
     const deadline = Date.now() + GRACE_MS;
-    let remain = addDescendants(groups, await processTable());
+    let remain = descendants(groups, await processTable()).length > 0;
     for (const group of groups) signalGroup(group, name);
     while (remain && Date.now() < deadline) {
       await delay(10);
-      remain = addDescendants(groups, await processTable());
+      remain = descendants(groups, await processTable()).length > 0;
     }
     if (!remain) return;
   }
 }
 
-/** Adds the groups that members of `groups` have started, as `timeout` and `setsid` do. False if none has a member. */
-function addDescendants(groups: Set<number>, table: Process[]): boolean {
+/** Ends these processes, with those that Windows knows as their descendants. */
+export async function endOnWindows(pids: number[]): Promise<void> {
+  if (pids.length === 0) return;
+  const args = [...pids.flatMap((pid) => ["/pid", String(pid)]), "/t", "/f"];
+  try {
+    await promisify(execFile)(join(systemFolder(), "taskkill.exe"), args, { windowsHide: true });
+  } catch {
+    // It fails if one of them has gone, and where a policy forbids it.
+    for (const pid of pids) send(pid, "SIGKILL");
+  }
+}
+
+/** The members of `groups` and their descendants. Adds the groups that they have started, as `timeout` does. */
+export function descendants<Row extends Process>(groups: Set<number>, table: Row[]): Row[] {
   const members = new Set<number>();
   for (let size = -1; size !== members.size; ) {
     size = members.size;
@@ -38,12 +47,16 @@ function addDescendants(groups: Set<number>, table: Process[]): boolean {
       groups.add(group);
     }
   }
-  return members.size > 0;
+  return table.filter(({ pid }) => members.has(pid));
 }
 
 export function signalGroup(group: number, name: NodeJS.Signals | 0): boolean {
+  return send(-group, name);
+}
+
+function send(target: number, name: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(-group, name);
+    return process.kill(target, name);
   } catch {
     return false;
   }

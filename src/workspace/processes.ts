@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import crossSpawn from "cross-spawn";
 import { within } from "../util";
-import { endTree, processTable, sessionLives, signalGroup } from "./process-tree";
+import { nativePath, windowsProgram } from "./find";
+import type { MsysGroup } from "./msys";
+import { endOnWindows, endTree, processTable, sessionLives, signalGroup } from "./process-tree";
 
 const WINDOWS = process.platform === "win32";
 const LEFTOVER_POLL_MS = 1000;
@@ -25,6 +27,12 @@ export interface OwnedProcess {
   stop(): Promise<void>;
 }
 
+interface StartOptions extends SpawnOptions {
+  cwd?: string;
+  /** For Git Bash. */
+  group?: MsysGroup;
+}
+
 export interface Finished {
   /** The exit code, or the name of the signal that ended it. */
   code: number | string;
@@ -43,15 +51,19 @@ export class Processes {
    * The program does not keep this process from ending. It leads a session of its own, so it has no terminal to prompt
    * on. As with `spawn`, a failure to start arrives as the child's "error" event.
    */
-  start(file: string, args: string[], options: SpawnOptions): OwnedProcess {
-    const child = crossSpawn(file, args, { ...options, detached: !WINDOWS, windowsHide: true });
+  start(file: string, args: string[], { group, ...options }: StartOptions): OwnedProcess {
+    const { cwd, env } = options;
+    const child = WINDOWS
+      ? crossSpawn(windowsProgram(file, env), args, { ...options, cwd: cwd && nativePath(cwd), windowsHide: true })
+      : spawn(file, args, { ...options, detached: true });
     const { pid } = child;
     if (pid === undefined) return { child, alive: async () => false, stop: async () => {} };
 
     for (const handle of [child, ...child.stdio]) if (handle === child || handle instanceof Socket) handle.unref();
-    if (!WINDOWS) this.guard(pid, child);
+    if (WINDOWS) return ownedOnWindows(child, pid, group);
+    this.guard(pid, child);
     const alive = async (closely = false): Promise<boolean> => {
-      if (child.exitCode === null && child.signalCode === null) return true;
+      if (isRunning(child)) return true;
       // The signal is the quick test. It also counts the dead whom nobody has collected, as happens in containers.
       return this.guarded.has(pid) && (closely || signalGroup(pid, 0)) && sessionLives(pid, await processTable());
     };
@@ -62,7 +74,7 @@ export class Processes {
   async run(
     file: string,
     args: string[],
-    { input, signal, ...options }: Pick<SpawnOptions, "cwd" | "env" | "signal"> & { input?: string },
+    { input, signal, ...options }: Pick<StartOptions, "cwd" | "env" | "signal" | "group"> & { input?: string },
   ): Promise<Finished> {
     signal?.throwIfAborted();
     const { child, stop } = this.start(file, args, { ...options, stdio: "pipe" });
@@ -144,4 +156,20 @@ export class Processes {
     child.stdin?.on("error", forget);
     return child;
   }
+}
+
+function ownedOnWindows(child: ChildProcess, pid: number, group: MsysGroup | undefined): OwnedProcess {
+  child.once("exit", () => group?.collect());
+  return {
+    child,
+    alive: async (closely = false) => isRunning(child) || Boolean(await group?.alive(closely)),
+    async stop() {
+      const members = (await group?.members()) ?? [];
+      await endOnWindows(isRunning(child) ? [pid, ...members] : members);
+    },
+  };
+}
+
+function isRunning(child: ChildProcess): boolean {
+  return child.exitCode === null && child.signalCode === null;
 }

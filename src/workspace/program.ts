@@ -3,6 +3,7 @@ import { win32 } from "node:path";
 import type { Shell, ShellProgram } from "../ports/shell";
 import { onPath } from "./find";
 import type { Processes } from "./processes";
+import { scriptLaunch } from "./script";
 
 /** The user's shell if it is one that the gate can read, and otherwise the nearest thing to bash. */
 export function findShell(env = process.env, platform = process.platform, exists = existsSync): ShellProgram {
@@ -22,18 +23,6 @@ export function findShell(env = process.env, platform = process.platform, exists
   const own = env.SHELL && /^\/.*\b(bash|zsh)$/.test(env.SHELL) ? [env.SHELL] : [];
   const path = first([...own, ...onPath(["bash"], env, platform), "/bin/bash"]);
   return path ? { path, dialect: path.endsWith("zsh") ? "zsh" : "bash" } : { path: "/bin/sh", dialect: "sh" };
-}
-
-/** The arguments that make a shell run `script`, whole, and exit with its code. */
-export function shellArgs({ dialect }: ShellProgram, script: string): string[] {
-  if (dialect !== "powershell") return ["-c", "--", script];
-  // Left alone, PowerShell turns every failure into code 1, and says nothing about a syntax error at the top level.
-  const checked = `${script}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }`;
-  const setUp = "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()";
-  const whole = `${setUp}; Invoke-Expression ${quoteForPowerShell(checked)}`;
-  // Encoding keeps the script clear of Windows' own quoting.
-  const encoded = Buffer.from(whole, "utf16le").toString("base64");
-  return ["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", encoded];
 }
 
 export function quoteForShell(text: string): string {
@@ -65,10 +54,11 @@ export async function describeShell(shell: Shell, processes: Processes): Promise
   const program = shell.program();
   const { path, dialect } = program;
   if (dialect === "sh") return "POSIX sh (not bash)";
-  const args = dialect === "powershell" ? shellArgs(program, '"$($PSVersionTable.PSVersion)"') : ["--version"];
-  const answer = await processes
-    .run(path, args, { env: shell.env(), signal: AbortSignal.timeout(5000) })
-    .catch(() => undefined);
+  const { args, env } =
+    dialect === "powershell"
+      ? scriptLaunch(program, '"$($PSVersionTable.PSVersion)"', shell.env())
+      : { args: ["--version"], env: shell.env() };
+  const answer = await processes.run(path, args, { env, signal: AbortSignal.timeout(5000) }).catch(() => undefined);
   const version = /\d+\.\d+/.exec(answer?.stdout ?? "")?.[0] ?? "";
   if (dialect !== "powershell") return `${path.endsWith(".exe") ? "Git Bash" : dialect} ${version}`.trim();
   return isWindowsPowerShell(program) ? `Windows PowerShell ${version}` : `PowerShell ${version}`;

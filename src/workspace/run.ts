@@ -5,11 +5,15 @@ import { setImmediate } from "node:timers/promises";
 import type { Command, Running, Sink } from "../ports/shell";
 import { logged, messageOf, within } from "../util";
 import type { OwnedProcess } from "./processes";
-import { shellArgs } from "./program";
 import { exportsOf, projectVariables } from "./project-env";
 import type { Launch, Plain } from "./sandbox/policy";
 import { startLaunch } from "./sandbox/support";
+import { scriptLaunch } from "./script";
 import type { Workspace } from "./workspace";
+
+const WINDOWS = process.platform === "win32";
+/** A `&` that is not part of `&&` or of a redirection. */
+const BACKGROUND = /(?<![&<>|])&(?![&>])/;
 
 /** Nobody is at the keyboard, so nothing may wait for one. */
 const UNATTENDED = {
@@ -44,7 +48,7 @@ export async function runCommand(
 ): Promise<Running> {
   const { shell, pipes, processes, log } = workspace;
   const program = shell.program();
-  const env = { ...(shell.commandEnv ?? shell.env)(), ...UNATTENDED, PWD: cwd };
+  const env = { ...(shell.commandEnv ?? shell.env)(), ...UNATTENDED, PWD: WINDOWS ? undefined : cwd };
   const added = project ? projectVariables(project, env) : {};
   const pipe =
     process.platform === "linux" ? await pipes.open(sink).catch(logged(log, "No pipe for a command")) : undefined;
@@ -52,7 +56,7 @@ export async function runCommand(
   const script = pipe || program.dialect === "powershell" ? command : `exec 2>&1; ${command}`;
   let owned: OwnedProcess;
   try {
-    const plain = { file: program.path, args: shellArgs(program, script), env: { ...env, ...added }, inputs: [] };
+    const plain = { ...scriptLaunch(program, script, { ...env, ...added }), inputs: [] };
     owned = startLaunch(
       processes,
       (await confine?.({ shell: program.path, script: exportsOf(added) + script, cwd, env })) ?? plain,
@@ -79,5 +83,7 @@ export async function runCommand(
       resolve(code ?? 128 + (signal ? constants.signals[signal] : 0));
     });
   });
-  return { exited, alive: () => alive(heldOpen), stop };
+  // Windows has no quick test for what is left behind, as by `server > log &`.
+  const mayLeave = WINDOWS && BACKGROUND.test(command);
+  return { exited, alive: () => alive(heldOpen || mayLeave), stop };
 }

@@ -7,6 +7,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { logged, within } from "../../util";
 import { findProgram } from "../find";
+import { posixStarter } from "../script";
 import { entriesOf, realPathOf, statOf } from "./disk";
 import { MEND } from "./mending";
 import { cacheFolders, isReplaced, mountOptions, type Private, programFolders } from "./mounts";
@@ -44,8 +45,6 @@ const OVERLAYS = `for n; do
 done; wait; cd /`;
 /** Runs bubblewrap, and then removes the private folder, in which Go and the overlays leave read-only folders. */
 const CLEANER = `folder=$1; shift; "$@"; exec > /dev/null 2>&1; ${MEND}; chmod -R u+rwX "$folder"; rm -rf "$folder"`;
-/** Keeps the script out of bubblewrap's arguments, where `pkill -f` would find its own pattern. */
-const STARTER = 'set -- "$ASK_AGENT_SCRIPT"; unset ASK_AGENT_SCRIPT; exec "$0" -c -- "$1"';
 
 export interface Programs {
   bwrap: string;
@@ -169,13 +168,14 @@ class Namespaces implements Enclosure {
     const texts = new Map([...layout.replaced].map(([path, text]) => [path, this.fileWith(text)]));
     const shown = [...programFolders(env), ...layout.shown, ...this.borrowed];
     const guarded = { ...layout, hidden: [...layout.hidden, ...this.foldersIn(layout.writable)] };
+    const { starter, variables: carriers } = posixStarter(script);
     const variables = {
       ...copyingFromCaches(scope.roots),
       ...env,
       ...(network && proxyVariables(network.proxy)),
       TMPDIR: "/tmp",
       XDG_RUNTIME_DIR: "/tmp",
-      ASK_AGENT_SCRIPT: script,
+      ...carriers,
     };
     const options = [
       ...["--unshare-user", "--cap-drop", "ALL", ...mountOptions(guarded, { ...own, texts }, shown)],
@@ -183,7 +183,7 @@ class Namespaces implements Enclosure {
       ...Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
       ...["--chdir", cwd, "--block-fd", "4"],
     ];
-    const bwrap = [this.programs.bwrap, "--args", "3", "/bin/sh", "-c", STARTER, shell];
+    const bwrap = [this.programs.bwrap, "--args", "3", shell, "-c", starter];
     return {
       file: this.programs.nsenter,
       args: this.enter(["--mount", "--pid", "--ipc"], bwrap),

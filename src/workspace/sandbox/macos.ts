@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+import { posixStarter } from "../script";
 import { type Enclosure, isWithin, type Surroundings } from "./policy";
 import { listen, portOf } from "./ports";
 import { httpProxy, proxyVariables } from "./proxy";
@@ -26,8 +27,9 @@ export async function openMacOS({ connections, env }: Surroundings): Promise<Enc
     folder,
     alive: () => true,
     async launch({ shell, script, env }, { writable, locked, hidden, replaced }, { readOnly }) {
+      const { starter, variables } = posixStarter(script);
       const command = wrapCommandWithSandboxMacOS({
-        command: script,
+        command: starter,
         binShell: shell,
         needsNetworkRestriction: true,
         allowLocalBinding: !readOnly,
@@ -42,7 +44,7 @@ export async function openMacOS({ connections, env }: Surroundings): Promise<Enc
         },
       });
       const own = { ...caches, ...proxyVariables(portOf(server)), TMPDIR: temp, TMPPREFIX: join(temp, "zsh") };
-      return { file: "/bin/sh", args: ["-c", command], env: { ...env, ...own }, inputs: [] };
+      return { file: "/bin/sh", args: ["-c", command], env: { ...env, ...own, ...variables }, inputs: [] };
     },
     servers: async () => new Map(),
     async close() {

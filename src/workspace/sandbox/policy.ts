@@ -1,6 +1,7 @@
 import { sep } from "node:path";
 import type { Log } from "../../ports";
 import type { Processes } from "../processes";
+import type { ScriptLaunch } from "../script";
 import type { Connections } from "./connections";
 
 /** The `sandbox.*` settings. */
@@ -61,10 +62,7 @@ export interface Layout {
 export type Scope = Pick<SandboxPolicy, "readOnly" | "roots" | "named" | "written">;
 
 /** How to start a program. */
-export interface Launch {
-  file: string;
-  args: string[];
-  env: NodeJS.ProcessEnv;
+export interface Launch extends ScriptLaunch {
   /** What it reads, each to its end, from descriptor 3 onwards. They never reject. */
   inputs: Promise<string>[];
 }

@@ -68,12 +68,12 @@ export async function openEnclosure(around: Surroundings, caches?: string[]): Pr
 /** Starts a program with no input, and hands it the launch's further inputs. */
 export function startLaunch(
   processes: Processes,
-  { file, args, env, inputs }: Launch,
+  { file, args, inputs, ...options }: Launch,
   cwd: string,
   output: number | "pipe",
 ): ReturnType<Processes["start"]> {
   const stdio = ["ignore" as const, output, output, ...inputs.map(() => "pipe" as const)];
-  const owned = processes.start(file, args, { cwd, env, stdio });
+  const owned = processes.start(file, args, { ...options, cwd, stdio });
   for (const [index, input] of inputs.entries()) {
     const stream = owned.child.stdio?.[3 + index] as Writable | undefined;
     // A program that has failed reads nothing, and says why itself.

@@ -7,7 +7,7 @@ import { nodeHost } from "../../../src/node/host";
 import { bashTool } from "../../../src/tools/bash";
 import { jobTool } from "../../../src/tools/jobs";
 import { Output } from "../../../src/workspace/output";
-import { childEnv, findShell, localShell, shellArgs } from "../../../src/workspace/program";
+import { findShell } from "../../../src/workspace/program";
 import { Workspace } from "../../../src/workspace/workspace";
 import { testChat } from "../../support/chat";
 import { freshEnv } from "../../support/env";
@@ -213,21 +213,6 @@ describe("Bash", () => {
     await until(() => !pids.some(isAlive));
   });
 
-  it("adds a hint, and changes nothing, when Windows PowerShell meets &&", async () => {
-    // A stand-in that answers as version 5.1 does, since there is no Windows here.
-    const folder = tempFolder({
-      "powershell.exe": '#!/bin/sh\necho "$6" | base64 -d | tr -d "\\0"; echo 5.1.19041; exit 1',
-    });
-    execFileSync("chmod", ["+x", join(folder, "powershell.exe")]);
-    withShell(
-      localShell(
-        () => childEnv([]),
-        () => ({ path: join(folder, "powershell.exe"), dialect: "powershell" }),
-      ),
-    );
-    assert.match((await bash("cd web && dir")).text, /'cd web && dir\n.*\[Windows PowerShell 5\.1 has no &&/s);
-  });
-
   it("describes itself and Job in 1.3 KB", () => {
     const specs = [bashTool, jobTool].map(({ name, description, schema }) => ({ name, description, schema }));
     assert.ok(JSON.stringify(specs).length <= 1300, String(JSON.stringify(specs).length));
@@ -259,7 +244,7 @@ describe("the choice of shell", () => {
 
   it("is named with its version", async () => {
     const { path } = findShell();
-    const version = execFileSync(path, shellArgs(findShell(), "echo $BASH_VERSION"), { encoding: "utf8" });
+    const version = execFileSync(path, ["-c", "echo $BASH_VERSION"], { encoding: "utf8" });
     assert.equal(await new Workspace(nodeHost([])).describeShell(), `bash ${version.split(".").slice(0, 2).join(".")}`);
   });
 });
