@@ -1,8 +1,8 @@
 // Gets a small real model and a server that is fast enough to run it on a CPU. Each step is done once, into the cache.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { CACHE, main, run } from "./project";
+import { cached, main, run } from "./project";
 
 export const MODEL_NAME = "HuggingFaceTB/SmolLM3-3B";
 
@@ -30,19 +30,6 @@ export async function installLocalModel(env: NodeJS.ProcessEnv = process.env): P
   });
   const [programs, weights] = await Promise.all([building, converting]);
   return { server: join(programs, "bin/llama-server"), gguf: join(weights, "model.gguf") };
-}
-
-/** A folder of the cache, filled by `fill` unless an earlier run got to its end. */
-export async function cached(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
-  const folder = join(CACHE, name);
-  const done = join(folder, ".installed");
-  if (existsSync(done)) return folder;
-  console.log(`Preparing ${folder}`);
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true });
-  await fill(folder);
-  writeFileSync(done, "");
-  return folder;
 }
 
 async function fetchSource(folder: string, env: NodeJS.ProcessEnv): Promise<void> {

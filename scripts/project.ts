@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 
@@ -13,9 +13,22 @@ export const OUTPUT = join(ROOT, ".cache");
 process.env.ASK_AGENT_CACHE ??= join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "ask-agent");
 export const CACHE: string = process.env.ASK_AGENT_CACHE;
 
-/** Runs a program in the project's folder with its output shown, and throws if it fails. */
-export async function run(program: string, args: string[], env = process.env): Promise<void> {
-  const child = spawn(program, args, { cwd: ROOT, env, stdio: ["ignore", "inherit", "inherit"] });
+/** A folder of the cache, filled by `fill` unless an earlier run got to its end. */
+export async function cached(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
+  const folder = join(CACHE, name);
+  const done = join(folder, ".installed");
+  if (existsSync(done)) return folder;
+  console.log(`Preparing ${folder}`);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  await fill(folder);
+  writeFileSync(done, "");
+  return folder;
+}
+
+/** Runs a program in the project's folder, or in `cwd`, with its output shown, and throws if it fails. */
+export async function run(program: string, args: string[], env = process.env, cwd = ROOT): Promise<void> {
+  const child = spawn(program, args, { cwd, env, stdio: ["ignore", "inherit", "inherit"] });
   const stop = (): boolean => child.kill();
   process.once("exit", stop);
   const [code] = await once(child, "exit").finally(() => process.off("exit", stop));

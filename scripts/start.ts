@@ -17,7 +17,8 @@ main(async () => {
   // npm runs scripts in the project's folder, and says in INIT_CWD where the user was.
   const folder = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? ".");
   if (!existsSync(folder)) throw new Error(`There is no folder ${folder}. Usage: npm start [-- folder]`);
-  const editor = await installEditor();
+  // The current code-server has to be compiled, which is too slow for a first look.
+  const editor = await installEditor("current", "pinned");
   const profile = process.env.ASK_AGENT_PROFILE ?? join(OUTPUT, `profile-${editor.kind}`);
   if (!existsSync(profile)) writeFiles(profile, { "data/User/settings.json": JSON.stringify(FIRST_SETTINGS, null, 2) });
   // Commands that the agent runs must not think that they are inside this npm script.

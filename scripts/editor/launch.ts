@@ -18,9 +18,7 @@ export function commandLine(editor: Installation, profile: string): [string, ...
     const asRoot = process.getuid?.() === 0 ? ["--no-sandbox"] : [];
     return [editor.program, ...folders, ...asRoot];
   }
-  // The wrapper script in bin/ splits arguments at spaces.
-  const entry = join(editor.folder, "share/code-server/out/node/entry.js");
-  return [join(editor.folder, "bin/node"), entry, ...folders, `--config=${join(profile, "code-server.yaml")}`];
+  return [editor.node, editor.entry, ...folders, `--config=${join(profile, "code-server.yaml")}`];
 }
 
 export async function installExtension(

@@ -6,7 +6,7 @@ import { freshEnv } from "../../test/support/env";
 import { tempFolder } from "../../test/support/temp";
 import { OUTPUT } from "../project";
 import { packageExtension, VSIX } from "../vsix";
-import { type Installation, installBrowser, installEditor } from "./install";
+import { type Installation, installBrowser, installEditor, type Release } from "./install";
 import { installExtension } from "./launch";
 
 export interface Prepared {
@@ -18,8 +18,8 @@ export interface Prepared {
 
 const RECORD = join(OUTPUT, "prepared.json");
 
-export async function prepareEditor(): Promise<void> {
-  const editor = await installEditor();
+export async function prepareEditor(release: Release = "pinned"): Promise<void> {
+  const editor = await installEditor(release);
   const browser = editor.kind === "code-server" ? await installBrowser() : undefined;
   await packageExtension();
   const profile = tempFolder();

@@ -1,8 +1,7 @@
 // A task's scratch repository, and the judgement of what became of it.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { cached } from "../../scripts/local-model";
-import { run } from "../../scripts/project";
+import { cached, run } from "../../scripts/project";
 import { tempFolder, writeFiles } from "../support/temp";
 import { confined } from "./confine";
 import type { Patch, Project, Task } from "./task";

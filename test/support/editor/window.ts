@@ -53,7 +53,7 @@ async function openInBrowser(options: WindowOptions, flags: string[]): Promise<W
   const { profile, open, env, builtins, initScript } = options;
   const { editor, browser: executablePath } = prepared();
   if (builtins !== "all") {
-    const all = join(editor.folder, "share/code-server/lib/vscode/extensions");
+    const all = join(editor.entry, "../../../lib/vscode/extensions");
     const chosen = join(profile, "builtins");
     mkdirSync(chosen);
     for (const name of new Set([...BUILTINS, ...builtins])) symlinkSync(join(all, name), join(chosen, name));
