@@ -41,6 +41,8 @@ interface SettingsFile extends ProjectHooks {
 /** The rules and hooks in `.claude/settings.json`. What narrows holds at once, and the rest once it is approved. */
 export class ProjectSettings {
   private files: SettingsFile[] = [];
+  /** As they were when the turn began, so that a change to a file does not take its guards from a running turn. */
+  private settled: SettingsFile[] = [];
   private mistake: string | undefined;
 
   constructor(
@@ -69,7 +71,8 @@ export class ProjectSettings {
   async settle(ask: ((approval: Approval) => Promise<Answer>) | undefined): Promise<string[]> {
     const { decisions } = this;
     const notices: string[] = [];
-    for (const file of this.files) {
+    this.settled = this.files;
+    for (const file of this.settled) {
       const { fingerprint, label, problems } = file;
       notices.push(...problems);
       if (!fingerprint || !this.host.trusted() || decisions.isApproved(fingerprint)) continue;
@@ -102,7 +105,7 @@ export class ProjectSettings {
 
   private approved(): SettingsFile[] {
     if (!this.host.trusted()) return [];
-    return this.files.filter(({ fingerprint }) => fingerprint && this.decisions.isApproved(fingerprint));
+    return this.settled.filter(({ fingerprint }) => fingerprint && this.decisions.isApproved(fingerprint));
   }
 }
 
@@ -148,7 +151,8 @@ function translate(written: Rules, folder: string): { rules: Rules; mistakes: st
       const rule = fromClaudeRule(list === "allow" ? text : text.replace(/^PowerShell(?=\()/, "Bash"), folder);
       if (rule === undefined) continue;
       const mistake = mistakeIn(rule);
-      const { tool } = partsOf(rule);
+      // A name such as mcp__github__delete_* is covered by its server's.
+      const tool = partsOf(rule).tool.replace(/^(mcp__[\w.-]+?)__.*\*.*/, "$1");
       if (!mistake) rules[list].push(rule);
       else if (list === "allow") mistakes.push(`${mistake} It is left out.`);
       else {

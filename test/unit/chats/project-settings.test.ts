@@ -54,6 +54,17 @@ describe("a project's .claude/settings.json", () => {
     });
   }
 
+  it("keeps its guards for a running turn in which the file changes", async () => {
+    const answer = async ({ project }) => {
+      if (project) return;
+      writeFiles(t.folder, filesWith({ hooks: hook("Read", { command: "touch other" }) }));
+      await t.chat.commands();
+    };
+    const t = chatWith(WIDER, { answer });
+    const [, result] = await t.calls(["Write", { file_path: "new", content: "x" }], ["Read", { file_path: "a.txt" }]);
+    assert.deepEqual([t.asked.length, result.status, existsSync(t.path("other"))], [2, "denied", false]);
+  });
+
   it("only narrows in a workspace that is not trusted", async () => {
     const folder = tempFolder(filesWith({ ...WIDER, permissions: { deny: ["Read(private/**)"] } }));
     const t = testChat({ folder, host: { ...nodeHost([folder]), trusted: () => false } });
@@ -72,9 +83,12 @@ describe("a project's .claude/settings.json", () => {
 
   it("asks for the whole tool where it cannot follow a rule, and names hooks that do not run", async () => {
     const hooks = { SessionStart: [], PreToolUse: [{ hooks: [{ type: "prompt", prompt: "Safe?" }] }] };
-    const t = chatWith({ permissions: { deny: ["Edit(a\\b)"] }, hooks }, { mode: "acceptEdits" });
+    const t = chatWith({ permissions: { deny: ["mcp__git__delete_*", "Edit(a\\b)"] }, hooks }, { mode: "acceptEdits" });
     assert.deepEqual([await read(t), await write(t), t.asked.length], ["ok", "ok", 1]);
-    assert.match(notices(t).join("\n"), /Edit always asks.*\n.*SessionStart, PreToolUse of type prompt/);
+    assert.match(
+      notices(t).join("\n"),
+      /mcp__git always asks.*\n.*Edit always asks.*\n.*SessionStart, PreToolUse of type prompt/,
+    );
   });
 
   it("heeds the fields of a hook", async () => {
