@@ -35,6 +35,8 @@ describe("set-up without JSON", () => {
   }
   async function setKey({ url, key }) {
     await editor.runCommand("Ask Agent: Set API Key");
+    await asks("Whose API key");
+    await editor.quickInput.locator(".quick-input-box input").fill("OpenAI-compatible");
     await editor.pick("OpenAI-compatible server");
     await asks("Address of");
     await editor.input(url);
