@@ -67,9 +67,8 @@ export async function useTool(desk: Desk): Promise<void> {
 }
 
 export async function answer(desk: Desk): Promise<EndReason> {
-  const { thread } = desk.run.turn;
-  const reply = await desk.ask("Answer the request briefly, from what is shown above.", { maxTokens: 1000 }, true);
   const onlyRead = desk.results().every(({ name }) => name === "Read" || name === "Grep");
-  if (onlyRead && CLAIM.test(textOf(reply.content))) thread.append({ type: "notice", text: "No file was changed." });
+  const correct = (said: string): string => (onlyRead && CLAIM.test(said) ? "\n\n**No file was changed.**" : "");
+  const reply = await desk.ask("Answer the request briefly, from what is shown above.", { maxTokens: 1000 }, correct);
   return reply.stop === "done" ? "done" : "max_tokens";
 }

@@ -182,8 +182,8 @@ export class Desk {
     return parseJson(textOf((await this.ask(question, { schema, maxTokens: 300 })).content));
   }
 
-  /** One request. With `aloud`, the reply streams to the user and stays in the chat. */
-  async ask(question: Question, shape: Shape, aloud = false): Promise<Reply> {
+  /** One request. With `afterword`, the reply streams to the user and stays in the chat, with what that adds. */
+  async ask(question: Question, shape: Shape, afterword?: (said: string) => string): Promise<Reply> {
     const { run, message, steps } = this;
     const { turn, signal } = run;
     await catchUp(run);
@@ -192,10 +192,13 @@ export class Desk {
     const messages = messagesOf(run, { message, steps, views: this.views() }, question);
     const request = { chatId: turn.chatId, system: systemOf(run), tools: [], messages, signal, shape };
     const keep = (reply: Reply): Reply => {
-      this.keep(reply.content, reply.stop);
+      const said = textOf(reply.content);
+      const text = afterword?.(said) ?? "";
+      if (text) turn.thread.show({ type: "text_delta", text });
+      this.keep([textPart(said + text)], reply.stop);
       return reply;
     };
-    return requestReply(run, this.provider, request, aloud ? keep : undefined);
+    return requestReply(run, this.provider, request, afterword && keep);
   }
 
   /** Tells the user what happened. The words are ours, since a small model claims changes that it has not made. */

@@ -149,12 +149,11 @@ describe("the guided profile", () => {
   });
 
   it("answers a question with the constant's definition in view, and corrects a false claim", async () => {
-    const notices = [];
-    start({}, json({ kind: "question" }), "It is 5. I fixed it.");
-    for await (const event of agent.query("What is the largest sum?"))
-      if (event.type === "notice") notices.push(event.text);
+    const { text } = await start({}, json({ kind: "question" }), "It is 5. I fixed it.").prompt(
+      "What is the largest sum?",
+    );
     assert.match(model.last.text, /MAX_USERS = 5/);
-    assert.deepEqual(notices, ["No file was changed."]);
+    assert.equal(text, "It is 5. I fixed it.\n\n**No file was changed.**");
   });
 
   it("only describes a change in plan mode", async () => {
