@@ -21,6 +21,11 @@ interface Saved {
   fields: Fields;
   /** Messages that have left the box, and are not yet in the log. */
   sending: Draft[];
+  /** The additions to the message box from outside that its writer may not have shown, and how many came before. */
+  given: Draft[];
+  shown: number;
+  /** When the last words were typed, by the clock of their view. */
+  typedAt: number;
   asked?: Asked;
   /** Only while the chat has no log to hold it. */
   mode?: Mode;
@@ -38,13 +43,11 @@ interface Owner {
 export function readDrafts(folder: string): Saved {
   const path = join(folder, DRAFTS);
   const saved = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
-  return { fields: {}, sending: [], ...(isRecord(saved) ? saved : {}) };
+  return { fields: {}, sending: [], given: [], shown: 0, typedAt: 0, ...(isRecord(saved) ? saved : {}) };
 }
 
 /** All that the user has written in a chat and not sent. Each change is on the disk before its method returns. */
 export class Drafts {
-  /** What has been added to the message box from outside. A view counts how many of them it has shown. */
-  readonly given: Draft[] = [];
   readonly changed = new Emitter();
   saveError: string | undefined;
   closed = false;
@@ -86,9 +89,31 @@ export class Drafts {
     return this.interrupted ? this.saved.asked : undefined;
   }
 
-  /** `seen` is how many of `given` the writer had shown. The others have crossed its words on the way. */
-  write(field: Field, draft: Draft | undefined, seen = this.given.length): void {
-    if (field === "message") this.fields.message = this.given.slice(seen).reduce(joinDrafts, draft ?? EMPTY_DRAFT);
+  get typedAt(): number {
+    return this.saved.typedAt;
+  }
+
+  /** How often something has been added to the message box from outside. */
+  get givenCount(): number {
+    return this.saved.shown + this.saved.given.length;
+  }
+
+  givenAfter(count: number): Draft[] {
+    return this.saved.given.slice(Math.max(0, count - this.saved.shown));
+  }
+
+  /** Words from a view, which had shown `given` additions. The others have crossed the words on their way. */
+  typed(field: Field, draft: Draft | undefined, { given, at }: { given: number; at: number }): void {
+    this.saved.typedAt = at;
+    if (field === "message") {
+      const crossed = this.givenAfter(given);
+      Object.assign(this.saved, { given: crossed, shown: this.givenCount - crossed.length });
+      this.write(field, crossed.reduce(joinDrafts, draft ?? EMPTY_DRAFT));
+    } else this.write(field, draft);
+  }
+
+  write(field: Field, draft: Draft | undefined): void {
+    if (field === "message") this.fields.message = draft ?? EMPTY_DRAFT;
     else if (draft) this.fields[field] = draft;
     else delete this.fields[field];
     this.save();
@@ -103,7 +128,7 @@ export class Drafts {
   /** Adds to the message box. */
   give(draft: Draft): void {
     if (isBlank(draft)) return;
-    this.given.push(draft);
+    this.saved.given.push(draft);
     this.write("message", joinDrafts(this.fields.message ?? EMPTY_DRAFT, draft));
   }
 

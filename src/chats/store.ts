@@ -41,9 +41,9 @@ export class ChatStore {
   open(id: string): ChatStorage {
     const release = this.claim(id);
     try {
-      if (!this.hasLog(id)) return new ChatFolder(id, this.path(id), { events: [], size: 0, release });
-      const log = readLog(this.path(id, LOG), true);
-      return new ChatFolder(id, this.path(id), { ...log, title: this.title(id), release });
+      const hasLog = this.hasLog(id);
+      const log = hasLog ? readLog(this.path(id, LOG), true) : { events: [], size: 0 };
+      return new ChatFolder(id, this.path(id), { ...log, hasLog, title: this.givenTitle(id), release });
     } catch (error) {
       release();
       throw error;
@@ -117,9 +117,17 @@ export class ChatStore {
     return existsSync(this.path(id, LOG));
   }
 
-  private title(id: string): string {
+  /** A chat with only a draft has none, unless it was renamed. */
+  private givenTitle(id: string): string | undefined {
     if (existsSync(this.path(id, TITLE))) return readFileSync(this.path(id, TITLE), "utf8");
-    if (this.hasLog(id)) return "Untitled chat";
+    return this.hasLog(id) ? "Untitled chat" : undefined;
+  }
+
+  private title(id: string): string {
+    return this.givenTitle(id) ?? this.draftTitle(id);
+  }
+
+  private draftTitle(id: string): string {
     const { fields, sending } = readDrafts(this.path(id));
     const words = [...sending, fields.message]
       .map((draft) => draft?.text.trim() || draft?.mentions[0]?.label)
@@ -160,12 +168,12 @@ class ChatFolder implements ChatStorage {
   constructor(
     readonly id: string,
     readonly folder: string,
-    opened?: { events: ChatEvent[]; size: number; title?: string; release: () => void },
+    opened?: { events: ChatEvent[]; size: number; hasLog: boolean; title?: string; release: () => void },
   ) {
     this.events = opened?.events ?? [];
     this.title = opened?.title;
     this.release = opened?.release;
-    this.hasLog = opened?.title !== undefined;
+    this.hasLog = opened?.hasLog ?? false;
     this.writer = new LogWriter(join(folder, LOG), opened?.size, this.events.length);
   }
 

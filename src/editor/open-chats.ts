@@ -37,6 +37,8 @@ export class OpenChats {
   current: Chat;
   /** The ids of the chats that have editor tabs, or had them when the window closed. */
   tabbed: string[] = [];
+  /** A chat that was not yet stored comes back from a reload with a new id, and its page may hold words for the old. */
+  readonly formerIds = new WeakMap<Chat, string>();
 
   private readonly chats = new Map<string, Chat>();
   private readonly opening = new Map<string, Promise<Chat>>();
@@ -72,6 +74,10 @@ export class OpenChats {
     this.reviewed = stored("chatsInReview");
     this.tabbed = stored("chatsInTabs");
     if (this.store.has(id)) await this.show(id).catch(showError);
+    else {
+      this.formerIds.set(this.current, id);
+      this.remember();
+    }
     for (const other of this.reviewed.toReversed())
       this.open(other).catch(logged(log, "A chat in review stays closed"));
   }

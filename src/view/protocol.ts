@@ -63,6 +63,12 @@ export interface Seen {
   given: number;
 }
 
+/** What the user has done in a field. `at` is the page's time, and is later for each change. A send empties the box. */
+export type Unsaved = { seen: Seen; at: number } & (
+  | { kind: "write"; field: Field; draft: Draft | null }
+  | { kind: "send"; draft: Draft; active: Mention | null }
+);
+
 export interface SlashCommand {
   name: string;
   description: string;
@@ -167,11 +173,12 @@ export type Button =
 
 /** What the panel may ask of the host. One that fails is reported to the user, and answers undefined. */
 export interface Actions {
-  ready(): void;
+  /** `left` is what earlier pages had no answer to. Gives those that belong to this view's chat, which are now saved. */
+  ready(left: Unsaved[]): Unsaved[];
   attention(attention: Attention): void;
-  write(field: Field, draft: Draft | null, seen: Seen): void;
-  /** With `seen`, the draft is the message box's, which is now empty. */
-  send(draft: Draft, active: Mention | null, seen?: Seen): void;
+  save(change: Unsaved): void;
+  /** Sends a message that was not written in the box. */
+  send(draft: Draft): void;
   stop(): void;
   retry(): void;
   takeBack(index: number, text: string): void;

@@ -19,6 +19,7 @@ import { PlanDocument } from "./plan";
 import { generation, lastRow, listOf, state, update } from "./store";
 import { ENDINGS } from "./transcript/rows";
 import { Transcript } from "./transcript/transcript";
+import { announceReady } from "./unsaved";
 import { Welcome } from "./welcome";
 
 const SPOKEN_CHARACTERS = 1_000;
@@ -89,7 +90,7 @@ document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => receive(event.dataTransfer, true) && event.preventDefault());
 window.addEventListener("focus", () => document.activeElement === document.body && focusComposer());
 
-tell("ready");
+void announceReady();
 const { plan } = document.body.dataset;
 if (!plan) document.addEventListener("keydown", stopOnEscape);
 render(plan ? <PlanDocument id={plan} /> : <App />, document.body);

@@ -6,7 +6,8 @@ import { lookUp } from "../../context/references";
 import { visible } from "../../permissions/visible";
 import { clip } from "../../util";
 import { DIFF_HEADER } from "../../view/feed";
-import type { Actions, Button, CallDetail } from "../../view/protocol";
+import type { Actions, Button, CallDetail, Unsaved } from "../../view/protocol";
+import { showError } from "../log";
 import { showModal } from "../modal";
 import { holdPaste } from "./attachments";
 import { type Mentions, mentionUri } from "./mentions";
@@ -49,22 +50,30 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
   const jobsWith = (id: string): Chat["jobs"] | undefined =>
     services.chats.all().find(({ jobs }) => jobs.get(id))?.jobs;
 
+  function save(change: Unsaved): void {
+    const { seen, at } = change;
+    const field = change.kind === "write" ? change.field : "message";
+    // The page carries what it has typed into the box of a chat that was just left over to the next.
+    const chat = field === "message" ? view.chat : services.chats.get(seen.chatId);
+    const written = change.kind === "write" ? change.draft : null;
+    if (change.kind === "send") submit(chat, change.draft, senderFor(services, chat, change.active)).catch(showError);
+    if (chat.id === seen.chatId) chat.drafts.typed(field, written ?? undefined, { given: seen.given, at });
+    // The message itself will say what is wrong with the model.
+    if (written?.text) view.chat.warm().catch(() => {});
+  }
+
   return {
-    ready: () => view.loaded(),
+    ready(left) {
+      const { id, drafts } = view.chat;
+      const ids = [id, services.chats.formerIds.get(view.chat)];
+      const own = left.filter(({ seen }) => ids.includes(seen.chatId)).sort((a, b) => a.at - b.at);
+      for (const change of own) if (change.at > drafts.typedAt) save({ ...change, seen: { ...change.seen, chatId: id } });
+      view.loaded();
+      return own;
+    },
     attention: (attention) => services.presence.report(view, attention),
-    write(field, draft, { chatId, given }) {
-      // The page carries what it has typed into the box of a chat that was just left over to the next.
-      const chat = field === "message" ? view.chat : services.chats.get(chatId);
-      if (chat.id === chatId) chat.drafts.write(field, draft ?? undefined, given);
-      // The message itself will say what is wrong with the model.
-      if (draft?.text) view.chat.warm().catch(() => {});
-    },
-    send(draft, active, seen) {
-      const { chat } = view;
-      const sent = submit(chat, draft, senderFor(services, chat, active));
-      if (seen?.chatId === chat.id) chat.drafts.write("message", undefined, seen.given);
-      return sent;
-    },
+    save,
+    send: (draft) => submit(view.chat, draft, senderFor(services, view.chat)),
     stop: () => view.chat.stop(),
     retry: () => void view.chat.retry(),
     takeBack: (index, text) => view.chat.queue[index]?.text === text && takeBack(view.chat, index),

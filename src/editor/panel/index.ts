@@ -117,6 +117,7 @@ export function registerPanel(
       dormant = dormant.filter((other) => other !== id);
       // A chat in which nothing was written was never stored.
       const chat = chats.store.has(id) ? await chats.open(id) : chats.start();
+      if (chat.id !== id) chats.formerIds.set(chat, id);
       if (tabs.has(chat)) return void tab.dispose();
       fillTab(tab, chat);
       if (chat === chats.current) chats.create();

@@ -100,14 +100,14 @@ export class ChatView {
 
   private postFields(left = EMPTY_DRAFT): void {
     const { id: chatId, drafts } = this.chat;
-    this.given = drafts.given.length;
+    this.given = drafts.givenCount;
     if (this.ready) this.post({ type: "fields", fields: drafts.fields, seen: { chatId, given: this.given }, left });
   }
 
   private draftsChanged(): void {
-    const { given } = this.chat.drafts;
-    if (this.ready) for (const draft of given.slice(this.given)) this.post({ type: "given", draft });
-    this.given = given.length;
+    const { drafts } = this.chat;
+    if (this.ready) for (const draft of drafts.givenAfter(this.given)) this.post({ type: "given", draft });
+    this.given = drafts.givenCount;
     this.schedule(STEP_MS);
   }
 
