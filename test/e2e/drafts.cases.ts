@@ -1,6 +1,6 @@
 // A seeded walk through the panel. Each word and chip has a name of its own, and must be in exactly one place.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { Transcript } from "../../src/agent/transcript";
@@ -19,11 +19,9 @@ function storeOf(editor) {
   return new ChatStore(join(chats, readdirSync(chats)[0]));
 }
 
-/** Waits until typed text has reached the host. A test's next command would otherwise overtake it, as no hand can. */
-export function arrived(editor, text: string) {
-  const { folder } = storeOf(editor);
-  const files = () => readdirSync(folder).map((id) => join(folder, id, "drafts.json"));
-  return until(() => files().some((file) => existsSync(file) && readFileSync(file, "utf8").includes(text)));
+/** Waits until the host has what was typed. A test's next command would otherwise overtake it, as no hand can. */
+export function arrived(editor) {
+  return until(() => editor.composer.evaluate(() => !Object.keys(sessionStorage).some((key) => /unsaved/.test(key))));
 }
 
 export async function walk(panel: ReturnType<typeof usePanel>, seed: number, length: number) {
@@ -54,6 +52,7 @@ export async function walk(panel: ReturnType<typeof usePanel>, seed: number, len
       return true;
     });
   const turnTo = async (other?: string) => {
+    await arrived(editor);
     const listed = await store.list();
     const title = listed.find((chat) => chat.id === other)?.title;
     await editor.execute(title ? "askAgent.showHistory" : "askAgent.newChat");
@@ -73,9 +72,7 @@ export async function walk(panel: ReturnType<typeof usePanel>, seed: number, len
   const steps = {
     async type() {
       await editor.composer.press("ControlOrMeta+End");
-      const word = ` ${name("word")} `;
-      await editor.composer.pressSequentially(word);
-      await arrived(editor, word);
+      await editor.composer.pressSequentially(` ${name("word")} `);
     },
     async attach() {
       const chip = name("chip");
@@ -115,6 +112,12 @@ export async function walk(panel: ReturnType<typeof usePanel>, seed: number, len
     async reload() {
       await (count % 2 ? steps.send() : steps.type());
       await editor.refresh();
+      // A message that the reload overtook is sent now, and starts a turn.
+      await check();
+      await until(async () => {
+        const last = (await store.read(id)).findLast(({ type }) => type === "user" || type === "result");
+        return (last?.type === "user") === (await running());
+      });
     },
   };
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { prepared } from "../../scripts/editor/prepare";
 import { call, hold } from "../support/model-server";
 import { usePanel } from "../support/panel";
 import { until } from "../support/until";
@@ -142,7 +143,7 @@ describe("a panel that keeps every word", () => {
     await editor.send("/plan Split it");
     await region("Question").locator("strong", { hasText: "old" }).waitFor();
     await region("Question").getByRole("textbox").fill("Mostly");
-    await arrived(editor, "Mostly");
+    await arrived(editor);
     await editor.execute("askAgent.newChat");
     await editor.chat.locator(".welcome").waitFor();
     await editor.execute("askAgent.showBusyChat");
@@ -161,7 +162,6 @@ describe("a panel that keeps every word", () => {
     await editor.setTheme("light");
     await editor.screenshot("drafts-plan-editing");
     await region("Plan").getByRole("textbox").fill("Commit nothing");
-    await arrived(editor, "Commit nothing");
     await editor.refresh();
     await button("Open and edit the plan").click();
     const again = await frameWith("main.document");
@@ -179,13 +179,38 @@ describe("a panel that keeps every word", () => {
     await editor.screenshot("drafts-answered", "sidebar");
   });
 
+  it("loses no key and no Enter that a reload overtakes, and repeats none at the next", async function () {
+    if (prepared().editor.kind === "desktop") this.skip();
+    const { editor, model } = panel;
+    const host = await editor.hostPid();
+    model.always("Heard.");
+    process.kill(host, "SIGSTOP");
+    try {
+      await editor.send("First words");
+      await editor.composer.pressSequentially("and more");
+      await editor.page.reload({ waitUntil: "commit" });
+    } finally {
+      process.kill(host, "SIGKILL");
+    }
+    await editor.hostPid(host);
+    await editor.openChat();
+    await sees("Heard.");
+    await draftIs("and more");
+    await panel.reloadPage();
+    await draftIs("and more");
+    assert.deepEqual(
+      model.requests.map(({ text }) => text.split("\n").at(-1)),
+      ["First words"],
+    );
+  });
+
   it("sends each word and chip once, or keeps it in view, on a random walk", () => walk(panel, 280, 24));
 
   it("moves an unsent chat to a tab with its draft and mode, and finds it after a reload and after closing", async () => {
     const { editor } = panel;
     await mode().selectOption("plan");
     await editor.composer.fill("Not yet sent");
-    await arrived(editor, "Not yet sent");
+    await arrived(editor);
     await editor.execute("askAgent.openInTab");
     await frameWith("select.plan");
     await editor.refresh();

@@ -67,7 +67,8 @@ export function actionsFor(services: Services, view: { chat: Chat; loaded(): voi
       const { id, drafts } = view.chat;
       const ids = [id, services.chats.formerIds.get(view.chat)];
       const own = left.filter(({ seen }) => ids.includes(seen.chatId)).sort((a, b) => a.at - b.at);
-      for (const change of own) if (change.at > drafts.typedAt) save({ ...change, seen: { ...change.seen, chatId: id } });
+      for (const change of own)
+        if (change.at > drafts.typedAt) save({ ...change, seen: { ...change.seen, chatId: id } });
       view.loaded();
       return own;
     },

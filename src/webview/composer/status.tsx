@@ -87,7 +87,7 @@ function ContextMeter(): VNode | null {
       aria-label={label}
       title={canCompact ? `${label}. Click to summarise the chat.` : label}
       aria-disabled={!canCompact}
-      onClick={() => canCompact && tell("send", { text: "/compact", mentions: [] }, null)}
+      onClick={() => canCompact && tell("send", { text: "/compact", mentions: [] })}
     >
       <svg viewBox="0 0 16 16" aria-hidden="true">
         <circle cx="8" cy="8" r="6" />

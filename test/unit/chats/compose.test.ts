@@ -60,11 +60,27 @@ describe("what the user has written in a chat", () => {
     assert.deepEqual([box(), chat.mode, chat.title], [[""], "plan", "Half a"]);
   });
 
-  it("keeps both when typing crosses what is given back", () => {
-    chat.drafts.give(words("Back", paste("shot")));
-    chat.drafts.write("message", words("typed"), 0);
-    assert.deepEqual(box(), ["Back\n\ntyped", "shot"]);
+  it("keeps the name given to a draft, through a reload and its first message", async () => {
+    chat.drafts.write("message", words("Half a"));
+    await store.rename(chat.id, "Parser");
+    await reload();
+    model.script("Fine.");
+    await chat.send("Half a thought");
+    assert.deepEqual([chat.title, (await store.list())[0].title], ["Parser", "Parser"]);
   });
+
+  for (const reloads of [0, 1]) {
+    it(`keeps each once when typing crosses what is given back, after ${reloads} reloads`, async () => {
+      chat.drafts.give(words("Shown"));
+      chat.drafts.give(words("Back", paste("shot")));
+      if (reloads) await reload();
+      chat.drafts.typed("message", words("Shown, typed"), { given: 1, at: 5 });
+      assert.deepEqual(box(), ["Back\n\nShown, typed", "shot"]);
+      chat.drafts.typed("message", words("All erased"), { given: 2, at: 6 });
+      await reload();
+      assert.deepEqual([box(), chat.drafts.typedAt, chat.drafts.givenAfter(0)], [["All erased"], 6, []]);
+    });
+  }
 
   it("is back in the box, unsent, after a failure or a reload while its chips were read", async () => {
     await assert.rejects(submit(chat, words("One"), { ...sender, attach: () => Promise.reject(new Error("No")) }));
@@ -128,7 +144,7 @@ describe("what the user has written in a chat", () => {
   });
 
   for (const reloads of [0, 2]) {
-    it(`approves a plan with its note and edits after ${reloads} reloads, and exports and finds it`, async () => {
+    it(`approves a plan with its note and edits after ${reloads} reloads, and exports, finds and compacts it`, async () => {
       chat.setMode("plan");
       const id = await asking(call("ExitPlanMode", { plan: "# Steps\n\n1. Split the lexer" }));
       chat.drafts.write(`answer:${id}`, words("Keep the names"));
@@ -140,6 +156,13 @@ describe("what the user has written in a chat", () => {
       assert.deepEqual([chat.mode, waitingIn(chat), chat.drafts.fields], ["acceptEdits", [], {}]);
       assert.match(toMarkdown("T", chat.transcript.main.events), /Split the lexer[\s\S]*Split the parser/);
       assert.match(await store.search(chat.id, "lexer"), /Split the lexer/);
+      model.always("Nothing of note.");
+      for (let times = 0; times < 2; times++) {
+        await chat.compact();
+        await chat.send("Go on");
+        assert.match(model.last.messages[0].text, /Nothing of note/);
+        assert.match(model.last.messages[0].text, /Split the parser\s+Keep the names/);
+      }
     });
   }
 
