@@ -63,7 +63,9 @@ function deliver(chat: Chat, { text, attachments }: UserMessage): Promise<void> 
 export async function answer(chat: Chat, id: string, given: Answer): Promise<void> {
   const request = waitingIn(chat).find((other) => other.id === id);
   if (!request) return chat.drafts.give({ text: given.text ?? "", mentions: [] });
-  const written = chat.drafts.take(`answer:${id}`)?.text.trim();
+  // An approval has no use for a reason for denying, so that goes into the box when its card has gone.
+  const unused = request.kind === "approval" && given.choice !== "deny";
+  const written = unused ? undefined : chat.drafts.take(`answer:${id}`)?.text.trim();
   const text = [given.text, written].filter(Boolean).join("\n\n") || undefined;
   const whole = { ...given, text, plan: chat.drafts.take(`plan:${id}`)?.text };
   if (request.kind === "approval" || request !== chat.drafts.unanswered) return chat.answer(id, whole);

@@ -32,6 +32,13 @@ const BUILTINS = `theme-defaults theme-seti javascript typescript-basics typescr
 
 let browser: Promise<Browser> | undefined;
 
+/** One for all the tests. Playwright ends it when this process ends. */
+export function launchBrowser(): Promise<Browser> {
+  const args = ["--disable-gpu", LOOPBACK_ONLY];
+  browser ??= chromium.launch({ executablePath: prepared().browser, env: freshEnv(), args });
+  return browser;
+}
+
 export function openWindow(options: WindowOptions): Promise<Window> {
   const flags = options.trusted ? ["--disable-workspace-trust"] : [];
   return prepared().editor.kind === "desktop" ? openDesktop(options, flags) : openInBrowser(options, flags);
@@ -51,7 +58,7 @@ async function openDesktop({ profile, open, env, initScript }: WindowOptions, fl
 
 async function openInBrowser(options: WindowOptions, flags: string[]): Promise<Window> {
   const { profile, open, env, builtins, initScript } = options;
-  const { editor, browser: executablePath } = prepared();
+  const { editor } = prepared();
   if (builtins !== "all") {
     const all = join(editor.entry, "../../../lib/vscode/extensions");
     const chosen = join(profile, "builtins");
@@ -59,11 +66,9 @@ async function openInBrowser(options: WindowOptions, flags: string[]): Promise<W
     for (const name of new Set([...BUILTINS, ...builtins])) symlinkSync(join(all, name), join(chosen, name));
     flags.push(`--builtin-extensions-dir=${chosen}`);
   }
-  // Playwright ends the browser when this process ends.
-  browser ??= chromium.launch({ executablePath, env: freshEnv(), args: ["--disable-gpu", LOOPBACK_ONLY] });
   const [server, context] = await Promise.all([
     startServer(editor, profile, ["--auth=none", ...flags], { ...env, EXTENSIONS_GALLERY: "{}" }),
-    browser.then((b) => b.newContext({ viewport: SIZE, permissions: ["clipboard-read", "clipboard-write"] })),
+    launchBrowser().then((b) => b.newContext({ viewport: SIZE, permissions: ["clipboard-read", "clipboard-write"] })),
   ]);
   await context.addInitScript(initScript);
   const page = await context.newPage();

@@ -136,6 +136,14 @@ describe("what the user has written in a chat", () => {
     assert.deepEqual([row.asked, row.text], ["Which **one**?", "The blue"]);
   });
 
+  it("moves what was typed in an approval into the box when it is allowed", async () => {
+    const id = await asking(call("Write", { file_path: "a.txt", content: "x" }));
+    chat.drafts.write(`answer:${id}`, words("Then run the linter"));
+    await answer(chat, id, { choice: "allow" });
+    await idle();
+    assert.deepEqual(box(), ["Then run the linter"]);
+  });
+
   it("moves a half-typed answer into the box when Stop takes its card away", async () => {
     chat.drafts.write(`answer:${await asking(call("AskUser", { question: "Which?" }))}`, words("The bl"));
     await chat.stop();
