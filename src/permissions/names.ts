@@ -2,27 +2,28 @@
 
 const CONFIG_FORMATS = ["json", "yml", "yaml", "toml"];
 const KEY_FORMATS = ["pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
+const STAGES = ["prod", "production", "staging", "dev", "development", "test", "local"];
 
 const SECRET_NAMES = [
-  ...[".env", ".env[._ -]*", "*.env", ".envrc", ".envrc[._-]*", ".dev.vars", ".dev.vars[._-]*"],
-  ...["rsa", "dsa", "ecdsa", "ed25519"].map((kind) => `id_${kind}*`),
+  ...[".env", ".env[._ -]*", ".env[0-9]*", "*.env", ".envrc", ".envrc[._-]*", ".dev.vars", ".dev.vars[._-]*"],
+  ...["rsa", "dsa", "ecdsa", "ed25519"].flatMap((kind) => [`id_${kind}*`, `*[._-]id_${kind}`]),
   ...KEY_FORMATS.map((format) => `*.${format}`),
   ...[".npmrc", ".pypirc", "[._]netrc", ".pgpass", ".git-credentials", ".htpasswd"].flatMap((name) => [
     name,
     `${name}[._ -]*`,
   ]),
   ...["credentials", "secrets", ".credentials", ".secrets", "client_secret"].flatMap((name) =>
-    CONFIG_FORMATS.flatMap((format) => [`${name}.${format}`, `${name}[._ -]*.${format}`]),
+    CONFIG_FORMATS.flatMap((format) => [`${name}.${format}`, `${name}[0-9._ -]*.${format}`]),
   ),
   ...["*[._-]credentials", "*[._-]secrets"].flatMap((name) => CONFIG_FORMATS.map((format) => `${name}.${format}`)),
-  ...["prod", "production", "staging", "local"].map((stage) => `*.env.${stage}`),
+  ...STAGES.flatMap((stage) => ["env", "key", "pem"].map((format) => `*.${format}.${stage}`)),
   ".docker/config.json",
 ];
 
 /** What editors, file managers and people append to the name of a copy. */
 const BACKUPS = [
   ...["bak*", "backup*", "old", "orig", "save", "copy", "tmp", "[0-9]*"].map((word) => `[._-]${word}`),
-  ...["~", "#", ".sw[a-p]", " copy*", " (*)"],
+  ...["~", "#", ".gz", ".zip", ".txt", ".sw[a-p]", " copy*", " (*)"],
 ];
 
 const NOT_SECRET_FILES = [

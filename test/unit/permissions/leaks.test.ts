@@ -141,7 +141,8 @@ describe("the names of secrets", () => {
       `.env-production .env_local .env.bak .env~ #.env# .env.swp prod.env.old app.env.production .envrc.local
       .dev.vars.staging server.key.bak server.pem~ id_rsa_old terraform.tfstate.backup terraform.tfstate.17.backup
       .npmrc.orig .netrc-work credentials.json.1 credentials-prod.json .secrets.yaml.swp secrets.prod.yml db-secrets.toml
-      client_secret_1.json .ssh.bak/config .docker/config.json.bak .env.example.local`.split(/\s+/);
+      client_secret_1.json .ssh.bak/config .docker/config.json.bak .env.example.local
+      app.env.dev .env2 old_id_rsa secrets2.json server.key.prod backup.env.gz key.pem.txt`.split(/\s+/);
     for (const name of [...secret, ".env copy", "secrets (1).json"]) assert.ok(isSecretPath(`a/${name}`), name);
   });
 
