@@ -476,10 +476,8 @@ describe("reviewing and undoing in the editor", () => {
       assert.deepEqual(buttons.sort(), ["Cancel", "List Files", "Preview", "Undo"]);
       await editor.page.keyboard.press("Enter");
       await until(async () => (await tabs()).some((label) => label.startsWith("Preview of Undo")));
-      await editor.page
-        .locator(".multiDiffEntry .editor.modified .view-line", { hasText: "told.txt" })
-        .first()
-        .waitFor();
+      const restored = editor.page.locator(".multiDiffEntry", { hasText: /^\s*told\.txt\s*A/ });
+      await restored.locator(".editor.modified .view-line", { hasText: "told.txt" }).first().waitFor();
       await editor.screenshot("undo-preview");
       assert.equal(editor.read("moved.txt"), "told.txt\n");
       await shelf("Undo").click();
