@@ -30,7 +30,7 @@ describe("the files that a project has for other agents", () => {
     await editor.chat.getByText("Use when: a release is due").waitFor();
     const write = call("Write", { file_path: "src/a.ts", content: "new\n" });
     model.script(write, call("Read", { file_path: "private/a.txt" }), call("Glob", { pattern: "*" }), "Shipped.");
-    await editor.send("/ship v2 @private/a.txt");
+    await editor.send("/ship v2 with @private/a.txt today");
     await editor.dialog.or(editor.notice).first().waitFor();
     await editor.screenshot("project-approval");
     assert.match(await editor.answer("Allow"), /Edit\(\.\/src\/\*\*\).*echo Guarded/s);
@@ -53,6 +53,7 @@ describe("the files that a project has for other agents", () => {
 
     await editor.runCommand("Ask Agent: Manage Permission Rules");
     await editor.pick("Allow rules and hooks of .claude/settings.json");
+    await editor.quickInput.waitFor({ state: "hidden" });
     await editor.send("Once more");
     await editor.answer("Deny");
     await editor.chat.getByText("are not approved").waitFor();
