@@ -61,6 +61,8 @@ export class LogWriter {
     const bytes = Buffer.from(
       [...header, ...events.slice(this.saved)].map((line) => `${JSON.stringify(line)}\n`).join(""),
     );
+    // What could not be written may have been replaced since.
+    if (this.torn) this.close();
     this.file ??= openSync(this.path, "a", 0o600);
     if (this.torn) truncateSync(this.path, this.size);
     this.torn = true;

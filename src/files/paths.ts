@@ -3,6 +3,7 @@ import { isAbsolute, posix } from "node:path";
 import { URI } from "vscode-uri";
 import type { Files, Place, Root } from "../ports/files";
 import { realPath } from "./disk";
+import { fromGitBash } from "./windows";
 
 const DRIVE = /^\/[a-z]:/i;
 /** Names that Windows takes for a device, a hidden stream or another name, so that no rule would match them. */
@@ -72,7 +73,9 @@ function resolve(roots: Root[], input: string, base: Place | undefined): URI {
   const rootUris = roots.map((root) => URI.parse(root.uri));
   const windows = process.platform === "win32" || rootUris.some((root) => DRIVE.test(root.path));
   const expanded = input.replace(/^~(?=$|[/\\])/, homedir);
-  const path = windows ? expanded.replaceAll("\\", "/") : expanded;
+  const slashed = windows ? expanded.replaceAll("\\", "/") : expanded;
+  const virtual = rootUris.find((root) => root.scheme !== "file" && liesIn(root, slashed));
+  const path = windows && !virtual ? fromGitBash(slashed) : slashed;
 
   let uri: URI;
   if (/^[a-z][\w+.-]+:\//i.test(path)) {
@@ -81,7 +84,6 @@ function resolve(roots: Root[], input: string, base: Place | undefined): URI {
       throw new Error(`${input} is neither on disk nor on one of the workspace's file systems.`);
     }
   } else if (path.startsWith("/") || (windows && /^[a-z]:\//i.test(path))) {
-    const virtual = rootUris.find((root) => root.scheme !== "file" && deepest([root], root.with({ path })));
     uri = virtual?.with({ path }) ?? URI.file(windows ? path : posix.normalize(path));
   } else {
     const named = base ? undefined : rootNamedIn(roots, path);
@@ -94,6 +96,10 @@ function resolve(roots: Root[], input: string, base: Place | undefined): URI {
     throw new Error(`${input} is not an ordinary file name on Windows.`);
   }
   return uri;
+}
+
+function liesIn(root: URI, path: string): boolean {
+  return path.startsWith("/") && deepest([root], root.with({ path })) !== undefined;
 }
 
 async function realUri(uri: URI): Promise<URI> {

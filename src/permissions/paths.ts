@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { fromGitBash } from "../files/windows";
 import type { Place } from "../ports/files";
 import { isProtectedPath, isSecretPath } from "./names";
 
@@ -21,11 +22,12 @@ export function pathPattern(pattern: string): PathPattern {
   if (pattern.startsWith("!") || pattern.split("/").includes("..")) throw new Error('a path cannot use "!" or "..".');
   // Matching time grows with the power of this number.
   if ((pattern.match(/\*+/g)?.length ?? 0) > 5) throw new Error("a path can have at most 5 wildcards.");
-  const path = pattern
+  const posixForm = pattern
     .replace(/^~(?=\/|$)/, () => escapeGlob(homedir().replaceAll("\\", "/")))
     .replace(/^\/\/(?=[a-z]:)|^\/(?=\/)/i, "")
-    .replace(/^[a-z]:/i, (drive) => drive.toLowerCase())
     .replace(/(?<=.)\/$/, "");
+  const native = process.platform === "win32" ? fromGitBash(posixForm) : posixForm;
+  const path = native.replace(/^[a-z]:/i, (drive) => drive.toLowerCase());
   const absolute = /^([a-z]:)?\//.test(path);
   const glob = path === "." ? "**" : path.includes("/") ? path.replace(/^\.\//, "") : `**/${path}`;
   const matcher = (globs: string[], nocase: boolean): ((path: string | undefined) => boolean) => {
@@ -39,7 +41,8 @@ export function pathPattern(pattern: string): PathPattern {
   const strict = matcher(withContents(glob), false);
   const exact = matcher([glob], false);
   // Other agents read a single leading slash as the workspace's root, and a rule copied from them must still hold.
-  const loose = matcher([...withContents(glob), ...(/^\/[^/]/.test(pattern) ? withContents(glob.slice(1)) : [])], true);
+  const fromRoot = /^\/[^/]/.test(pattern) ? withContents(posixForm.slice(1)) : [];
+  const loose = matcher([...withContents(glob), ...fromRoot], true);
   const realName = (place: Place): string | undefined => (absolute ? place.real : place.relative);
   return {
     glob,

@@ -1,6 +1,7 @@
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
 import { type Mention, mentionsOf, operandsOf, wordValue } from "./mentions";
 import type { RunEffect } from "./policy";
+import { asBash } from "./powershell";
 import {
   INTERPRETERS,
   isActivation,
@@ -72,7 +73,9 @@ export function readScript({ command, dialect, interactive }: Omit<RunEffect, "k
   if (dialect === "zsh" && /\$(?!\?)|(^|\s)=\w/.test(command)) reader.doubt("it uses zsh's expansions");
   if (/(?![\n\t])\p{Cc}|\S\\\n/u.test(command)) reader.doubt("it holds a control character or a word split over lines");
   if (dialect === "powershell") {
-    reader.doubt("PowerShell is not parsed");
+    const plain = asBash(command);
+    if (plain) reader.read(plain, { inner: 0 });
+    else reader.doubt("of PowerShell, only plain words are understood");
     const computes = /[&.]\s*[$(]|\biex\b|invoke-expression|\s-enc/i.test(command);
     reader.guess(command.replaceAll("`", "").replaceAll("\\", "/"), computes);
   } else reader.read(command, { inner: 0 });

@@ -29,11 +29,11 @@ export function findProgram(name: string, folders: string[] = []): string | unde
 }
 
 /** The file that a command's name means. Left to itself, Windows would first look in the project for `npx.cmd`. */
-export function windowsProgram(name: string, env = process.env): string {
+export function windowsProgram(name: string, env = process.env): string | undefined {
   if (/[/\\]/.test(name)) return name;
   const endings = (windowsVariable(env, "PATHEXT") ?? ".com;.exe;.bat;.cmd").toLowerCase().split(";").filter(Boolean);
   const names = endings.includes(win32.extname(name).toLowerCase()) ? [name] : endings.map((ending) => name + ending);
-  return onPath(names, env).find(isProgram) ?? win32.join(systemFolder(), name);
+  return onPath(names, env).find(isProgram);
 }
 
 export function systemFolder(): string {

@@ -1,9 +1,10 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
+import { join } from "node:path";
 import crossSpawn from "cross-spawn";
 import { within } from "../util";
-import { nativePath, windowsProgram } from "./find";
+import { nativePath, systemFolder, windowsProgram } from "./find";
 import type { MsysGroup } from "./msys";
 import { endOnWindows, endTree, processTable, sessionLives, signalGroup } from "./process-tree";
 
@@ -52,10 +53,7 @@ export class Processes {
    * on. As with `spawn`, a failure to start arrives as the child's "error" event.
    */
   start(file: string, args: string[], { group, ...options }: StartOptions): OwnedProcess {
-    const { cwd, env } = options;
-    const child = WINDOWS
-      ? crossSpawn(windowsProgram(file, env), args, { ...options, cwd: cwd && nativePath(cwd), windowsHide: true })
-      : spawn(file, args, { ...options, detached: true });
+    const child = WINDOWS ? spawnOnWindows(file, args, options) : spawn(file, args, { ...options, detached: true });
     const { pid } = child;
     if (pid === undefined) return { child, alive: async () => false, stop: async () => {} };
 
@@ -156,6 +154,13 @@ export class Processes {
     child.stdin?.on("error", forget);
     return child;
   }
+}
+
+function spawnOnWindows(file: string, args: string[], { cwd, ...rest }: StartOptions): ChildProcess {
+  const options = { ...rest, cwd: cwd && nativePath(cwd), windowsHide: true };
+  const program = windowsProgram(file, options.env);
+  // Only cross-spawn can start a .cmd file. What is not on PATH is one of the system's own programs, or missing.
+  return program ? crossSpawn(program, args, options) : spawn(join(systemFolder(), file), args, options);
 }
 
 function ownedOnWindows(child: ChildProcess, pid: number, group: MsysGroup | undefined): OwnedProcess {

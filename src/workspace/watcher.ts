@@ -58,7 +58,11 @@ export class Watcher {
 
   /** Never looks into this folder. */
   leaveOut(folder: string): void {
-    void this.scanning(async () => this.leftOut.add(await realPath(folder).catch(() => folder)));
+    void this.scanning(async () => {
+      const real = await realPath(folder).catch(() => folder);
+      // Spelled as the roots are, with a drive letter in lower case.
+      this.leftOut.add(diskPath(fileUri(real)) ?? real);
+    });
   }
 
   /** Says that the editor is creating, moving or deleting this file or folder, so that no command is blamed for it. */

@@ -93,7 +93,9 @@ export function treeOf(folder, prefix = "") {
     const stats = fs.lstatSync(path);
     if (stats.isDirectory()) return [[`${prefix}${name}/`, ""], ...Object.entries(treeOf(folder, `${prefix}${name}/`))];
     const content = stats.isSymbolicLink() ? fs.readlinkSync(path) : fs.readFileSync(path, "latin1");
-    return [[prefix + name, `${stats.mode.toString(8)} ${content}`]];
+    // Windows reports an ordinary file as writable by all.
+    const mode = process.platform === "win32" ? stats.mode & ~0o022 : stats.mode;
+    return [[prefix + name, `${mode.toString(8)} ${content}`]];
   });
   return Object.fromEntries(entries);
 }

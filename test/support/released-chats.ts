@@ -1,12 +1,14 @@
 import { chmodSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { ChatStore } from "../../src/chats/store";
+import { fileUri } from "../../src/files/paths";
 import { treeOf } from "./changes";
 import { testChat } from "./chat";
 import { tempFolder } from "./temp";
 
 const FIXTURES = join(__dirname, "../fixtures/version-1/chats");
+/** There, every file that can be written has the same permission bits. */
+const WINDOWS = process.platform === "win32";
 const ROOT = "/fixture-root";
 
 export const releasedChats = readdirSync(FIXTURES);
@@ -21,7 +23,9 @@ export async function openReleased(name, model) {
   }
   const relocated = (path) =>
     readFileSync(path, "utf8")
-      .replaceAll(`file://${ROOT}`, () => pathToFileURL(root).href)
+      .replaceAll(`file://${ROOT}`, () => fileUri(root))
+      .replace(/"mode":\d+/g, (mode) => (WINDOWS ? `"mode":${0o666}` : mode))
+      .replace(/"100755 /g, (mode) => (WINDOWS ? '"100644 ' : mode))
       .replaceAll(ROOT, () => JSON.stringify(root).slice(1, -1));
 
   const expected = JSON.parse(relocated(join(root, "expected.json")));

@@ -19,7 +19,11 @@ Socket.prototype.setKeepAlive = function () {
 
 const { files, options, compiled } = require(process.argv[2]);
 process.setSourceMapsEnabled(true);
+const { ".json": json } = require.extensions;
+// In this order, prices.ts is found before prices.json.
+delete require.extensions[".json"];
 require.extensions[".ts"] = (module, path) => module._compile(compiled[path], path);
+require.extensions[".json"] = json;
 
 const { default: Mocha } = require("mocha");
 const { mochaHooks: rootHooks } = require("./setup.ts");

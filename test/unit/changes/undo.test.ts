@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
+import { itOnPosix } from "../../support/posix";
 import { tempFolder } from "../../support/temp";
 
 describe("undo and redo", () => {
@@ -164,7 +165,7 @@ describe("undo and redo", () => {
     assert.equal(record.read("a.txt"), "a\n");
   });
 
-  it("edits and restores the target of a link, and leaves the link", async () => {
+  itOnPosix("edits and restores the target of a link, and leaves the link", async () => {
     const record = testRecord({ "real.txt": "old\n" });
     fs.symlinkSync("real.txt", record.path("link.txt"));
     const before = treeOf(record.folder);
@@ -175,7 +176,7 @@ describe("undo and redo", () => {
     assert.deepEqual(treeOf(record.folder), before);
   });
 
-  it("never writes through a link that has since taken a folder's place", async () => {
+  itOnPosix("never writes through a link that has since taken a folder's place", async () => {
     const other = tempFolder({ "a.txt": "new\n" });
     const record = testRecord({ "src/a.txt": "old\n" });
     await record.edit("src/a.txt", "new\n");

@@ -5,6 +5,7 @@ import { locate } from "../../../src/files/paths";
 import { nodeFiles } from "../../../src/node/files";
 import { closeRecords, testRecord, treeOf } from "../../support/changes";
 import { killedWrite } from "../../support/killed-write";
+import { itOnPosix } from "../../support/posix";
 import { tempFolder } from "../../support/temp";
 
 describe("the write path", () => {
@@ -61,7 +62,7 @@ describe("the write path", () => {
     assert.equal(record.read("a.txt"), "new");
   });
 
-  it("writes none of a batch if one file has changed, appeared or become a link", async () => {
+  itOnPosix("writes none of a batch if one file has changed, appeared or become a link", async () => {
     const changes = [
       (path) => fs.writeFileSync(path, "mine"),
       (path) => fs.symlinkSync("a.txt", path),
@@ -101,7 +102,7 @@ describe("the write path", () => {
     ["write:1", "newest"],
     ["snapshot:0.5", "old"],
   ]) {
-    it(`has the old bytes, or offers them, after a kill at ${moment}`, async () => {
+    itOnPosix(`has the old bytes, or offers them, after a kill at ${moment}`, async () => {
       const [folder, storage] = [tempFolder({ "a.txt": "old" }), tempFolder()];
       assert.equal(killedWrite(folder, storage, moment, "newest"), "SIGKILL");
       const record = testRecord({}, { folder, storage });
@@ -113,7 +114,7 @@ describe("the write path", () => {
     });
   }
 
-  it("keeps a file's mode and hard links, and its snapshots private", async () => {
+  itOnPosix("keeps a file's mode and hard links, and its snapshots private", async () => {
     const record = testRecord({ "run.sh": "old" });
     fs.chmodSync(record.path("run.sh"), 0o750);
     fs.linkSync(record.path("run.sh"), record.path("twin.sh"));

@@ -5,6 +5,7 @@ import { toMarkdown } from "../../../src/chats/markdown";
 import { ChatStore } from "../../../src/chats/store";
 import { testChat } from "../../support/chat";
 import { call, hold, modelServer } from "../../support/model-server";
+import { itOnPosix } from "../../support/posix";
 import { tempFolder } from "../../support/temp";
 import { until } from "../../support/until";
 
@@ -33,7 +34,7 @@ describe("stored chats", () => {
     return chat.id;
   }
 
-  it("writes nothing for an empty chat, and a file for its owner alone once there is a message", async () => {
+  itOnPosix("writes nothing for an empty chat, and a file for its owner alone once there is a message", async () => {
     const empty = testChat({ storage: store.create() }).chat;
     empty.setMode("plan");
     assert.deepEqual(await store.list(), []);
@@ -127,7 +128,7 @@ describe("stored chats", () => {
     mkdirSync(logOf(chat.id), { recursive: true });
     model.script("One.", "Two.");
     await chat.send("First");
-    assert.match(chat.saveError, /could not be saved.*EISDIR/);
+    assert.match(chat.saveError, /could not be saved: E[A-Z]+/);
     rmSync(logOf(chat.id), { recursive: true });
     await chat.send("Second");
     assert.equal(chat.saveError, undefined);

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, linkSync, lstatSync, statSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { bytes, refused, succeeded, utf16be, utf16le } from "../../support/files";
+import { itOnPosix } from "../../support/posix";
 import { tempFolder } from "../../support/temp";
 
 /** What it is about, the file, old_string, new_string and the file afterwards. */
@@ -171,7 +172,7 @@ export function editSuite(open) {
       t.holds("f", bytes("#\xe9\nn=7\nm\n"));
     });
 
-    for (const name of NAMES) {
+    for (const name of NAMES.filter((name) => process.platform !== "win32" || !/[?:\\\n]| $/.test(name))) {
       it(`finds, reads and edits a file named ${JSON.stringify(name)}`, async () => {
         const t = await open({ [`d/${name}`]: "n=1", [name]: "m=1" });
         assert.equal(await t.glob("d/*"), `d/${name}`);
@@ -182,7 +183,7 @@ export function editSuite(open) {
       });
     }
 
-    it("keeps the mode, and writes through symbolic and hard links", async () => {
+    itOnPosix("keeps the mode, and writes through symbolic and hard links", async () => {
       const t = await open({ f: "1" });
       chmodSync(t.path("f"), 0o751);
       symlinkSync("f", t.path("soft"));
@@ -200,7 +201,7 @@ export function editSuite(open) {
       t.holds("f", "1");
     });
 
-    it("turns down pipes, devices and folders at once", async () => {
+    itOnPosix("turns down pipes, devices and folders at once", async () => {
       const t = await open({ "d/f": "x" });
       execFileSync("mkfifo", [t.path("pipe"), t.path("pipe.png")]);
       for (const path of ["pipe", "pipe.png", "/dev/zero"]) refused(await t.look(path), /not a regular file/);
@@ -255,7 +256,7 @@ export function editSuite(open) {
       t.holds("f", "mine");
     });
 
-    it("is not written if its link has come to lead elsewhere during approval", async () => {
+    itOnPosix("is not written if its link has come to lead elsewhere during approval", async () => {
       const outside = `${tempFolder({ g: "1" })}/g`;
       const answer = () => {
         unlinkSync(t.path("f"));
@@ -302,7 +303,8 @@ export function editSuite(open) {
       for (const folder of ["no", `${outside}/no`]) {
         for (const change of [(path) => t.edit(path, "x", "y"), (path) => t.write(path, "y")]) {
           const answers = new Set();
-          for (const name of "abce") answers.add((await change(`${folder}/${name}`)).text.replace(`no/${name}`, ""));
+          for (const name of "abce")
+            answers.add((await change(`${folder}/${name}`)).text.replace(new RegExp(`no.${name}`), ""));
           assert.equal(answers.size, 1, [...answers].join("\n"));
         }
       }
@@ -386,7 +388,7 @@ export function editSuite(open) {
       refused(await t.write("bin", "y"), /binary/);
     });
 
-    it("asks before it follows a dangling link out of the workspace", async () => {
+    itOnPosix("asks before it follows a dangling link out of the workspace", async () => {
       const outside = `${tempFolder()}/new`;
       const t = await open({}, { mode: "acceptEdits", answer: { choice: "deny" } });
       symlinkSync(outside, t.path("link"));

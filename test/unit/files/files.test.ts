@@ -6,11 +6,12 @@ import { basename, join } from "node:path";
 import fc from "fast-check";
 import { applyEdits, withNewlines } from "../../../src/files/edits";
 import { cellEdits, cellText, parseNotebook } from "../../../src/files/notebook";
-import { fileUri, locate } from "../../../src/files/paths";
+import { diskPath, fileUri, locate } from "../../../src/files/paths";
 import { decodeFile, rewrite } from "../../../src/files/splice";
 import { nodeFiles } from "../../../src/node/files";
 import { nodeHost } from "../../../src/node/host";
 import { fileChat, succeeded } from "../../support/files";
+import { itOnPosix } from "../../support/posix";
 import { tempFolder } from "../../support/temp";
 import { editSuite } from "./edit.cases";
 import { bytesOutsideAnEditStay } from "./property.cases";
@@ -29,7 +30,7 @@ describe("files on plain Node", () => {
   }
 
   describe("with the ripgrep that comes with it", () => {
-    it("has one", () => assert.match(nodeFiles([]).ripgrep(fileUri("/")).program, /@vscode.ripgrep/));
+    itOnPosix("has one", () => assert.match(nodeFiles([]).ripgrep(fileUri("/")).program, /@vscode.ripgrep/));
     searchSuite(open);
   });
 
@@ -39,7 +40,7 @@ describe("files on plain Node", () => {
     );
   });
 
-  it("says that there may be more where a folder or file cannot be read", async () => {
+  itOnPosix("says that there may be more where a folder or file cannot be read", async () => {
     // Even root cannot open a path that is too long.
     const folder = tempFolder({ a: "hit" });
     const deep = `${"d".repeat(250)}/`.repeat(10);
@@ -55,7 +56,7 @@ describe("files on plain Node", () => {
     }
   });
 
-  it("starts no ripgrep in an untrusted workspace", async () => {
+  itOnPosix("starts no ripgrep in an untrusted workspace", async () => {
     const folder = tempFolder({ f: "hit" });
     const program = join(tempFolder({ rg: `#!/bin/sh\n: > "${folder}/started"\n` }), "rg");
     chmodSync(program, 0o755);
@@ -120,7 +121,7 @@ describe("paths", () => {
     for (const path of ["a.json.", "a::$DATA", "d\\NUL"]) await assert.rejects(locate(files, path), /not an ordinary/);
   });
 
-  it("follows links to where a write would land", async () => {
+  itOnPosix("follows links to where a write would land", async () => {
     const parent = tempFolder({ "ws/a": "", "other/deep/b": "" });
     symlinkSync("../other/deep", join(parent, "ws/link"));
     symlinkSync("link/../new", join(parent, "ws/dangling"));
@@ -137,6 +138,6 @@ describe("paths", () => {
     const files = nodeFiles([]);
     await assert.rejects(locate(files, "a"), /No folder is open/);
     await assert.rejects(locate(files, "git:/w/.env"), /neither on disk/);
-    assert.equal((await locate(files, "~/a")).label, join(homedir(), "a"));
+    assert.equal((await locate(files, "~/a")).label, diskPath(fileUri(join(homedir(), "a"))));
   });
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { basename } from "node:path";
+import { diskPath, fileUri } from "../../../src/files/paths";
 import { bytes, utf16le } from "../../support/files";
 import { tempFolder } from "../../support/temp";
 
@@ -236,7 +237,7 @@ export function searchSuite(open) {
     it("searches an approved folder outside the workspace, but not its secrets", async () => {
       const outside = tempFolder({ f: "hit", ".env": "hit" });
       const t = await open({});
-      assert.equal(await t.grep("hit", { path: outside }), `${outside}/f:1:hit`);
+      assert.equal(await t.grep("hit", { path: outside }), `${diskPath(fileUri(outside))}/f:1:hit`);
       assert.equal(t.asked.length, 1);
     });
   });

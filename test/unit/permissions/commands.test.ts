@@ -79,9 +79,18 @@ describe("the gate on commands", () => {
     await all("allow", policy, [`cat > f <<'Z'\n${"a b c d\n".repeat(10_000)}Z`, `echo '${"a b ".repeat(20_000)}'`]);
   });
 
-  it("asks about all of PowerShell, of zsh's expansions and of the user's own shell", async () => {
+  it("reads PowerShell that is only plain words, and asks about the rest", async () => {
+    const policy = { allow: ["Bash(npm test *)"], dialect: "powershell" };
+    await all("allow", { ...policy, mode: "plan" }, ["git status", "git diff HEAD~1; ls 'a b'", "cat src\\a.ts"]);
+    await all("allow", policy, ["npm test -- --grep=a && git status"]);
+    await all("ask", policy, [
+      ...["ls | cat", "echo $env:KEY", "echo (rm a)", "echo @a", "echo a > b", "echo a,b", "git status; rm a"],
+      ...["cat ..\\a", "cat .env", "cat *", "cat ~\\a", ". ls", "npm test --% a", "echo 'a'b", "echo a\u2028rm b"],
+    ]);
+  });
+
+  it("asks about zsh's expansions and the user's own shell", async () => {
     const allow = ["Bash(ls *)", "Bash(echo *)"];
-    await all("ask", { allow, dialect: "powershell" }, ["ls", "echo a"]);
     await all("ask", { allow, dialect: "zsh" }, ["echo $PATH[x]", "echo *(e:'touch m':)", "echo =(touch m)"]);
     await all("allow", { allow, dialect: "zsh" }, ["ls && echo a"]);
     await all("ask", { allow: [...allow, "Bash(ls)"], interactive: true }, ["ls"]);
