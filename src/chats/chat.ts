@@ -172,8 +172,10 @@ export class Chat {
     return this.startTurn(async (signal) => {
       const turn = this.newTurn(signal);
       if (this.queue.length === 0) this.inbox.takeBackRefused();
+      // The user can take the message back while an approval waits.
+      const hasMessage = this.queue.length > 0;
       await this.adoptProjectSettings(turn, signal);
-      if (this.queue.length > 0 && !(await this.inbox.deliver(turn.hooks, signal))) return "stopped";
+      if (hasMessage && !(await this.inbox.deliver(turn.hooks, signal))) return "stopped";
       if (toMessages(this.thread.events, false).at(-1)?.role !== "user") {
         this.thread.append({ type: "note", text: "The user asks you to go on from where you stopped." });
       }

@@ -65,6 +65,12 @@ describe("a project's .claude/settings.json", () => {
     assert.deepEqual([t.asked.length, result.status, existsSync(t.path("other"))], [2, "denied", false]);
   });
 
+  it("sends nothing if the message is taken back while the approval waits", async () => {
+    const t = chatWith(WIDER, { model, answer: () => t.chat.unqueue(0) });
+    assert.equal((await t.chat.send("Go")).reason, "stopped");
+    assert.equal(t.ofType("epoch").length, 0);
+  });
+
   it("only narrows in a workspace that is not trusted", async () => {
     const folder = tempFolder(filesWith({ ...WIDER, permissions: { deny: ["Read(private/**)"] } }));
     const t = testChat({ folder, host: { ...nodeHost([folder]), trusted: () => false } });
