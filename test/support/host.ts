@@ -23,7 +23,7 @@ export function hostTests(load: () => void) {
 }
 
 async function runMocha(load, options, print) {
-  const Mocha = createRequire(join(ROOT, "package.json"))("mocha").default;
+  const { Mocha } = createRequire(join(ROOT, "package.json"))("mocha");
   globalThis.printToTerminal = (...args) => print(format(...args));
   Mocha.reporters.Base.consoleLog = globalThis.printToTerminal;
   const mocha = new Mocha({ timeout: 60_000, slow: 2000, color: false, ...options });

@@ -25,7 +25,7 @@ delete require.extensions[".json"];
 require.extensions[".ts"] = (module, path) => module._compile(compiled[path], path);
 require.extensions[".json"] = json;
 
-const { default: Mocha } = require("mocha");
+const { Mocha } = require("mocha");
 const { mochaHooks: rootHooks } = require("./setup.ts");
 const mocha = new Mocha({ ...options, rootHooks, reporter: require("./reporter.ts"), timeout: 120_000, slow: 10_000 });
 for (const file of files) mocha.addFile(file);
