@@ -126,4 +126,13 @@ describe("programs on Windows", () => {
     assert.equal(existsSync(t.path("planted")), false);
     await t.chat.close();
   });
+
+  it("tell cmd.exe not to look in the project either", async () => {
+    // Wine's cmd.exe does not heed the variable.
+    const args = ["/c", "echo %NoDefaultCurrentDirectoryInExePath% > seen"];
+    const t = mcpChat({ a: { command: "cmd", args } });
+    await t.names();
+    assert.equal(t.read("seen").trim(), "1");
+    await t.chat.close();
+  });
 });

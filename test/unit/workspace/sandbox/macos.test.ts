@@ -10,7 +10,7 @@ describe("the Seatbelt profile", () => {
     const root = tempFolder();
     const enclosure = await openMacOS({ connections: new Connections(), env: () => ({}) });
     const layout = { writable: [root], locked: [`${root}/.vscode`], hidden: [`${root}/[a]/.env`], replaced: new Map() };
-    const { args, env } = await enclosure.launch({ shell: "/bin/sh", script: "true", env: {} }, layout, {});
+    const { args, env } = await enclosure.launch({ shell: "/bin/sh", script: "echo my-script", env: {} }, layout, {});
     await enclosure.close();
 
     const rules = args[1].split(/\n(?=\((?:allow|deny) )/);
@@ -19,6 +19,7 @@ describe("the Seatbelt profile", () => {
     assert.ok(has("(allow file-write*", root) && has("(allow file-write*", env.TMPDIR));
     assert.ok(has("(deny file-write*", `${root}/.vscode`) && has("(deny file-read*", `${root}/[a]/.env`));
     assert.doesNotMatch(args[1], /\(allow network\*\)/);
+    assert.deepEqual([args.join().includes("my-script"), env.ASK_AGENT_SCRIPT_0], [false, "echo my-script"]);
     assert.equal(existsSync(enclosure.folder), false);
   });
 });
