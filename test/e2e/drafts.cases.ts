@@ -112,6 +112,12 @@ export async function walk(panel: ReturnType<typeof usePanel>, seed: number, len
     async reload() {
       await (count % 2 ? steps.send() : steps.type());
       await editor.refresh();
+      // A chat that the host had not yet stored comes back with a new id.
+      if (!store.has(id)) {
+        written.set(currentId(), written.get(id));
+        written.delete(id);
+        id = currentId();
+      }
       // A message that the reload overtook is sent now, and starts a turn.
       await check();
       await until(async () => {

@@ -199,8 +199,8 @@ describe("a panel that keeps every word", () => {
     await panel.reloadPage();
     await draftIs("and more");
     assert.deepEqual(
-      model.requests.map(({ text }) => text.split("\n").at(-1)),
-      ["First words"],
+      model.requests.map(({ text }) => text.match(/First words|and more/g)),
+      [["First words"]],
     );
   });
 
