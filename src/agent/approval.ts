@@ -4,11 +4,20 @@ import type { Confinement, Decision, Effect } from "../permissions/policy";
 import { visible } from "../permissions/visible";
 import type { Place } from "../ports/files";
 import type { Approval, Proposal } from "../ports/user";
-import type { ToolCall } from "./events";
+import { type ToolCall, type ToolResult, textOf } from "./events";
 import type { Prepared, Run, Turn } from "./turn";
 
 /** A call that a rule, the mode, a hook or the user has turned down. */
 export class Denied extends Error {}
+
+const USER_DENIED = "The user denied this call.";
+const WITH_REASON = `${USER_DENIED} Reason: `;
+
+/** What the user wrote when they denied a call. */
+export function reasonForDenial({ status, content }: ToolResult): string | undefined {
+  const text = status === "denied" ? textOf(content) : "";
+  return text.startsWith(WITH_REASON) ? text.slice(WITH_REASON.length) : undefined;
+}
 
 export interface Candidate {
   call: ToolCall;
@@ -102,8 +111,8 @@ export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Re
   };
   const answer = await turn.ask(approval, signal);
   if (answer.choice === "deny") {
-    const next = answer.text ? `Reason: ${answer.text}` : "Do not try to get the same done another way.";
-    throw new Denied(`The user denied this call. ${next}`);
+    const unexplained = `${USER_DENIED} Do not try to get the same done another way.`;
+    throw new Denied(answer.text ? WITH_REASON + answer.text : unexplained);
   }
   const grant = approval.prefix && answer.prefix ? prefixRules(answer.prefix, first?.decision.confinement) : always;
   if (answer.choice === "always" && grant) await turn.remember(grant);

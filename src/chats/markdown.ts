@@ -1,3 +1,4 @@
+import { reasonForDenial } from "../agent/approval";
 import { type ChatEvent, callsOf, textOf } from "../agent/events";
 
 /** The tools that speak to the user, with the input that holds their words. */
@@ -12,6 +13,7 @@ export function toMarkdown(title: string, events: ChatEvent[]): string {
 export function wordsOf(event: ChatEvent): string[] {
   if (event.type === "user") return [event.text];
   if (event.type === "answer") return [event.edited ? event.asked : "", event.text ?? ""];
+  if (event.type === "tool_result") return [reasonForDenial(event) ?? ""];
   if (event.type !== "assistant") return [];
   const asked = callsOf(event.content).map(({ name, input }) => input[ASKING[name] ?? ""]);
   return [textOf(event.content), ...asked.filter((text) => typeof text === "string")];

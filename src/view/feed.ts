@@ -1,3 +1,4 @@
+import { reasonForDenial } from "../agent/approval";
 import { spendsIn, total } from "../agent/cost";
 import type { AgentEvent, Block, ChatEvent, EventOf } from "../agent/events";
 import type { Transcript } from "../agent/transcript";
@@ -124,8 +125,10 @@ export class Feed {
       case "retry":
         return this.settle(agent, []);
       case "tool_use":
-      case "tool_result":
         return this.rows.get(event.callId)?.kind === "answer" ? [] : [this.put(agent, callRow(event), event.callId)];
+      case "tool_result":
+        if (this.rows.get(event.callId)?.kind === "answer") return [];
+        return [this.put(agent, callRow(event), event.callId), ...this.denial(event)];
       case "answer": {
         const { to, asked, edited, accepted, text = "" } = event;
         return [this.put(agent, { kind: "answer", to, asked, edited, accepted, text }, event.callId)];
@@ -152,6 +155,15 @@ export class Feed {
       default:
         return [];
     }
+  }
+
+  /** Edits that are denied together each carry the reason, and it is shown once. */
+  private denial(result: EventOf<"tool_result">): Patch[] {
+    const text = reasonForDenial(result);
+    if (!text) return [];
+    const before = this.transcript.events[result.id - 2];
+    if (before?.type === "tool_result" && reasonForDenial(before) === text) return [];
+    return [this.put(result.agent, { kind: "denial", text })];
   }
 
   private stream(agent: string | undefined, kind: "text" | "thinking", text: string): Patch[] {

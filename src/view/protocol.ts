@@ -30,6 +30,8 @@ export type RowBody =
       text: string;
     }
   | ({ kind: "answer"; text: string } & Exchange)
+  /** The user's reason for denying the calls before it. */
+  | { kind: "denial"; text: string }
   | { kind: "notice" | "compaction"; text: string }
   /** Versions of files that an undo has set aside. */
   | { kind: "copies"; text: string; eventId: number }

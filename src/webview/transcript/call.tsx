@@ -39,7 +39,8 @@ export function CallRow({ call, children }: { call: Call; children?: ComponentCh
   const now = useNow(running);
   const ms = running ? Math.floor((now - call.started) / 1000) * 1000 : call.ms;
   const [icon, label] = call.status === "ok" ? [ICONS[call.callKind]] : STATES[call.status];
-  const { subject } = call;
+  // A waiting question is in its card, where its Markdown is drawn.
+  const subject = running && call.callKind === "question" ? "" : call.subject;
   const heading = (
     <>
       <span class="name">{NAMES[call.callKind] ?? call.name.replace(/^mcp__(.+?)__/, "$1: ")}</span>{" "}

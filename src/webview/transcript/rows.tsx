@@ -54,6 +54,12 @@ function RowView({ source }: { source: Signal<Row> }): VNode | null {
       return <UserRow row={row} />;
     case "answer":
       return <AnswerRow row={row} />;
+    case "denial":
+      return (
+        <article class="user" aria-label="Your reason for denying">
+          <p>{row.text}</p>
+        </article>
+      );
     case "text":
       return (
         <article class="reply" aria-label="Agent" aria-busy={row.streaming}>

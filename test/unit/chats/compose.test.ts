@@ -136,6 +136,20 @@ describe("what the user has written in a chat", () => {
     assert.deepEqual([row.asked, row.text], ["Which **one**?", "The blue"]);
   });
 
+  it("shows the reason for denying several edits once, as a row, and finds it", async () => {
+    const calls = ["a", "b"].map((name) => ({ name: "Write", input: { file_path: name, content: "x" } }));
+    const id = await asking({ calls });
+    chat.drafts.write(`answer:${id}`, words("Use the template"));
+    await answer(chat, id, { choice: "deny" });
+    await idle();
+    const reasons = new Feed(chat.transcript).page().rows.filter(({ kind }) => kind === "denial");
+    assert.deepEqual(
+      reasons.map(({ text }) => text),
+      ["Use the template"],
+    );
+    assert.equal(await store.search(chat.id, "template"), "Use the template");
+  });
+
   it("moves what was typed in an approval into the box when it is allowed", async () => {
     const id = await asking(call("Write", { file_path: "a.txt", content: "x" }));
     chat.drafts.write(`answer:${id}`, words("Then run the linter"));
