@@ -1,26 +1,20 @@
 import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
-import { KnownFiles } from "../agent/known-files";
-import { endingOf } from "../agent/limits";
 import { toMessages } from "../agent/messages";
-import type { Model } from "../agent/provider";
-import { Secrets } from "../agent/secrets";
 import { type Thread, Transcript } from "../agent/transcript";
-import type { Run, Turn } from "../agent/turn";
-import type { Backend, Driver } from "../backends/backend";
+import type { Turn } from "../agent/turn";
+import type { Backend } from "../backends/backend";
 import { Changes } from "../changes/changes";
 import type { ChangeLog } from "../changes/events";
-import { Briefing, noticeOnce } from "../context/briefing";
+import { noticeOnce } from "../context/briefing";
 import { ProjectFiles } from "../context/project-files";
-import { type AgentFile, listAgents, listPromptFiles, listSkills } from "../context/skills";
-import { createHooks } from "../hooks/hooks";
+import { listPromptFiles } from "../context/skills";
 import type { Mode, Policy } from "../permissions/policy";
 import type { RuleCache } from "../permissions/rules";
 import type { Place } from "../ports/files";
 import type { Answer, Approval } from "../ports/user";
-import { chooseTools } from "../tools";
-import { abortable, Emitter, logged, messageOf } from "../util";
+import { Emitter, logged, messageOf } from "../util";
 import { Jobs } from "../workspace/jobs";
 import type { Workspace } from "../workspace/workspace";
 import { Drafts } from "./drafts";
@@ -29,11 +23,9 @@ import { endInterruptedTurn, endTurn, reportError } from "./outcome";
 import { ProjectSettings } from "./project-settings";
 import { type PendingRequest, Requests } from "./requests";
 import { Restore } from "./restore";
+import { Runner, type Work } from "./runner";
 import type { ChatSettings, ChatSetup, ChatStorage } from "./setup";
 import { chatCommands, type SlashCommand } from "./slash";
-
-/** What a back end is asked to do in a turn. */
-type Work = (driver: Driver, run: Run, model: Model) => Promise<EndReason>;
 
 /** One conversation: its events, what it is doing and what it is waiting for. */
 export class Chat {
@@ -53,14 +45,11 @@ export class Chat {
 
   private readonly thread: Thread;
   private readonly inbox: Inbox;
-  private readonly secrets: Secrets;
+  private readonly runner: Runner;
   private readonly projectFiles: ProjectFiles;
   private readonly waiting = new Requests(() => this.changed.fire());
   private readonly compiled: RuleCache = new Map();
-  private readonly known = new KnownFiles();
   private chosenMode: Mode | undefined;
-  private driving: { backend: Backend; driver: Driver } | undefined;
-  private warming: AbortController | undefined;
   private closing: Promise<void> | undefined;
   private turn: { controller: AbortController; result: Promise<Result> } | undefined;
 
@@ -79,7 +68,6 @@ export class Chat {
     });
     const { workspace } = setup;
     this.workspace = workspace;
-    this.secrets = new Secrets(workspace);
     this.projectSettings = new ProjectSettings(workspace, setup.decisions);
     void this.projectSettings.read();
     this.projectFiles = new ProjectFiles(workspace, (place) => this.mayFollow(place));
@@ -94,6 +82,19 @@ export class Chat {
     this.jobs.news.on(({ note, notice }) => {
       if (notice) log.warn?.(notice);
       log.tell(note);
+    });
+    this.runner = new Runner(setup, {
+      chatId: id,
+      thread: this.thread,
+      changes: this.changes,
+      jobs: this.jobs,
+      inbox: this.inbox,
+      projectFiles: this.projectFiles,
+      projectSettings: this.projectSettings,
+      policy: () => this.policy(),
+      mayFollow: (place) => this.mayFollow(place),
+      remember: (always) => this.remember(always),
+      ask: setup.ask ?? ((request, signal) => this.waiting.ask(request, signal)),
     });
     this.restore = new Restore(this);
     endInterruptedTurn(this.transcript);
@@ -155,22 +156,15 @@ export class Chat {
     return this.retry();
   }
 
-  /** For the first keys of a chat. MCP servers are left out, since starting one may ask the user. */
+  /** For the first keys of a chat. */
   async warm(): Promise<void> {
-    if (this.warming || this.running || this.thread.last("epoch")) return;
-    this.warming = new AbortController();
-    const { signal } = this.warming;
-    const backend = await this.backend();
-    if (!backend.warm || !backend.label.model) return;
-    const [model, agents] = await Promise.all([backend.model(signal), this.agents()]);
-    const tools = chooseTools(this.workspace, this.settings, { model, agents, ...backend.can }, []);
-    if (!this.running) await backend.warm({ turn: { ...this.newTurn(signal), tools }, backend, info: model, signal });
+    if (!this.running && !this.thread.last("epoch")) await this.runner.warm(() => this.running);
   }
 
   /** Goes on after an error, Stop or a limit. */
   retry(): Promise<Result> {
     return this.startTurn(async (signal) => {
-      const turn = this.newTurn(signal);
+      const turn = this.runner.newTurn(signal);
       if (this.queue.length === 0) this.inbox.takeBackRefused();
       // The user can take the message back while an approval waits.
       const hasMessage = this.queue.length > 0;
@@ -179,7 +173,7 @@ export class Chat {
       if (toMessages(this.thread.events, false).at(-1)?.role !== "user") {
         this.thread.append({ type: "note", text: "The user asks you to go on from where you stopped." });
       }
-      return this.drive(turn, signal, (driver, run, model) => driver.run(run, model));
+      return this.runner.drive(turn, signal, (driver, run, model) => driver.run(run, model));
     });
   }
 
@@ -191,7 +185,7 @@ export class Chat {
       await driver.compact(run, model);
       return "done";
     };
-    return this.startTurn((signal) => this.drive(this.newTurn(signal), signal, work), ["done", "error"]);
+    return this.startTurn((signal) => this.runner.drive(this.runner.newTurn(signal), signal, work), ["done", "error"]);
   }
 
   /** Resolves when the turn has ended. */
@@ -233,10 +227,10 @@ export class Chat {
   close(): Promise<void> {
     const close = async (): Promise<void> => {
       this.drafts.close();
-      this.warming?.abort();
+      this.runner.stopWarming();
       await Promise.all([this.stop(), this.jobs.stopAll()]);
       await this.changes.close();
-      await this.driving?.driver.close?.();
+      await this.runner.close();
       this.storage.close();
       this.closed.fire();
     };
@@ -275,21 +269,6 @@ export class Chat {
     return result;
   }
 
-  /** Gives the work to the chosen back end, and hands it on whenever the user chooses another. */
-  private async drive(turn: Omit<Turn, "tools">, signal: AbortSignal, work: Work): Promise<EndReason> {
-    const { workspace, setup } = this;
-    for (;;) {
-      const backend = await abortable(setup.backend(), signal);
-      const driver = await this.driverOf(backend);
-      const added = workspace.trusted() ? setup.tools() : [];
-      const [model, more, agents] = await abortable(Promise.all([backend.model(signal), added, this.agents()]), signal);
-      const tools = chooseTools(workspace, this.settings, { model, agents, ...backend.can }, more);
-      const run = { turn: { ...turn, tools }, backend, info: model, signal };
-      const ending = await work(driver, run, model).catch(endingOf);
-      if (ending !== "superseded") return ending;
-    }
-  }
-
   private async adoptProjectSettings(turn: Pick<Turn, "ask">, signal: AbortSignal): Promise<void> {
     const { projectSettings } = this;
     await projectSettings.read();
@@ -304,53 +283,10 @@ export class Chat {
     }
   }
 
-  private async agents(): Promise<AgentFile[]> {
-    return (await listAgents(this.projectFiles)).filter(({ name }) => this.projectSettings.allowsAgent(name));
-  }
-
-  private async driverOf(backend: Backend): Promise<Driver> {
-    const old = this.driving;
-    if (old?.backend === backend) return old.driver;
-    this.driving = { backend, driver: backend.open() };
-    await old?.driver.close?.();
-    return this.driving.driver;
-  }
-
-  private newTurn(signal: AbortSignal): Omit<Turn, "tools"> {
-    const { id: chatId, thread, workspace, changes, jobs, setup } = this;
-    const briefing = new Briefing(this.projectFiles, (place) => this.mayFollow(place));
-    const hooks = createHooks({
-      commands: this.settings.hooks,
-      project: () => this.projectSettings.hooks(),
-      callbacks: setup.callbacks,
-      workspace,
-      chatId,
-      warn: (text) => thread.append({ type: "notice", text }),
-      watch: (callId, label, run) => changes.aroundCommand(callId, label, run),
-    });
-    return {
-      chatId,
-      thread,
-      workspace,
-      changes,
-      jobs,
-      secrets: this.secrets,
-      hooks,
-      settings: setup.settings,
-      backend: () => abortable(setup.backend(), signal),
-      policy: () => this.policy(),
-      ask: (request, signal) => abortable(setup.ask?.(request, signal) ?? this.waiting.ask(request, signal), signal),
-      remember: async (always) => {
-        if (always === "edits") return this.setMode("acceptEdits");
-        await setup.remember(always);
-        this.settleRequests();
-      },
-      known: this.known,
-      skills: () => listSkills(this.projectFiles),
-      visit: (place) => briefing.visit(place),
-      brief: (run) => abortable(briefing.tell(run), signal),
-      takeMessages: async () => void (await this.inbox.deliver(hooks, signal)),
-    };
+  private async remember(always: string[] | "edits"): Promise<void> {
+    if (always === "edits") return this.setMode("acceptEdits");
+    await this.setup.remember(always);
+    this.settleRequests();
   }
 
   private settleRequests(): void {
