@@ -39,7 +39,7 @@ export function verdictsOn(folder, { mode, ...rules }, run = {}) {
   };
 }
 
-export function mcpServers() {
+function mcpServers() {
   const server = (names) => oddServer({ tools: names.map((name) => ({ name })) });
   return Object.fromEntries(Object.entries(SERVERS).map(([name, tools]) => [name, server(tools)]));
 }

@@ -144,13 +144,13 @@ describe("the sandbox's files and processes", () => {
   });
 
   it("opens a folder outside when the user allows it, or a setting names it", async () => {
-    writeFiles(homedir(), { "notes/a.txt": "", "shared/a.txt": "" });
+    writeFiles(homedir(), { "granted/a.txt": "", "shared/a.txt": "" });
     const sandbox = { enabled: true, hosts: [], readable: [], writable: ["~/shared"], variables: ["MY_TOKEN"] };
     const made = chat({ answer: { choice: "allow" }, settings: { sandbox }, env: { MY_TOKEN: "t" } });
-    await script(made, "echo $MY_TOKEN > ~/shared/b.txt; touch ~/notes/b.txt");
+    await script(made, "echo $MY_TOKEN > ~/shared/b.txt; touch ~/granted/b.txt");
     assert.equal(readFileSync(join(homedir(), "shared/b.txt"), "utf8"), "t\n");
     assert.equal((await made.sh("sh run.sh")).status, "ok");
-    assert.deepEqual(readdirSync(join(homedir(), "notes")), ["a.txt", "b.txt"]);
+    assert.deepEqual(readdirSync(join(homedir(), "granted")), ["a.txt", "b.txt"]);
     assert.equal(made.asked.length, 1);
   });
 
