@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { mayRead } from "../agent/approval";
 import type { Attachment, ChatEvent, EndReason, EventOf, Result, UserMessage } from "../agent/events";
@@ -245,6 +246,8 @@ export class Chat {
   ): Promise<Result> {
     if (this.turn) return this.turn.result;
     const controller = new AbortController();
+    // Each call of a reply listens, and a reply can have any number.
+    setMaxListeners(0, controller.signal);
     const waitedBefore = this.queue;
     this.jobs.tieTo(controller.signal);
     const result = Promise.resolve().then(async () => {
