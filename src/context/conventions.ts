@@ -18,6 +18,8 @@ export interface Convention {
   patterns?: string;
   /** Without patterns it is not sent. The model is given its description, if there is one. */
   onRequest?: true;
+  /** An empty list of patterns turns it off. */
+  offWhenEmpty?: true;
   /** `@path` brings in another file. */
   imports?: true;
   /** `$1` and `$ARGUMENTS` mean nothing in it. */
@@ -33,11 +35,17 @@ const MARKDOWN = { files: /^(.+)\.md$/, depth: 3 };
 const SKILLS = { kind: "skill", files: /^([^/]+)\/SKILL\.md$/, depth: 1 } as const;
 const COPILOT = { files: /\.instructions\.md$/, depth: 3, patterns: "applyTo", onRequest: true } as const;
 const CURSOR = { files: /\.mdc$/, depth: 3, patterns: "globs", onRequest: true } as const;
-const CLINE = { files: /^(?!workflows\/|hooks\/|skills\/).+\.(md|txt)$/, depth: 3, patterns: "paths" };
+const CLINE = {
+  files: /^(?!workflows\/|hooks\/|skills\/).+\.(md|txt)$/,
+  depth: 3,
+  patterns: "paths",
+  offWhenEmpty: true,
+} as const;
 
 /** Of two files with one name, the earlier counts. */
 export const CONVENTIONS: readonly Convention[] = [
   { kind: "instructions", path: "AGENTS.md", levels: NESTED },
+  { kind: "instructions", path: ".agents/AGENTS.md", levels: ["home"] },
   { kind: "instructions", path: ".codex/AGENTS.md", levels: ["home"] },
   { kind: "instructions", path: "CLAUDE.md", levels: NESTED, imports: true },
   { kind: "instructions", path: ".claude/CLAUDE.md", levels: EVERYWHERE, imports: true },
@@ -51,6 +59,7 @@ export const CONVENTIONS: readonly Convention[] = [
   { kind: "instructions", path: ".cursorrules", levels: PROJECT },
   { kind: "instructions", path: ".clinerules", levels: PROJECT },
   { kind: "instructions", path: ".clinerules", ...CLINE, levels: PROJECT },
+  { kind: "instructions", path: ".cline/rules", ...CLINE, levels: [...PROJECT, "home"] },
   { ...SKILLS, path: ".agents/skills", levels: OWN },
   { ...SKILLS, path: ".claude/skills", levels: OWN },
   { ...SKILLS, path: ".github/skills", levels: ["root"] },

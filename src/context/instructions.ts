@@ -113,6 +113,7 @@ export class Instructions {
 
   private async entriesOf({ place, text, convention }: ProjectFile, source: Source): Promise<Entry[]> {
     const markdown = convention.patterns ? await parseMarkdown(text) : undefined;
+    if (convention.offWhenEmpty && markdown?.text(convention.patterns ?? "") === "[]") return [];
     const written = markdown?.list(convention.patterns ?? "").filter((glob) => !glob.startsWith("!")) ?? [];
     const always = markdown?.text("alwaysApply") === "true" || written.some((glob) => /^\*\*(\/\*)?$/.test(glob));
     const globs = always ? [] : written;

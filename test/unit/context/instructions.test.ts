@@ -29,12 +29,14 @@ describe("the instructions that projects have for other tools", () => {
       "repo/app/.cursor/rules/b.mdc": front("description: MARK-offer when: asked\nglobs:", "MARK-hidden"),
       "repo/app/.cursor/rules/c.mdc": front("alwaysApply: false", "MARK-manual"),
       "repo/app/.clinerules/a.txt": "MARK-cline",
+      "repo/app/.clinerules/off.md": front("paths: []", "MARK-off"),
+      "repo/app/.cline/rules/a.md": "MARK-newer",
       "repo/app/.clinerules/workflows/a.md": "MARK-workflow",
     });
     const t = testChat({ folder: join(outer, "repo/app") });
     await t.calls();
     await t.calls();
-    const expected = "home more top docs claude local rule copilot all cursor offer cline";
+    const expected = "home more top docs claude local rule copilot all cursor offer cline newer";
     assert.equal(marks(t).join(" ").replaceAll("MARK-", ""), expected);
     assert.equal(notices(t).length, 2);
     assert.match(notices(t)[0], /^Instructions loaded: .*\.claude\/CLAUDE\.md, CLAUDE\.local\.md, /);
