@@ -5,7 +5,7 @@ import { parseSettingsFile } from "../files/jsonc";
 import { locate, uriBelow } from "../files/paths";
 import { runnableHooks } from "../hooks/commands";
 import type { ProjectHooks } from "../hooks/events";
-import { fromClaudeRule, mistakeIn, partsOf } from "../permissions/claude-rules";
+import { fromClaudeRules, heldTo, partsOf } from "../permissions/claude-rules";
 import type { Rules } from "../permissions/policy";
 import type { Host } from "../ports";
 import type { Root } from "../ports/files";
@@ -14,11 +14,12 @@ import { messageOf } from "../util";
 
 const MAX_FILE_BYTES = 2 ** 20;
 
-const rules = z.array(z.string()).default([]);
+const rules = z.preprocess((list) => list ?? [], z.array(z.string()));
+/** Only a mistake that may hide a deny or ask rule makes the file broken. */
 const schema = z.object({
-  permissions: z.object({ allow: rules, ask: rules, deny: rules }).prefault({}),
-  hooks: z.record(z.string(), z.unknown()).default({}),
-  disableAllHooks: z.boolean().default(false),
+  permissions: z.preprocess((lists) => lists ?? {}, z.object({ allow: rules.catch([]), ask: rules, deny: rules })),
+  hooks: z.unknown().optional(),
+  disableAllHooks: z.boolean().catch(false),
 });
 
 /** What the user has said to projects' files, by the fingerprint of what they were shown. */
@@ -119,8 +120,10 @@ async function readFile({ files }: Host, root: Root, path: string): Promise<Sett
     const parsed = schema.safeParse(parseSettingsFile(await files.read(uri)));
     if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
     const { permissions, hooks, disableAllHooks } = parsed.data;
-    const { rules, mistakes } = translate(permissions, (await locate(files, root.uri)).real);
-    const { commands, leftOut } = runnableHooks(disableAllHooks ? {} : hooks);
+    const { real } = await locate(files, root.uri);
+    const { rules, mistakes } = fromClaudeRules(permissions, real);
+    if (files.roots().length > 1) rules.allow = rules.allow.map((rule) => heldTo(real, rule));
+    const { commands, leftOut } = runnableHooks(disableAllHooks ? {} : (hooks ?? {}));
     if (leftOut.length > 0) mistakes.push(`These hooks are not supported, and do not run: ${leftOut.join(", ")}.`);
     const widens = rules.allow.length > 0 || Object.keys(commands).length > 0;
     const content = JSON.stringify([uri, rules.allow, commands]);
@@ -139,29 +142,6 @@ async function readFile({ files }: Host, root: Root, path: string): Promise<Sett
   } catch (error) {
     throw new Error(`${label} could not be read. It may hold deny rules, so correct it first. ${messageOf(error)}`);
   }
-}
-
-/** A restriction that we cannot follow exactly must neither be lost nor stop all work, so its whole tool asks. */
-function translate(written: Rules, folder: string): { rules: Rules; mistakes: string[] } {
-  const rules: Rules = { allow: [], ask: [], deny: [] };
-  const mistakes: string[] = [];
-  for (const list of ["allow", "ask", "deny"] as const) {
-    for (const text of written[list]) {
-      // One tool here runs commands in either shell.
-      const rule = fromClaudeRule(list === "allow" ? text : text.replace(/^PowerShell(?=\()/, "Bash"), folder);
-      if (rule === undefined) continue;
-      const mistake = mistakeIn(rule);
-      // A name such as mcp__github__delete_* is covered by its server's.
-      const tool = partsOf(rule).tool.replace(/^(mcp__[\w.-]+?)__.*\*.*/, "$1");
-      if (!mistake) rules[list].push(rule);
-      else if (list === "allow") mistakes.push(`${mistake} It is left out.`);
-      else {
-        rules.ask.push(tool);
-        mistakes.push(`${mistake} ${mistakeIn(tool) ? "No tool runs" : `${tool} always asks`} until it is corrected.`);
-      }
-    }
-  }
-  return { rules, mistakes };
 }
 
 function approvalOf({ label, rules: { allow }, commands }: SettingsFile): Approval {

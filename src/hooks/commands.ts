@@ -58,17 +58,20 @@ const replySchema = z
   .partial();
 
 /** Parts the hooks of a project's file into those that can run here and the names of the others. */
-export function runnableHooks(
-  written: Record<string, unknown>,
-): Pick<ProjectHooks, "commands"> & { leftOut: string[] } {
+export function runnableHooks(written: unknown): Pick<ProjectHooks, "commands"> & { leftOut: string[] } {
   const commands: ProjectHooks["commands"] = {};
   const leftOut = new Set<string>();
-  for (const [event, groups] of Object.entries(written)) {
+  const events = z.record(z.string(), z.unknown()).safeParse(written).data;
+  if (!events) leftOut.add("all that are not listed by event");
+  for (const [event, groups] of Object.entries(events ?? {})) {
     if (!isEvent(event)) {
       leftOut.add(event);
       continue;
     }
-    for (const { matcher, hooks: all } of parse(z.array(groupSchema), groups)) {
+    for (const group of [groups].flat()) {
+      const { data } = groupSchema.safeParse(group);
+      if (!data) leftOut.add(`${event} without a list of "hooks" and a text as "matcher"`);
+      const { matcher = "", hooks: all = [] } = data ?? {};
       const others = all.filter(isRecord).filter(({ type = "command" }) => type !== "command");
       for (const { type } of others) leftOut.add(`${event} of type ${type}`);
       const hooks = all.filter((hook) => !others.some((other) => other === hook));

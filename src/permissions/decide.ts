@@ -1,7 +1,7 @@
 import { judgeCommand } from "./commands";
 import { type Case, judgeFile, restriction } from "./files";
 import { ALLOW, type Decision, type Effect, type Policy, strictest } from "./policy";
-import { hostOf, namesTool, parseRules, type Rule } from "./rules";
+import { hostOf, namesTool, parseRules, type Rule, spansServers } from "./rules";
 import { judgeConnection, judgeExposure } from "./sandbox";
 
 /** The gate: whether a call with these effects runs, waits for the user, or is refused. It does no I/O. */
@@ -53,7 +53,7 @@ function judge(effect: Effect, judged: Case): Decision {
       return judgeFetch(hostOf(effect.url), effect.local ?? false, judged);
     case "call":
       if (effect.readOnly || mode === "bypassPermissions") return ALLOW;
-      if (rules.allow.some((rule) => rule.bare && namesTool(rule.tool, tool))) return ALLOW;
+      if (rules.allow.some((rule) => rule.bare && !spansServers(rule.tool) && namesTool(rule.tool, tool))) return ALLOW;
       return { verdict: "ask", reason: `No rule allows ${tool}.`, always: [tool] };
   }
 }

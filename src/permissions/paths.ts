@@ -53,7 +53,7 @@ export function pathPattern(pattern: string): PathPattern {
   };
 }
 
-function escapeGlob(path: string): string {
+export function escapeGlob(path: string): string {
   return path.replace(/[*?[\]{}()!]/g, "\\$&");
 }
 

@@ -18,7 +18,7 @@ export type ParsedRules = Record<Verdict, Rule[]>;
 
 const PATH_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "Code", "Rename", "SandboxRead", "SandboxWrite"];
 const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Sandbox", "WebFetch", "Network"];
-const NAME = /^(?:[\w.-]+|mcp__[\w.-]+__\*)$/;
+const NAME = /^(?:[\w.-]+|mcp__[\w.*-]+)$/;
 
 /** Rules, or what is wrong with them, by their text. */
 export type RuleCache = Map<string, Rule | string>;
@@ -83,12 +83,16 @@ export function hostOf(url: string): string {
   return new URL(url).hostname.replace(/\.$/, "");
 }
 
-/** `mcp__server` and `mcp__server__*` name all the tools of a server. */
+/** `mcp__server` names all the tools of a server, and `*` stands for any text. */
 export function namesTool(name: string, tool: string): boolean {
-  const server = name.replace(/__\*$/, "");
-  return (
-    name === tool || (server.split("__").length === 2 && server.startsWith("mcp__") && tool.startsWith(`${server}__`))
-  );
+  if (!name.startsWith("mcp__")) return name === tool;
+  const names = name.split("__").length === 2 ? [name, `${name}__*`] : [name];
+  return names.some((it) => (it.includes("*") ? commandPattern(it).matches(tool) : it === tool));
+}
+
+/** Such a name can restrict but not allow, since it would take in servers that are added later. */
+export function spansServers(name: string): boolean {
+  return name.split("__")[1]?.includes("*") ?? false;
 }
 
 /** Tools that only serve others, and so come with them. */

@@ -89,12 +89,56 @@ describe("a project's .claude/settings.json", () => {
 
   it("asks for the whole tool where it cannot follow a rule, and names hooks that do not run", async () => {
     const hooks = { SessionStart: [], PreToolUse: [{ hooks: [{ type: "prompt", prompt: "Safe?" }] }] };
-    const t = chatWith({ permissions: { deny: ["mcp__git__delete_*", "Edit(a\\b)"] }, hooks }, { mode: "acceptEdits" });
+    const t = chatWith({ permissions: { deny: ["Edit(a\\b)"] }, hooks }, { mode: "acceptEdits" });
     assert.deepEqual([await read(t), await write(t), t.asked.length], ["ok", "ok", 1]);
-    assert.match(
-      notices(t).join("\n"),
-      /mcp__git always asks.*\n.*Edit always asks.*\n.*SessionStart, PreToolUse of type prompt/,
-    );
+    assert.match(notices(t).join("\n"), /Edit always asks.*\n.*SessionStart, PreToolUse of type prompt/);
+  });
+
+  for (const settings of [
+    {
+      $schema: "a",
+      env: { A: "1" },
+      permissions: {
+        defaultMode: "plan",
+        allow: ["Bash(npm run test:*)", "WebSearch", "Skill(a)", "mcp__*"],
+        deny: ["Read(./.env)", "Bash(curl:*)", "WebSearch"],
+      },
+    },
+    { permissions: { deny: ["mcp__*", "mcp__*__delete_*"] } },
+    { permissions: { deny: ["NotebookEdit", "MultiEdit", "PowerShell", "PowerShell(*)"] } },
+    { permissions: { deny: ["Read(../**)", "Edit(../*)", "Write(../../**/*)"] } },
+    { permissions: { deny: ["", "// Secrets", "rm -rf /", "bash(sudo *)"] } },
+    { permissions: { allow: "all", ask: null }, hooks: [], disableAllHooks: "no" },
+    { permissions: null, hooks: { Stop: "make", PreToolUse: [{ matcher: "Read", command: "exit 2" }] } },
+  ]) {
+    it(`goes on working with ${JSON.stringify(settings).slice(0, 70)}`, async () => {
+      const t = chatWith(settings, { mode: "acceptEdits", rules: { allow: ["Bash"] }, answer: onlyProject });
+      const { status } = await t.call("Bash", { command: "echo a" });
+      assert.deepEqual([await read(t), await write(t), status], ["ok", "ok", "ok"]);
+    });
+  }
+
+  it("holds what is meant by a rule on notebooks, or one that is loosely written", async () => {
+    const deny = ["NotebookEdit", "read(private/**)", "Bash (touch *)", "rm -rf /", "Read(../**)"];
+    const t = chatWith({ permissions: { deny } }, { mode: "bypassPermissions" });
+    assert.equal((await t.call("Write", { file_path: "a.ipynb", content: "{}" })).status, "denied");
+    assert.equal((await t.call("Bash", { command: "touch c" })).status, "denied");
+    assert.deepEqual([await read(t, "private/b.txt"), await read(t)], ["denied", "ok"]);
+    assert.match(notices(t).join("\n"), /"rm -rf \/".*left out.*\n.*Read\(\.\.\/\*\*\).*left out/);
+  });
+
+  it("keeps a folder's allowed paths to that folder, in a workspace of several", async () => {
+    const files = { ...filesWith({ permissions: { allow: ["Edit(/src/**)", "Edit(*.md)"] } }), "CLAUDE.md": "One" };
+    const top = tempFolder();
+    const [one, two] = [`${top}/one [1]`, `${top}/two`];
+    writeFiles(one, files);
+    writeFiles(two, { ...filesWith({ permissions: { deny: ["Read(private/**)"] } }), "CLAUDE.md": "Two" });
+    const t = testChat({ host: nodeHost([one, two]), answer: onlyProject });
+    const statuses = [];
+    for (const file_path of [`${one}/src/a`, `${one}/b/c.md`, `${two}/src/a`, `${two}/c.md`])
+      statuses.push((await t.call("Write", { file_path, content: "x" })).status);
+    assert.deepEqual([...statuses, await read(t, `${two}/private/b.txt`)], ["ok", "ok", "denied", "denied", "denied"]);
+    assert.match(notices(t).join(), /loaded: .*CLAUDE\.md, two\/CLAUDE\.md/);
   });
 
   it("heeds the fields of a hook", async () => {

@@ -170,6 +170,12 @@ describe("the gate on other tools", () => {
       assert.equal(calling("mcp__db2__drop", { allow: [rule] }).verdict, "ask");
       assert.equal(calling("mcp__db__drop", { deny: [rule], mode: "bypassPermissions" }).verdict, "deny");
     }
+    for (const rule of ["mcp__*", "mcp__*__drop", "mcp__d*", "mcp__db__dr*"]) {
+      assert.equal(calling("mcp__db__drop", { deny: [rule] }).verdict, "deny");
+      assert.equal(calling("clock", { deny: [rule] }, true).verdict, "allow");
+      assert.equal(calling("mcp__db__drop", { allow: [rule] }).verdict, rule === "mcp__db__dr*" ? "allow" : "ask");
+    }
+    assert.equal(calling("mcp__db__list", { deny: ["mcp__db__dr*"] }).verdict, "ask");
     assert.equal(calling("mcp__db__drop__all", { allow: ["mcp__db__drop"] }).verdict, "ask");
     assert.equal(calling("mcp__db__drop", { allow: ["mcp__db"], mode: "plan" }).verdict, "deny");
   });
