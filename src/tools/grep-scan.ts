@@ -12,6 +12,21 @@ export const MAX_WIDTH = 500;
 const MAX_HITS = 20_000;
 const MAX_SECONDS = 60;
 const READ_AT_ONCE = 32;
+/** Installed packages and caches. Like node_modules, they are too large to look through after each empty search. */
+const BULKY = [
+  ".venv",
+  "venv",
+  "site-packages",
+  "__pycache__",
+  ".mypy_cache",
+  ".tox",
+  ".cache",
+  ".gradle",
+  ".next",
+  "target",
+];
+/** Patterns of characters that JSON does not escape. What they match in a notebook's cells, they match in its file. */
+const SAME_IN_JSON = /^(?:[\w |():,;-]|\\[.()[\]]|\.\*)+$/;
 
 export interface Query {
   pattern: string;
@@ -22,7 +37,7 @@ export interface Query {
   /** A match may span lines, and a dot matches a line end. */
   multiline: boolean;
   extensions?: string[];
-  /** Also search what is ignored, and what turns out to be binary. */
+  /** Also search what is ignored, and what turns out to be binary, but nothing bulky. */
   ignoredToo?: boolean;
 }
 
@@ -67,6 +82,7 @@ export async function scan(context: Scan["context"], area: ExistingArea, query: 
       const admitted = new Map<string, Place>();
       for (const path of await matching(area.glob, paths)) {
         if (query.extensions?.every((extension) => !path.toLowerCase().endsWith(`.${extension}`))) continue;
+        if (query.ignoredToo && path.split("/").some((name) => BULKY.includes(name))) continue;
         const file = placeBelow(place, path);
         // A folder outside the workspace has been approved by now, but not the secrets in it.
         if (context.mayRead({ ...file, relative: file.relative ?? path })) admitted.set(path, file);
@@ -113,6 +129,7 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
   const { pattern, mode, ignoreCase, before, after, multiline, ignoredToo } = work.query;
   const content = ["--line-number", "--column", `--max-columns=${MAX_WIDTH + 1}`, "--max-columns-preview"];
   const { flags } = file ? { flags: [] } : await ignoringIn(files, area, ignoredToo);
+  const walking = [...flags, ...(ignoredToo ? BULKY.map((name) => `--glob=!${name}/`) : [])];
   const args = [
     ...(mode === "content" ? [...content, `-B${before}`, `-A${after}`, "--no-context-separator"] : ["--count"]),
     ...["--with-filename", "--crlf", "--engine=auto", ignoreCase ? "--ignore-case" : "--case-sensitive"],
@@ -120,7 +137,7 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
     ...(multiline ? ["--multiline-dotall"] : []),
     // ripgrep gives up on a file at its first NUL, which logs often have.
     ...(file || ignoredToo ? ["--text"] : []),
-    ...flags,
+    ...walking,
     `--regexp=${withAnyLineEnd(pattern)}`,
   ];
 
@@ -131,21 +148,23 @@ async function withRipgrep(work: Scan, ripgrep: Ripgrep, area: Place, file: stri
     const path = file ?? posix.relative(area.real, real);
     if (file ? real === area.real : !path.startsWith("../")) handed.add(path);
   }
+  // Listing all notebooks takes a second walk of the tree. The headings of cells are not in the file either.
+  const listsNotebooks = !SAME_IN_JSON.test(pattern) || /cell/i.test(pattern) || multiline;
   const onDisk = async (): Promise<void> => {
     const parse = parser(mode);
-    const target = file ? ["--", `./${file}`] : ["--glob=!*.ipynb", "--", "./"];
+    const target = file ? ["--", `./${file}`] : [...(listsNotebooks ? ["--glob=!*.ipynb"] : []), "--", "./"];
     for await (const piece of ripgrep.run([...args, ...target], work.signal, { unreadable: work.unreadable })) {
       const hits = parse(piece);
-      const paths = [...hits.keys()].filter((path) => !handed.has(path) && !isNotebook(path));
+      for (const path of hits.keys()) if (isNotebook(path)) handed.add(path);
+      const paths = [...hits.keys()].filter((path) => !handed.has(path));
       for (const [path, place] of await work.admit(paths)) if (!work.add(place, hits.get(path) ?? [])) return;
     }
   };
-  const [notebooks] = await Promise.all([
-    file
-      ? [file].filter(isNotebook)
-      : namesFrom(ripgrep, [...flags, "--type-add=own:*.ipynb", "--type=own"], work.signal),
-    onDisk(),
-  ]);
+  const allNotebooks = async (): Promise<string[]> => {
+    if (file) return [file].filter(isNotebook);
+    return listsNotebooks ? namesFrom(ripgrep, [...walking, "--type-add=own:*.ipynb", "--type=own"], work.signal) : [];
+  };
+  const [notebooks] = await Promise.all([allNotebooks(), onDisk()]);
   for (const place of (await work.admit([...new Set([...handed, ...notebooks])])).values()) {
     const parse = parser(mode);
     const output = ripgrep.run([...args, "--", "-"], work.signal, { input: await textIn(work, files, place) });

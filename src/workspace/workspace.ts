@@ -27,6 +27,8 @@ export class Workspace implements Host {
   readonly exclusively = oneAtATime();
   /** The folders in which chats are stored. Undo never looks into them, and the sandbox hides them. */
   readonly stores = new Set<string>();
+  /** The interpreter that `python3` led to. A version manager's stand-in for it takes ten times as long to start. */
+  python: string | undefined;
   private shellName: Promise<string> | undefined;
 
   constructor(host: Host) {

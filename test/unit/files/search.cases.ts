@@ -107,7 +107,8 @@ export function searchSuite(open) {
     }
 
     it("are mentioned when they hide the only matches", async () => {
-      const t = await open({ ".gitignore": "dist\n.env", "dist/a": "hit", ".env": "hit" });
+      const t = await open({ ".gitignore": "dist\n.env\n.venv", "dist/a": "hit", ".env": "hit", ".venv/a": "hit" });
+      assert.equal(await t.grep("hit", { path: ".venv" }), ".venv/a:1:hit");
       assert.equal(await t.grep("hit"), "No matches.\n[Ignored or binary files do match: dist/a. Name one to use it.]");
       assert.match(await t.glob(".env"), /do match: \.env/);
     });
@@ -153,6 +154,9 @@ export function searchSuite(open) {
       const notebook = JSON.stringify({ cells: [{ cell_type: "code", source: ["a\n", 'print("hit")'] }] });
       const t = await open({ "n.ipynb": notebook, "b.py": 'print("hit")' });
       assert.equal(await t.grep('^print\\("hit'), 'b.py:1:print("hit")\nn.ipynb:3:print("hit")');
+      assert.equal(await t.grep("print\\(|miss"), 'b.py:1:print("hit")\nn.ipynb:3:print("hit")');
+      assert.equal(await t.grep("source"), "No matches.");
+      assert.equal(await t.grep("cell 1"), "n.ipynb:1:%%% cell 1: code");
       assert.equal(await t.grep("hit", { path: "n.ipynb" }), 'n.ipynb:3:print("hit")');
     });
 
