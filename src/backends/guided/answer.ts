@@ -3,13 +3,15 @@ import * as z from "zod";
 import { type EndReason, textOf } from "../../agent/events";
 import type { Tool } from "../../agent/turn";
 import { outputLimit } from "../../agent/window";
+import { plainSchema } from "../../mcp/schema";
 import { isBuiltIn } from "../../tools";
-import { brief, clip, isRecord } from "../../util";
+import { brief, clip, isRecord, parseJson } from "../../util";
 import type { Desk } from "./desk";
 import { importedBy, likeliest, listing, literal } from "./find";
 import { termsOf } from "./relevance";
 import { PYTHON, projectTests } from "./test-command";
 
+const MOST_TOOLS = 30;
 const CLAIM =
   /```|\b(I|I've|have|been|was|now) (changed|updated|fixed|added|created|renamed|removed|edited|modified)\b/i;
 
@@ -48,22 +50,45 @@ export async function runCommand(desk: Desk): Promise<void> {
   await desk.execute((await desk.choose(question, { command: z.string().min(1) })).command);
 }
 
-/** The caller's own tools, and those of MCP servers. */
+/** The caller's own tools, and those of MCP servers or the search that leads to them. */
 export function addedTools(tools: Tool[]): Tool[] {
-  return tools.filter(({ name }) => !isBuiltIn(name));
+  return tools.filter(({ name }) => !isBuiltIn(name) || name === "McpSearch");
 }
 
 export async function useTool(desk: Desk): Promise<void> {
-  const tools = addedTools(desk.run.turn.tools);
+  const direct = desk.run.turn.tools.filter(({ name }) => !isBuiltIn(name));
+  const found = desk.has("McpSearch") ? await searchTools(desk, desk.message.text) : [];
+  const tools = [...direct, ...found.filter(({ name }) => !desk.has(name))];
+  if (tools.length === 0) return study(desk);
   const list = tools.map(({ name, description }) => `- ${name}: ${brief(description, 100)}`).join("\n");
   const { tool } = await desk.choose(`Which tool is needed?\n${list}`, { tool: z.enum(tools.map(({ name }) => name)) });
-  const schema = tools.find(({ name }) => name === tool)?.schema ?? {};
-  const input = await desk.fill(
+  const schema = tools.find(({ name }) => name === tool)?.schema ??
+    (await searchTools(desk, tool))[0]?.schema ?? { type: "object" };
+  const given = await desk.fill(
     `Give the arguments for ${tool}, in JSON of this schema: ${JSON.stringify(schema)}`,
     schema,
   );
-  const [result] = await desk.call([{ name: tool, input: isRecord(input) ? input : {} }]);
+  const input = isRecord(given) ? given : {};
+  const call = desk.has(tool) ? { name: tool, input } : { name: "McpCall", input: { name: tool, arguments: input } };
+  const [result] = await desk.call([call]);
   desk.steps.push(`${tool} gave:\n${clip(textOf(result?.content ?? []), outputLimit(desk.run.info))}`);
+}
+
+/** McpSearch gives the best matches as a name, a description and a line of schema, and others by name alone. */
+async function searchTools(
+  desk: Desk,
+  query: string,
+): Promise<{ name: string; description: string; schema?: Record<string, unknown> }[]> {
+  const [result] = await desk.call([{ name: "McpSearch", input: { query } }]);
+  const entries = textOf(result?.content ?? []).split(/^(?=mcp__\S+$)/m);
+  return entries
+    .filter((entry) => entry.startsWith("mcp__"))
+    .slice(0, MOST_TOOLS)
+    .map((entry) => {
+      const [name = "", ...lines] = entry.split("\n");
+      const schema = lines.map(parseJson).findLast(isRecord);
+      return { name, description: lines[0] ?? "", schema: schema && plainSchema(schema) };
+    });
 }
 
 export async function answer(desk: Desk): Promise<EndReason> {

@@ -5,6 +5,8 @@ import * as z from "zod";
 import { Agent, defineTool } from "../../../../src";
 import { nodeHost } from "../../../../src/node/host";
 import { testChat } from "../../../support/chat";
+import { oddServer } from "../../../support/mcp";
+import { closeServers, mcpChat } from "../../../support/mcp/chat";
 import { modelServer } from "../../../support/model-server";
 import { tempFolder, writeFiles } from "../../../support/temp";
 
@@ -233,5 +235,99 @@ describe("the guided profile", () => {
     assert.equal((await start({ maxTurns: 2 }, ...RAISE.slice(0, 2)).prompt("Raise MAX_USERS")).reason, "max_turns");
     model.script("Sure!");
     await assert.rejects(agent.prompt("Again"), /did not keep the reply to its schema/);
+  });
+
+  describe("in a longer chat", () => {
+    let t;
+    const provider = () => ({
+      provider: "openai-compatible",
+      baseUrl: model.url,
+      model: "tiny",
+      modelProfile: "guided",
+    });
+    const options = (more = {}) => ({ files: FILES, model: { env: {} }, provider: provider(), ...more });
+    const raiseTo = (limit) => RAISE.with(2, code(`exports.MAX_USERS = ${limit};`));
+    const limit = () => /\d+/.exec(t.read("src/limits.js"))[0];
+    function open(chat) {
+      t = chat;
+      agent = t.chat;
+    }
+    async function send(text, script, attachments = []) {
+      model.script(...script);
+      return (await t.chat.send(text, attachments)).text;
+    }
+    after(closeServers);
+
+    it("edits a file a second time, and again after undo and after a denial", async () => {
+      let choice = "allow";
+      open(testChat(options({ answer: () => ({ choice }) })));
+      await send("Raise MAX_USERS to 6", raiseTo(6));
+      assert.equal(await send("Make it 7", raiseTo(7)), "I edited `src/limits.js`. I ran no test.");
+      await t.chat.changes.undoing.undo("last turn", async () => "merge");
+      assert.equal(limit(), "6");
+      choice = "deny";
+      assert.match(await send("Make it 8", raiseTo(8)), /^I changed no file/);
+      assert.match(model.last.text, /MAX_USERS = 6/);
+      choice = "allow";
+      assert.equal(await send("Make it 9", raiseTo(9)), "I edited `src/limits.js`. I ran no test.");
+      assert.equal(limit(), "9");
+    });
+
+    it("writes nothing after Stop, and takes the next message by itself", async () => {
+      open(testChat(options()));
+      const stop = () => void t.chat.stop() || RAISE[2];
+      await send("Raise MAX_USERS to 6", RAISE.with(2, stop));
+      assert.equal(limit(), "5");
+      await send("Raise MAX_USERS to 7", raiseTo(7));
+      assert.match(model.last.text, /Request: Raise MAX_USERS to 7\n\n/);
+      assert.equal(limit(), "7");
+    });
+
+    it("carries out a plan once the mode allows it", async () => {
+      open(testChat(options({ mode: "plan" })));
+      await send("Raise the limit in src/limits.js", [RAISE[0], "Change the 5."]);
+      t.chat.setMode("default");
+      await send("Do it", RAISE);
+      assert.equal(limit(), "6");
+    });
+
+    it("runs no command that writes in plan mode", async () => {
+      open(testChat(options({ mode: "plan", answer: { choice: "deny" } })));
+      assert.match(
+        await send("Clean up", [json({ kind: "run" }), json({ command: "rm src/limits.js" })]),
+        /not allowed/,
+      );
+      assert.equal(limit(), "5");
+    });
+
+    it("sees an attachment, and edits the file that it is from", async () => {
+      open(testChat(options()));
+      const content = [{ type: "text", text: "src/limits.js, line 1:\nexports.MAX_USERS = 5;" }];
+      await send("One more", RAISE, [{ label: "limits.js:1", content }]);
+      assert.match(model.last.text, /line 1:\nexports/);
+      assert.equal(limit(), "6");
+    });
+
+    for (const count of [2, 40]) {
+      it(`uses one of ${count} tools of an MCP server`, async () => {
+        const inputSchema = { type: "object", properties: { city: { type: "string" } } };
+        const tools = Array.from({ length: count }, (_, index) => ({
+          name: `tool_${index}`,
+          description: index === 1 ? "Gives the weather.\n\nFor any city." : "Something else.",
+          inputSchema,
+        }));
+        const toolsFile = join(tempFolder({ "tools.json": json(tools) }), "tools.json");
+        open(mcpChat({ big: oddServer({ toolsFile }) }, options()));
+        const script = [
+          json({ kind: "tool" }),
+          json({ tool: "mcp__big__tool_1" }),
+          json({ city: "Oslo" }),
+          "It rains.",
+        ];
+        assert.equal(await send("Weather in Oslo?", script), "It rains.");
+        assert.match(model.requests[0].text, /needs a tool/);
+        assert.match(model.last.text, /gave:\ntool_1 {"city":"Oslo"}/);
+      });
+    }
   });
 });
