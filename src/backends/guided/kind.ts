@@ -21,6 +21,7 @@ const EXAMPLES: [string, Kind][] = [
   ["Start bench.sh and report the time", "run"],
   ["Could you make the limit 20?", "edit"],
   ["Write a Dockerfile", "create"],
+  ["The banner in page.html must be blue.", "edit"],
   ["What does `git reset` do?", "question"],
   ["Rename load_all to load_users", "rename"],
   ["What is the output of `go version`?", "run"],
@@ -29,6 +30,7 @@ const EXAMPLES: [string, Kind][] = [
   ["The build fails, sort it out", "edit"],
   ["Get rid of the old parser", "remove"],
   ["How do I start the server?", "question"],
+  ["A test in cart_test.go is broken. Make it work.", "edit"],
 ];
 
 export async function kindOf(desk: Desk): Promise<Kind> {
