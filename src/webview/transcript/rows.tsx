@@ -193,7 +193,9 @@ function Ending({ row, latest }: { row: RowOf<"result">; latest: boolean }): VNo
       )}
       {used && (
         <p class="figures" title={spendDetail(row)}>
-          {[row.models?.join(", "), spendLine(row), duration(row.ms)].filter(Boolean).join(" · ")}
+          {[row.models?.join(", "), spendLine(row), duration(row.ms).replaceAll(" ", "\u00a0")]
+            .filter(Boolean)
+            .join(" · ")}
         </p>
       )}
     </div>
