@@ -58,7 +58,8 @@ describe("the composer", () => {
 
     await button("Remove cart.ts:3").click();
     await turn("And in general?", "It depends.");
-    assert.equal(model.last.text, "And in general?");
+    assert.match(model.last.text, /^And in general\?/);
+    assert.doesNotMatch(model.last.text, /attachment|cart\.ts/);
   });
 
   it("never attaches by itself what Read would ask about, and refuses a denied file without losing the draft", async () => {

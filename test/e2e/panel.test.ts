@@ -173,7 +173,7 @@ describe("the chat panel", () => {
     }
     assert.match(
       await log().locator(".figures").last().innerText(),
-      /^10k in \(80% cached\) · 500 out · ~\$0\.0096 · /,
+      /^claude-\S+ · 10k in \(80% cached\) · 500 out · ~\$0\.0096 · /,
     );
     const cost = region("Model and cost").getByTitle(/20k in .* 1k out/);
     assert.equal(await cost.innerText(), "~$0.0192");
@@ -196,6 +196,10 @@ describe("the chat panel", () => {
     model.script({ error: { status: 400, message: "Unknown field" } });
     await editor.send("Hello");
     await button("Open Settings").click();
+    // Only the rows in view are drawn.
+    await editor.page.locator(".settings-editor .setting-item-label").first().waitFor();
+    await editor.page.keyboard.press("End");
+    await editor.page.keyboard.type(" baseUrl");
     await editor.page.locator('.settings-editor [data-key="askAgent.baseUrl"]').waitFor();
     await editor.execute("workbench.action.closeActiveEditor");
   });
