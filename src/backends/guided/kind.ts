@@ -39,7 +39,8 @@ export async function kindOf(desk: Desk): Promise<Kind> {
 }
 
 export function sortingPrompt(tools: Tool[], request: string): string {
-  const names = addedTools(tools).map(({ name }) => name);
+  // The description of McpSearch names the servers, which says more than its own name.
+  const names = addedTools(tools).map(({ name, description }) => (name === "McpSearch" ? description : name));
   const meaningOf = (kind: Kind): string => KINDS[kind] + (kind === "tool" ? `: ${brief(names.join(", "), 600)}` : "");
   const kinds = kindsWith(tools).map((kind) => `${kind} (${meaningOf(kind)})`);
   const examples = EXAMPLES.map(([text, kind]) => `Request: ${text}\n{"kind": "${kind}"}`);

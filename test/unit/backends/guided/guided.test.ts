@@ -325,7 +325,7 @@ describe("the guided profile", () => {
           "It rains.",
         ];
         assert.equal(await send("Weather in Oslo?", script), "It rains.");
-        assert.match(model.requests[0].text, /needs a tool/);
+        assert.match(model.requests[0].text, /needs a tool: .*big/);
         assert.match(model.last.text, /gave:\ntool_1 {"city":"Oslo"}/);
       });
     }
