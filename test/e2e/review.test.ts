@@ -466,7 +466,10 @@ describe("reviewing and undoing in the editor", () => {
       const deletion = editor.page.locator(".multiDiffEntry", {
         has: editor.page.locator(".header", { hasText: "row4.txt" }),
       });
-      await deletion.locator(".codelens-decoration a", { hasText: "Undo Deletion" }).click();
+      const undo = deletion.locator(".modified .codelens-decoration a", { hasText: "Undo Deletion" });
+      await undo.waitFor();
+      await editor.screenshot("review-deletion");
+      await undo.click();
       await editor.answer("Undo");
       await until(() => fs.existsSync(editor.path("row4.txt")));
       await until(async () => (await tabs()).includes("Ask Agent Changes (2 files)"));

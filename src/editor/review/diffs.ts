@@ -22,11 +22,20 @@ export function beforeUri(chat: Chat, uri: string): vscode.Uri {
   return vscode.Uri.from({ scheme: BEFORE, path: vscode.Uri.parse(uri).path, query });
 }
 
-/** The chat and the file that a document from `beforeUri` stands for. */
-export function fileOfBefore({ scheme, query }: vscode.Uri): { chatId?: string; uri: string } | undefined {
+/** An empty document for the right side of a deleted file. A narrow diff shows the buttons of that side only. */
+function goneUri(chat: Chat, uri: string): vscode.Uri {
+  const before = beforeUri(chat, uri);
+  return before.with({ query: `${before.query}&gone` });
+}
+
+/** The chat and the file that a document from `beforeUri` or `goneUri` stands for. */
+export function fileOfBefore({
+  scheme,
+  query,
+}: vscode.Uri): { chatId?: string; uri: string; gone: boolean } | undefined {
   const parameters = new URLSearchParams(query);
   return scheme === BEFORE
-    ? { chatId: parameters.get("chat") ?? undefined, uri: parameters.get("uri") ?? "" }
+    ? { chatId: parameters.get("chat") ?? undefined, uri: parameters.get("uri") ?? "", gone: parameters.has("gone") }
     : undefined;
 }
 
@@ -58,9 +67,9 @@ export class Diffs implements vscode.TextDocumentContentProvider {
   }
 
   async provideTextDocumentContent(document: vscode.Uri): Promise<string> {
-    const { chatId, uri = "" } = fileOfBefore(document) ?? {};
+    const { chatId, uri = "", gone } = fileOfBefore(document) ?? {};
     const { changes, workspace } = this.chats.get(chatId);
-    if (!changes.has(uri)) return "";
+    if (gone || !changes.has(uri)) return "";
     const review = await changes.review(uri);
     const bytes = review ? await review.baseline() : (await currentState(workspace.files, uri))?.bytes;
     return bytes ? textOf(workspace.files, uri, bytes) : "";
@@ -99,7 +108,7 @@ export class Diffs implements vscode.TextDocumentContentProvider {
     const rows = files.slice(0, MAX_FILES).map(async (file) => {
       const uri = await editorUri(chat, file);
       const left = file.status === "created" ? undefined : beforeUri(chat, file.uri);
-      return [uri, left, file.status === "deleted" ? undefined : uri];
+      return [uri, left, file.status === "deleted" ? goneUri(chat, file.uri) : uri];
     });
     await this.close();
     this.chatId = chat.id;

@@ -91,7 +91,8 @@ export class Marks implements vscode.CodeLensProvider, vscode.HoverProvider {
       // A deleted file has no document of its own to carry its buttons.
       const chat = this.chats.get(before.chatId);
       const review = await chat.changes.review(before.uri);
-      return review?.status === "deleted" ? lensesOf(document, chat, review, []) : [];
+      const carries = before.gone || !isInDiff(document);
+      return carries && review?.status === "deleted" ? lensesOf(document, chat, review, []) : [];
     }
     const found = await reviewOf(this.chats, document.uri);
     if (!found) return [];
@@ -173,7 +174,7 @@ function lensesOf(
   if (!review.divisible) return [...whole(0), ...origin(0, review.command)];
   let shift = 0;
   // A diff shows the removed lines by itself, and its title bar has no buttons for one of its files.
-  const inDiff = !vscode.window.visibleTextEditors.some((editor) => editor.document === document && editor.viewColumn);
+  const inDiff = isInDiff(document);
   return review.hunks.slice(0, MAX_LENSES).flatMap(({ command, ...hunk }, index) => {
     const { line, added, removed } = hunk;
     const old = new vscode.Location(
@@ -192,6 +193,10 @@ function lensesOf(
       ...origin(line, command),
     ];
   });
+}
+
+function isInDiff(document: vscode.TextDocument): boolean {
+  return !vscode.window.visibleTextEditors.some((editor) => editor.document === document && editor.viewColumn);
 }
 
 /** The first removed text that cannot be seen at the end of a line, from a little before where it differs. */
