@@ -38,6 +38,8 @@ describe("fixing a bug in a real package", () => {
         return call("Read", { file_path });
       },
       () => ({
+        // A dialog opens only over a chat that has the keyboard, and this one is still loading.
+        before: until(() => editor.chat.locator("body").evaluate(() => document.hasFocus())),
         text: "It takes the empty last segment.",
         ...call("Edit", { file_path, old_string: WRONG, new_string: RIGHT }),
       }),
