@@ -15,6 +15,7 @@ import type { Mode, Policy } from "../permissions/policy";
 import type { RuleCache } from "../permissions/rules";
 import type { Place } from "../ports/files";
 import type { Answer, Approval } from "../ports/user";
+import { lostJobsNote } from "../tools/jobs";
 import { Emitter, logged, messageOf } from "../util";
 import { Jobs } from "../workspace/jobs";
 import type { Workspace } from "../workspace/workspace";
@@ -84,6 +85,8 @@ export class Chat {
       if (notice) log.warn?.(notice);
       log.tell(note);
     });
+    const lostJobs = lostJobsNote(events);
+    if (lostJobs) this.inbox.addNote(lostJobs);
     this.runner = new Runner(setup, {
       chatId: id,
       thread: this.thread,

@@ -1,11 +1,15 @@
 import * as z from "zod";
+import { type ChatEvent, textOf } from "../agent/events";
 import { tool } from "../agent/tool";
-import { abortable, within } from "../util";
+import { abortable, brief, within } from "../util";
 import type { Job } from "../workspace/job";
 import { LOG_BYTES, plainText } from "../workspace/output";
 import { attending } from "./confine";
 
 const MAX_WAIT_MS = 600_000;
+/** How a result of Bash says that a job runs on, and how one of Job says that it is over. */
+const STARTED = / as (job-\w+).*\. Read its output or stop it with the Job tool\.\]$/m;
+const ENDED = /^\[(job-\w+): (?!running)/m;
 
 export const jobTool = tool({
   name: "Job",
@@ -52,6 +56,23 @@ export const jobTool = tool({
     };
   },
 });
+
+/** For a chat that is opened again: names the jobs that the model still takes to be running. */
+export function lostJobsNote(events: ChatEvent[]): string | undefined {
+  const running = new Map<string, string>();
+  for (const event of events) {
+    if (event.type === "note") {
+      for (const id of running.keys()) if (event.text.includes(id)) running.delete(id);
+    } else if (event.type === "tool_result" && event.kind === "command") {
+      const text = textOf(event.content);
+      const [started, ended] = [STARTED.exec(text)?.[1], ENDED.exec(text)?.[1]];
+      if (started) running.set(started, `${started} (${brief(event.subject, 80)})`);
+      if (ended) running.delete(ended);
+    }
+  }
+  if (running.size === 0) return undefined;
+  return `The chat was closed or the window reloaded, so these jobs no longer run: ${[...running.values()].join(", ")}.`;
+}
 
 export function headline(command: string): string {
   return command.trim().replace(/\n.*/s, " …");

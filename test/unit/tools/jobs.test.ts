@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { textOf } from "../../../src/agent/events";
 import { testChat } from "../../support/chat";
 import { call, modelServer } from "../../support/model-server";
-import { writeFiles } from "../../support/temp";
+import { tempFolder, writeFiles } from "../../support/temp";
 import { until } from "../../support/until";
 
 const SERVER = "echo up; until [ -e crash ]; do sleep 0.02; done; echo 'Error: boom'; exit 3";
@@ -75,6 +75,29 @@ describe("a job", () => {
       assert.deepEqual([jobNotes(), notices(), job().running, job().failed], [[], [], false, false]);
     });
   }
+
+  it("that a reload has ended is news once, unlike those whose end the model knows of", async () => {
+    async function reload() {
+      await t.chat.close();
+      const events = structuredClone(t.chat.transcript.events);
+      const storage = { id: "again", folder: tempFolder({}), events, save() {}, close() {} };
+      t = testChat({ model, folder: t.folder, storage });
+    }
+    const sleep = (id) => call("Bash", { command: "sleep 60", timeout: 1 }, id);
+    model.script(sleep("a"), sleep("b"), sleep("c"), "They run.");
+    await t.chat.send("Start them");
+    const [byUser, byModel, lost] = t.chat.jobs.list().map(({ id }) => id);
+    await t.chat.jobs.stop(byUser);
+    model.script(call("Job", { id: byModel, stop: true }), call("Job", { id: lost }), "One is left.");
+    await t.chat.send("Stop another");
+
+    await reload();
+    assert.deepEqual(t.events, []);
+    assert.ok((await nextRequest()).includes(`no longer run: ${lost} (sleep 60).`));
+    await reload();
+    await nextRequest();
+    assert.deepEqual([jobNotes(), model.rejected], [[], []]);
+  });
 
   it("is what a running command becomes when the user sends it to the background", async () => {
     model.script(call("Bash", { command: SERVER }, "slow"), "Moving on.");
