@@ -23,6 +23,8 @@ export class Job {
   exitCode: number | undefined;
   /** Whether it has outlasted the call that started it, which is what makes it a job to the user. */
   background = false;
+  /** Whether its shell had exited by then, so that `exitCode` does not say how the job ends. */
+  leftBehind = false;
   /** Whether a call is waiting for it, or has told the model of its end. */
   attended = false;
   /** Whether it has failed with nobody watching, and the user has not yet dismissed that. */
@@ -82,7 +84,8 @@ export class Job {
 
   status(): string {
     if (this.state !== "exited") return this.state;
-    return this.exitCode === undefined ? "ended with no known exit code" : `exited with code ${this.exitCode}`;
+    const unknown = this.exitCode === undefined || this.leftBehind;
+    return unknown ? "ended with no known exit code" : `exited with code ${this.exitCode}`;
   }
 
   private async finish(): Promise<void> {

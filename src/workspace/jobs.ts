@@ -83,6 +83,7 @@ export class Jobs {
   /** Ends the call's part in a job. It stays if it still runs, or if there is more to `keep` reading. */
   release(job: Job, keep: boolean): void {
     job.background = job.state === "running";
+    job.leftBehind = job.background && job.exitCode !== undefined;
     if (!job.background && !keep) this.forget(job);
     const finished = this.all().filter((other) => other.state !== "running");
     for (const old of finished.slice(0, -MAX_FINISHED)) this.forget(old);

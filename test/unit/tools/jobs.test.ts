@@ -44,6 +44,15 @@ describe("a job", () => {
     assert.equal(jobNotes().length, 1);
   });
 
+  it("that a command left behind is not said to have exited with that command's code", async () => {
+    model.script(call("Bash", { command: `(${SERVER}) &` }), "It runs.");
+    await t.chat.send("Start it");
+    crash();
+    await until(() => jobNotes().length > 0);
+    assert.match(notices().at(-1), /ended with no known exit code\.$/);
+    assert.match(await nextRequest(), /ended with no known exit code.*\n(up\n)?Error: boom/);
+  });
+
   it("that crashes while a reply is written is news at the next step", async () => {
     await serve();
     model.script(async () => {
