@@ -134,7 +134,7 @@ function ofAnswer(error: Record<string, unknown>, config: ProviderConfig): [Fail
     return ["setup", `${name} redirects to ${target}. A key is not sent on: set that as the base URL if you trust it.`];
   }
   const said = sentenceOf(error.error) ?? messageOf(error).replace(SDK_ADDITIONS, "").trim();
-  const isPage = /^\s*<(!doctype|html|head|body|h1)/i.test(said);
+  const isPage = /^\s*</.test(said) && /<(!doctype|html|head|body|h1)/i.test(said);
   const cause = causeOf(status, codesOf(error.error).join(" "), isPage ? "" : wordsOf(error));
   const [kind, lead] = CAUSES[byCredential(cause, config)];
   const wait = kind === "busy" ? retryAfter(error) : undefined;

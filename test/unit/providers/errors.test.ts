@@ -53,6 +53,7 @@ for (const format of Object.keys(FORMATS)) {
     it("gives a web page's title and none of its markup, and nothing for no body", async () => {
       for (const [status, body, expected] of [
         [502, PAGE, "is busy or failing (502): 502 Bad Gateway"],
+        [502, `<?xml version="1.0"?>\n<!-- proxy -->\n${PAGE}`, "is busy or failing (502): 502 Bad Gateway"],
         [500, "<html><body><img src=image.png></body></html>", "is busy or failing (500)."],
         [503, "", "is busy or failing (503)."],
       ] as const) {
