@@ -1,23 +1,23 @@
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { runInNewContext } from "node:vm";
 import { installLocalModel } from "../../scripts/local-model";
-import { confined } from "../eval/confine";
 import { sourceOf } from "../eval/repository";
 import { serveWithLlamaCpp } from "../eval/servers";
 import { startEditor } from "../support/editor";
 import { downloadEnv } from "../support/setup";
 import { tempFolder } from "../support/temp";
 
-const CHECK = 'require("assert").deepEqual([7200000, 120000].map((time) => require("./")(time)), ["2h", "2m"])';
+/** The package's words for two hours and two minutes. Its code runs with no access to Node. */
+const wordsOf = (source) =>
+  runInNewContext(`${source}; [7200000, 120000].map((time) => module.exports(time)).join()`, { module: {} });
 
 describe("SmolLM3-3B in the packaged extension", function () {
   this.timeout(1_800_000);
-  let server, editor, scratch;
-  const passes = async () => (await confined(scratch, [process.execPath, "-e", CHECK])).ok;
+  let server, editor;
   before(async () => {
-    scratch = tempFolder();
-    const folder = join(scratch, "project");
+    const folder = tempFolder();
     cpSync(await sourceOf({ npm: "ms@2.1.3" }, downloadEnv), folder, { recursive: true });
     const source = readFileSync(join(folder, "index.js"), "utf8");
     writeFileSync(join(folder, "index.js"), source.replace("(ms / h) + 'h'", "(ms / m) + 'h'"));
@@ -39,12 +39,12 @@ describe("SmolLM3-3B in the packaged extension", function () {
     await editor.dialog.waitFor({ timeout: 600_000 });
     await editor.page.locator(".monaco-diff-editor").first().waitFor();
     assert.match(await editor.dialog.innerText(), /change 1 file.*index\.js/s);
-    assert.equal(await passes(), false);
+    assert.equal(wordsOf(editor.read("index.js")), "120h,2m");
     await editor.screenshot("live-coding-diff");
     await editor.answer("Allow");
 
     await editor.chat.getByText(/I edited/).waitFor();
     await editor.screenshot("live-coding-done");
-    assert.equal(await passes(), true);
+    assert.equal(wordsOf(editor.read("index.js")), "2h,2m");
   });
 });
