@@ -16,10 +16,15 @@ describe("stored chats in the editor", () => {
     await editor.send(text);
   }
 
+  /** A chat that has just been opened takes the focus a moment later, which closes the list. */
   async function press(title, button) {
-    await editor.execute("askAgent.showHistory");
-    await row(title).hover();
-    await row(title).getByRole("button", { name: button }).click();
+    const attempt = async () => {
+      await editor.execute("askAgent.showHistory");
+      await row(title).hover({ timeout: 3000 });
+      await row(title).getByRole("button", { name: button }).click({ timeout: 3000 });
+      return true;
+    };
+    await until(() => attempt().catch(() => false));
   }
 
   before(async () => {
