@@ -24,7 +24,7 @@ describe("stored chats in the editor", () => {
       await row(title).getByRole("button", { name: button }).click({ timeout: 3000 });
       return true;
     };
-    await until(() => attempt().catch(() => false));
+    await until(attempt);
   }
 
   before(async () => {
