@@ -26,7 +26,9 @@ export function codeOf(character: string): string {
 }
 
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  // The first use of a locale takes 20 ms.
+  const digits = count < 1000 ? count : count.toLocaleString("en-US");
+  return `${digits} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function duration(ms: number): string {

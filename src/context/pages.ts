@@ -31,7 +31,7 @@ export async function readPlace(
     const document = await openDocument(files, place);
     if (document.state === "missing") throw new Missing(place);
     const { shown, spans } = render(document, options);
-    options.known?.remember(place, document.text);
+    options.known?.remember(place, document.text, document.state === "saved" ? document.stat : undefined);
     const sight = { hash: await hashOf(document.text), unseen: gapsBetween(spans, document.text.length) };
     return { content: [textPart(shown)], seen: { [place.uri]: sight } };
   } catch (error) {

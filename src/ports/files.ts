@@ -48,7 +48,7 @@ export interface Files {
   list(uri: string): Promise<FolderEntry[]>;
   /** Undefined where there is no such file. Throws for a folder, and for a pipe or device, which might never end. */
   read(uri: string): Promise<Uint8Array | undefined>;
-  /** `read`, for a search that goes through many files. It takes the shortest way to the disk. */
+  /** `read`, for a search or a survey of the project. It takes the shortest way to the disk. */
   scan(uri: string): Promise<Uint8Array | undefined>;
   /** Creates missing folders, keeps the mode and writes through links. */
   write(uri: string, bytes: Uint8Array): Promise<void>;

@@ -180,8 +180,9 @@ async function write(context: ToolContext, drafts: Revision[], note?: string): P
     turn.workspace.language?.edited(turn.chatId, uri, before.file.text, (names) =>
       filesMentioning(turn.workspace, before.place, names),
     );
+    const stat = before.state === "unsaved" ? undefined : await turn.workspace.files.stat(uri);
     if (removes) turn.known.forget(before.place);
-    else turn.known.remember(before.place, after.text);
+    else turn.known.remember(before.place, after.text, stat);
     if (report) lines.push(report);
     if (knowledge.version === "current") seen[uri] = { hash: await hashOf(after.text), unseen };
     if (knowledge.version === "stale") lines.push("The file has other changes since you read it, which were kept.");

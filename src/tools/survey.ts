@@ -68,7 +68,7 @@ async function repositoryAt(files: Files, folder: Place | undefined): Promise<Su
 /** A folder that came as an archive has its sender's `.git`. */
 async function namesPrograms(files: Files, checkout: string): Promise<boolean> {
   const textOf = async (uri: string): Promise<string> =>
-    new TextDecoder().decode(await files.read(uri).catch(() => undefined)).trim();
+    new TextDecoder().decode(await files.scan(uri).catch(() => undefined)).trim();
   const from = (base: string, path: string): string => (isAbsolute(path) ? fileUri(path) : uriBelow(base, path));
   // In a worktree or submodule, `.git` is a file that says where the repository is.
   const own = from(checkout, /^gitdir: (.+)/.exec(await textOf(uriBelow(checkout, ".git")))?.[1] ?? ".git");
