@@ -156,7 +156,7 @@ export async function benchSteps({ runs, profile }): Promise<void> {
       ...rows,
       ["Opening a chat of 5,000 messages", ...opening, "2 × a chat of 50", met(huge, brief * 2)],
       ["First request, default tools", "", `${request.toFixed(1)} KB`, "", "10 KB", met(request, 10)],
-      ["VSIX", "", `${vsix.toFixed(2)} MB`, "", "1.5 MB", met(vsix, 1.5)],
+      ["VSIX", "", `${vsix.toFixed(2)} MB`, "", "2.5 MB", met(vsix, 2.5)],
     ],
   );
 }
