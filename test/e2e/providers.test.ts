@@ -221,8 +221,9 @@ describe("setting up a provider in the editor", () => {
   });
 
   it("signs in with ChatGPT in the browser, chats on the plan, and signs out", async () => {
+    // code-server rewrites the address of a loopback page that it opens, so the user follows the link in the box.
+    await editor.page.context().route(/\/api\/accounts\/authorize/, (route) => route.abort());
     await chooseProvider("Continue with ChatGPT");
-    // code-server drops the path and query of a loopback page that it opens, so the user follows the link in the box.
     await asks("Sign in at this address");
     await editor.screenshot("providers-chatgpt-link");
     await fetch(await editor.quickInput.locator(".quick-input-box input").inputValue());
