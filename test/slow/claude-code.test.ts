@@ -113,7 +113,7 @@ describe("the real Claude Code as a back end", () => {
     const inherited = { ANTHROPIC_API_KEY: "inherited-key", ANTHROPIC_BASE_URL: `${model.url}/inherited` };
     Object.assign(process.env, inherited, { HTTP_PROXY: model.url });
     try {
-      const test = start({ files });
+      const test = start({ files, answer: ({ project }) => ({ choice: project ? "deny" : "allow" }) });
       model.script(READ, "Done.");
       assert.equal((await test.chat.send("/clear @.env")).reason, "done");
       assert.ok(!existsSync(test.path("hooked")));
@@ -217,7 +217,7 @@ describe("the real Claude Code as a back end", () => {
     await test.chat.send("Which word?");
     assert.deepEqual(
       model.last.messages.map(({ text }) => text),
-      ["The word is heron.", "Noted.", "Which word?"],
+      ["The word is heron.\n<system-reminder>\nTop level: a.txt\n</system-reminder>", "Noted.", "Which word?"],
     );
 
     test = await reopen(test);
@@ -264,7 +264,7 @@ describe("the real Claude Code as a back end", () => {
     model.script("Hello.", { ...READ, usage: { input: 990_000 } }, "<summary>Short.</summary>", READ, "Done.");
     await test.chat.send("Hi.");
     assert.equal((await test.chat.send("Read.")).text, "Done.");
-    assert.match(test.ofType("notice")[0].text, /has compacted/);
+    assert.match(test.ofType("notice").at(-1).text, /has compacted/);
     assert.equal(times(sent(), "Project-rule"), 1);
   });
 
@@ -381,7 +381,7 @@ describe("the real Claude Code as a back end", () => {
       assert.equal((await test.chat.send("Hi.")).reason, "error");
       return test.ofType("error")[0].message;
     };
-    assert.match(await failure({ host: { ...start().host, trusted: () => false } }), /workspace that you trust/);
+    assert.match(await failure({ host: { ...start().workspace, trusted: () => false } }), /workspace that you trust/);
     assert.deepEqual(claude.pids(), []);
     claude = wrapClaudeCode(program, model, { signedIn: false });
     assert.match(await failure(), /not signed in\. Run "claude" in a terminal/);
