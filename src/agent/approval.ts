@@ -5,6 +5,7 @@ import { visible } from "../permissions/visible";
 import type { Place } from "../ports/files";
 import type { Approval, Proposal } from "../ports/user";
 import { type ToolCall, type ToolResult, textOf } from "./events";
+import { kindOf } from "./skipping";
 import type { Prepared, Run, Turn } from "./turn";
 
 /** A call that a rule, the mode, a hook or the user has turned down. */
@@ -89,7 +90,8 @@ export async function admit({ turn, signal }: Run, candidate: Candidate): Promis
 }
 
 /** Asks the user once about all these calls. Throws `Denied`, or gives the texts that the user changed, by URI. */
-export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Record<string, string>> {
+export async function approve(run: Run, asked: Asked[]): Promise<Record<string, string>> {
+  const { turn, signal } = run;
   const grants = asked.map(({ decision }) => decision.always);
   const rules = [...new Set(grants.filter((grant) => Array.isArray(grant)).flat())];
   const always = grants.includes(undefined) ? undefined : rules.length > 0 ? rules : "edits";
@@ -101,7 +103,7 @@ export async function approve({ turn, signal }: Run, asked: Asked[]): Promise<Re
     isSettled: () => asked.every((it) => !it.decision.byHook && decisionOn(turn, it).verdict === "allow"),
     calls: asked.map((candidate) => {
       const { tool, callId, input } = identify(candidate);
-      const kind = turn.tools.find(({ name }) => name === candidate.call.name)?.kind ?? "other";
+      const kind = kindOf(run, candidate.call);
       return { callId, name: tool, kind, input, subject: candidate.prepared.subject };
     }),
     reason: [...new Set(asked.map(({ decision }) => decision.reason))].join(" "),

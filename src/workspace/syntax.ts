@@ -19,7 +19,7 @@ const SCRIPT = /\.[cm]?[jt]sx?$/i;
 const JSON_WITH_COMMENTS = /\.jsonc$|(^|\/)(\.vscode\/|\.devcontainer|[jt]sconfig|\.eslintrc|deno\.)/;
 
 /** Such as "line 3: Unexpected token". Undefined if the text parses, or if there is no way to tell. */
-export async function syntaxError(workspace: Workspace, path: string, text: string): Promise<string | undefined> {
+async function syntaxError(workspace: Workspace, path: string, text: string): Promise<string | undefined> {
   if (text.length > MAX_CHARACTERS || text.trim() === "") return undefined;
   const extension = posix.extname(path).toLowerCase();
   if (/^\.jsonc?$/.test(extension)) return inJson(text, JSON_WITH_COMMENTS.test(path));
